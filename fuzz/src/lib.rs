@@ -9,7 +9,7 @@ use tailrace::push::{Decoder, Event};
 use tailrace::{ErrorKind, Format, Limit, ReadOptions};
 
 /// A few bytes can rightly hold any number of batches, which would look like a hang.
-const MOST_BATCHES: usize = 32;
+const MAX_BATCHES: usize = 32;
 
 /// Limits so low that any large allocation or long run is a fault.
 pub fn options() -> ReadOptions {
@@ -83,7 +83,7 @@ pub fn decode(
         None => Decoder::with_size(file.len() as u64, options),
     };
     let (mut schema, mut last, mut batches) = (None, None, 0);
-    while batches < MOST_BATCHES {
+    while batches < MAX_BATCHES {
         match decoder.step() {
             Ok(Event::NeedBytes) => match chunks.next() {
                 Some(chunk) => decoder.push(Bytes::copy_from_slice(chunk)),

@@ -15,13 +15,13 @@ const SNAPPY: usize = 1;
 const LZ4_FRAMED: usize = 5;
 const LZ4_RAW: usize = 7;
 
-const MOST_PLAIN_BYTES: usize = 1 << 17;
+const MAX_PLAIN_BYTES: usize = 1 << 17;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| match input {
     [0, elements @ ..] => {
         let block = |len| [&varint(len), elements].concat();
         let plain = |len| snap::raw::Decoder::new().decompress_vec(&block(len));
-        let len = match plain(MOST_PLAIN_BYTES) {
+        let len = match plain(MAX_PLAIN_BYTES) {
             Err(snap::Error::HeaderMismatch { got_len, .. }) => got_len as usize,
             _ => elements.len() * 2,
         };
@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| match input {
             assert_eq!(decompress(SNAPPY, &block(len), len), plain(len).ok());
         }
     }
-    [1, block @ ..] => match lz4_flex::block::decompress(block, MOST_PLAIN_BYTES) {
+    [1, block @ ..] => match lz4_flex::block::decompress(block, MAX_PLAIN_BYTES) {
         Ok(plain) if !plain.is_empty() => {
             assert_eq!(decompress(LZ4_RAW, block, plain.len() - 1), None);
             assert_eq!(decompress(LZ4_RAW, block, plain.len()), Some(plain));

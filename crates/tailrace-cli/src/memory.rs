@@ -10,14 +10,14 @@ use std::{fs, thread};
 use mimalloc::sys::mi_option_purge_delay;
 
 /// Below this budget, the unused parts of huge pages would be too large a share.
-const LEAST_FOR_HUGE_PAGES: u64 = 256 << 20;
+const MIN_FOR_HUGE_PAGES: u64 = 256 << 20;
 const INTERVAL: Duration = Duration::from_millis(2);
 
 pub(crate) fn hold_near(budget: u64) {
     static STARTED: Once = Once::new();
     // Without either of these the program is still right, and only larger.
     STARTED.call_once(|| {
-        if budget < LEAST_FOR_HUGE_PAGES {
+        if budget < MIN_FOR_HUGE_PAGES {
             let _ = rustix::thread::disable_transparent_huge_pages(true);
         }
         let _ = thread::Builder::new().spawn(move || watch(budget));

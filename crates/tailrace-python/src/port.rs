@@ -21,7 +21,7 @@ use crate::error::{carry, usage};
 use crate::lock;
 
 /// The most that one request copies.
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 /// A read (`offset`, `size`), a write (`data`), or with neither a flush.
 #[pyclass(frozen, module = "tailrace._native")]
@@ -187,7 +187,7 @@ impl Sequential {
         let answer = self.answer.get_or_insert_with(|| {
             let mut joined = Vec::new();
             for slice in data {
-                joined.extend_from_slice(&slice[..slice.len().min(MOST_BYTES - joined.len())]);
+                joined.extend_from_slice(&slice[..slice.len().min(MAX_BYTES - joined.len())]);
             }
             self.taken = joined.len();
             self.line.ask(0..size as u64, joined)
@@ -205,7 +205,7 @@ impl AsyncRead for Sequential {
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         if self.unread.is_empty() && !buffer.is_empty() {
-            self.unread = ready!(self.poll_answer(cx, buffer.len().min(MOST_BYTES), &[]))?;
+            self.unread = ready!(self.poll_answer(cx, buffer.len().min(MAX_BYTES), &[]))?;
         }
         let count = buffer.len().min(self.unread.len());
         buffer[..count].copy_from_slice(&self.unread.split_to(count));

@@ -21,11 +21,15 @@ use arrow_array::{RecordBatch, RecordBatchReader, RecordBatchWriter};
 use arrow_schema::{ArrowError, SchemaRef};
 use futures::StreamExt;
 
+use crate::commit::prepared::PreparedFile;
+use crate::dataset::split::Split;
+use crate::error::Result;
+use crate::format::FileInfo;
+use crate::info::{FileSummary, Summary};
+use crate::io::destination::Destination;
+use crate::io::source::Source;
+use crate::options::{ReadOptions, WriteOptions};
 use crate::runtime::block_on;
-use crate::{
-    Destination, FileInfo, FileSummary, PreparedFile, ReadOptions, Result, Source, Split, Summary,
-    WriteOptions,
-};
 
 /// Describes one file from its metadata. See [`crate::inspect`].
 pub fn inspect(source: impl Into<Source>, options: ReadOptions) -> Result<FileInfo> {

@@ -158,7 +158,7 @@ impl Error {
 /// `error!(Corrupt, "page of {size} bytes")` builds an [`Error`].
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format_args!($($message)+))
     };
 }
 pub(crate) use error;

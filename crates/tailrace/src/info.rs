@@ -1,58 +1,11 @@
 //! What is known of files that were read or written.
 
-use std::any::Any;
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Scalar};
-use arrow_schema::SchemaRef;
-use bytes::Bytes;
 
-use crate::{Codec, Error, Format};
-
-/// What a file's metadata says, as [`inspect`](crate::inspect) gives it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct FileInfo {
-    /// The path or URL. It is empty for a source without a name.
-    pub path: String,
-    /// The format.
-    pub format: Format,
-    /// The Arrow schema that reading gives.
-    pub schema: SchemaRef,
-    /// The number of rows.
-    pub rows: u64,
-    /// The size in bytes.
-    pub bytes: u64,
-    /// The program that wrote it, if the file says.
-    pub writer: Option<String>,
-    /// The key-value pairs in a footer, or in Avro's header.
-    pub metadata: Vec<(String, Bytes)>,
-    /// The row groups, record batches or blocks.
-    pub groups: Vec<GroupInfo>,
-    /// The columns over the whole file. For Parquet these are the leaves of nested types.
-    pub columns: Vec<ColumnInfo>,
-    /// What the codec parsed, so that a reader need not fetch it again.
-    pub(crate) parsed: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-impl FileInfo {
-    /// An empty description for a codec to fill in. The driver sets `path` and `bytes`.
-    pub(crate) fn new(format: Format, schema: SchemaRef) -> Self {
-        Self {
-            path: String::new(),
-            format,
-            schema,
-            rows: 0,
-            bytes: 0,
-            writer: None,
-            metadata: Vec::new(),
-            groups: Vec::new(),
-            columns: Vec::new(),
-            parsed: None,
-        }
-    }
-}
+use crate::compress::Codec;
+use crate::error::Error;
 
 /// One Parquet row group, IPC record batch or Avro block.
 #[derive(Clone, Debug, Default)]

@@ -41,9 +41,12 @@
     allow(dead_code, unused_imports, unused_macros)
 )]
 
+mod array;
 pub mod blocking;
-mod budget;
+mod codec;
+mod commit;
 mod compress;
+mod dataset;
 mod error;
 mod format;
 mod info;
@@ -57,21 +60,34 @@ mod options;
 pub mod push;
 mod read;
 mod runtime;
+mod schema;
+mod settings;
 mod version;
 mod write;
 
-pub use budget::Budget;
+pub use commit::prepared::PreparedFile;
 pub use compress::{Codec, Compression};
+pub use dataset::list::list;
+pub use dataset::split::{Split, splits};
 pub use error::{Error, ErrorKind, Result};
-pub use format::Format;
-pub use info::{Bound, ColumnInfo, FileInfo, FileSummary, GroupInfo, Loss, Summary};
-pub use io::{Destination, MemoryFile, RangedRead, Source, Upload, list};
+pub use format::{FileInfo, Format};
+pub use info::{Bound, ColumnInfo, FileSummary, GroupInfo, Loss, Summary};
+pub use io::destination::Destination;
+pub use io::destination::memory::MemoryFile;
+pub use io::destination::output::Upload;
+pub use io::source::Source;
+pub use io::source::remote::RangedRead;
 #[cfg(feature = "object-store")]
 pub use object_store;
-pub use options::{IfExists, Limit, ReadOptions, WriteOptions, parse_size};
-pub use read::{Reader, Split, inspect, splits};
+#[doc(hidden)]
+pub use options::frontend;
+pub use options::{IfExists, ReadOptions, WriteOptions};
+pub use read::{Reader, inspect};
+pub use runtime::budget::Budget;
+pub use settings::limits::Limit;
+pub use settings::size::parse_size;
 pub use tailrace_stream::{self as stream, RecordBatchStream, SendableRecordBatchStream};
-pub use write::{PreparedFile, Writer};
+pub use write::Writer;
 pub use {arrow_array, arrow_buffer, arrow_cast, arrow_data, arrow_schema, arrow_select, bytes};
 
 /// What only Avro has: its options, its schemas, and records framed as messages.

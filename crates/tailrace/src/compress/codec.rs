@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use crate::error::{Error, Result, error};
-use crate::options::settings::{parse_choice, parse_number};
+use crate::settings::{parse_choice, parse_number};
 
 /// A compressor. Each format takes some of them, and frames them in its own way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +62,7 @@ impl FromStr for Codec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match crate::options::settings::normalise(text).as_str() {
+        match crate::settings::normalise(text).as_str() {
             "uncompressed" | "null" => Ok(Self::None),
             "lz4-raw" | "lz4-frame" => Ok(Self::Lz4),
             "zstandard" | "zst" => Ok(Self::Zstd),

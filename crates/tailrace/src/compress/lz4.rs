@@ -1,10 +1,10 @@
 //! Raw LZ4 blocks, bare or in Hadoop's framing.
 
 use super::Method::Lz4Block;
+use super::lz::{self, Fault, Window};
 use super::lz4_frame;
 use super::size::{Size, reserve};
 use crate::error::{Result, error};
-use crate::kernel::lz::{self, Fault, Window};
 
 /// The largest block that the reference library takes.
 const MAX_BLOCK: usize = 0x7E00_0000;

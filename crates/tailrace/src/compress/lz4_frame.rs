@@ -3,10 +3,10 @@
 use twox_hash::XxHash32;
 
 use super::Method::Lz4Frame;
+use super::lz::{self, Fault, Window};
 use super::lz4;
 use super::size::{Size, reserve};
 use crate::error::{Result, error};
-use crate::kernel::lz::{self, Fault, Window};
 
 pub(super) const MAGIC: [u8; 4] = 0x184D_2204_u32.to_le_bytes();
 /// A skippable frame's magic number, less its lowest four bits.

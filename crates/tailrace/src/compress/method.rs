@@ -6,7 +6,7 @@ use super::deflate::{self, Wrapper};
 use super::size::Size;
 use super::{lz4, lz4_frame, snappy, zstd};
 use crate::error::{Error, Result, error};
-use crate::options::Limits;
+use crate::settings::limits::Limits;
 
 /// A compressor together with its framing.
 ///

@@ -6,6 +6,7 @@ mod brotli;
 mod bzip2;
 mod codec;
 mod deflate;
+pub(crate) mod lz;
 mod lz4;
 mod lz4_frame;
 mod method;

@@ -2,7 +2,7 @@
 
 use super::Method;
 use crate::error::{Error, Result, error};
-use crate::options::{Limit, Limits};
+use crate::settings::limits::{Limit, Limits};
 
 /// What the caller knows of the decompressed size.
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! Raw Snappy blocks: a length, then elements.
 
 use super::Method::Snappy;
+use super::lz::{self, Fault, Window};
 use super::size::{Size, reserve};
 use crate::error::{Result, error};
-use crate::kernel::lz::{self, Fault, Window};
 
 pub(super) fn compress(input: &[u8], out: &mut Vec<u8>) -> Result<()> {
     let mut len = u32::try_from(input.len())

@@ -6,9 +6,8 @@ use fastrand::Rng;
 use lz4_flex::frame::{BlockMode, BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 
 use super::Method::{self, *};
-use crate::ErrorKind;
-use crate::options::Limit;
-use crate::{ReadOptions, Result};
+use crate::error::{ErrorKind, Result};
+use crate::settings::limits::{Limit, Limits};
 
 fn methods() -> impl Iterator<Item = Method> {
     let all = [
@@ -49,8 +48,9 @@ fn exact(method: Method, input: &[u8], len: usize) -> Result<Vec<u8>, ErrorKind>
 }
 
 fn within(method: Method, input: &[u8], most: usize) -> Result<Vec<u8>, ErrorKind> {
-    let options = ReadOptions::new().max(Limit::DecompressedSize, most as u64);
-    appended(|out| method.decompress(input, &options.limits, out))
+    let mut limits = Limits::default();
+    limits.set(Limit::DecompressedSize, most as u64);
+    appended(|out| method.decompress(input, &limits, out))
 }
 
 #[test]

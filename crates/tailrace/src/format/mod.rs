@@ -1,4 +1,6 @@
-//! The codecs: bytes and batches in, bytes and batches out. No futures, files or threads in here.
+//! The formats: bytes and batches in, bytes and batches out. No futures, files or threads in here.
+//!
+//! This file is the registry. Drivers, messages, help and front ends learn of a format from its entry.
 
 #[cfg(feature = "avro")]
 pub(crate) mod avro;
@@ -7,58 +9,51 @@ pub(crate) mod ipc;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
 
-pub(crate) mod conform;
-pub(crate) mod decode;
-pub(crate) mod encode;
-pub(crate) mod input;
-pub(crate) mod lists;
-pub(crate) mod meaning;
-pub(crate) mod measure;
-mod name;
-pub(crate) mod paths;
-pub(crate) mod select;
+mod file_info;
+mod registry;
 pub(crate) mod sniff;
-pub(crate) mod spool;
-pub(crate) mod workers;
 
-use std::ops::Range;
+pub use file_info::FileInfo;
+use registry::{Entry, formats};
+pub(crate) use registry::{FormatCodec, Splitting, codecs};
 
-use arrow_schema::SchemaRef;
-
-use crate::options::settings::Setting;
-use crate::{ReadOptions, Result, WriteOptions};
-use decode::Decoder;
-use encode::Encoder;
-pub use name::Format;
-
-/// The formats in this build.
-pub(crate) static CODECS: &[&FormatCodec] = &[
-    #[cfg(feature = "avro")]
-    &avro::CODEC,
-    #[cfg(feature = "parquet")]
-    &parquet::CODEC,
-    #[cfg(feature = "ipc-file")]
-    &ipc::FILE,
-    #[cfg(feature = "ipc-stream")]
-    &ipc::STREAM,
-];
-
-/// All that the drivers know of a format.
-pub(crate) struct FormatCodec {
-    pub(crate) format: Format,
-    /// Whether the format is written and read front to back. If not, reading starts from a footer,
-    /// so input from a pipe is spooled first, and the output cannot be live.
-    pub(crate) sequential: bool,
-    /// The range in which its decoders first look for the footer of a file of this size.
-    pub(crate) tail: fn(u64, &ReadOptions) -> Option<Range<u64>>,
-    /// Whether its own options can apply to only one file.
-    pub(crate) is_for_one_file: fn(&ReadOptions) -> bool,
-    /// A decoder that gives [`Step::Header`](decode::Step::Header) and then units of work.
-    pub(crate) decoder: fn(&ReadOptions) -> Result<Box<dyn Decoder>>,
-    /// A decoder that reads metadata alone and ends with [`Step::Info`](decode::Step::Info).
-    pub(crate) inspector: fn(&ReadOptions) -> Result<Box<dyn Decoder>>,
-    /// An encoder, or the error for a type or option that the format cannot hold.
-    pub(crate) encoder: fn(&SchemaRef, &WriteOptions) -> Result<Box<dyn Encoder>>,
-    pub(crate) read_settings: &'static [Setting<ReadOptions>],
-    pub(crate) write_settings: &'static [Setting<WriteOptions>],
+formats! {
+    /// Apache Parquet: `parquet`; `.parquet` or `.pq`.
+    Parquet {
+        name: "parquet",
+        title: "Parquet",
+        extensions: ["parquet", "pq"],
+        magic: b"PAR1",
+        // An encrypted footer, which the decoder refuses by name.
+        other_magic: [b'P', b'A', b'R', b'E', ..],
+        codec: parquet::CODEC,
+    }
+    /// An Avro object container file: `avro`; `.avro`.
+    Avro {
+        name: "avro",
+        title: "Avro",
+        extensions: ["avro"],
+        magic: b"Obj\x01",
+        // Other versions, which the decoder refuses by name.
+        other_magic: [b'O', b'b', b'j', 0..=8, ..],
+        codec: avro::CODEC,
+    }
+    /// The Arrow IPC file format, or Feather 2: `ipc-file`; `.arrow`, `.feather` or `.ipc`.
+    IpcFile {
+        name: "ipc-file",
+        title: "Arrow IPC",
+        extensions: ["arrow", "feather", "ipc"],
+        magic: b"ARROW1",
+        codec: ipc::FILE,
+    }
+    /// The Arrow IPC stream format: `ipc-stream`; `.arrows`.
+    IpcStream {
+        name: "ipc-stream",
+        title: "Arrow IPC",
+        extensions: ["arrows"],
+        magic: b"\xff\xff\xff\xff",
+        // Before Arrow 0.15: the schema message's length, then the small offset of its root table.
+        other_magic: [length, _, _, 0..=1, root @ 4..=64, 0, 0, 0, ..] if (length | root) % 4 == 0,
+        codec: ipc::STREAM,
+    }
 }

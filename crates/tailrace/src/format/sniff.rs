@@ -1,12 +1,13 @@
 //! Recognises input by its first bytes.
 
-use super::{Format, FormatCodec};
-use crate::error::{Result, error};
+use super::Format;
+use crate::error::{Error, Result, error};
 
 /// Enough to recognise every format, and no more than the shortest message of an IPC stream.
 pub(crate) const HEAD_BYTES: usize = 8;
 
-const STRANGERS: &[(&[u8], &str)] = &[
+/// Files that may hold a table in one of our formats, and what to do about them.
+const WRAPPERS: &[(&[u8], &str)] = &[
     (
         b"FEA1",
         "this is a Feather version 1 file; save it again as version 2, which is Arrow IPC",
@@ -26,58 +27,57 @@ const STRANGERS: &[(&[u8], &str)] = &[
     (b"\xfd7zXZ", "this is an xz file; decompress it first"),
     (b"BZh", "this is a bzip2 file; decompress it first"),
     (
-        b"PK\x03\x04",
-        "this is a ZIP archive or an Excel workbook, not Parquet, Avro or Arrow IPC",
-    ),
-    (
-        b"SQLite f",
-        "this is a SQLite database, not Parquet, Avro or Arrow IPC",
-    ),
-    (
         b"version ",
         "this looks like a Git LFS pointer, not the file that it stands for",
     ),
 ];
 
-/// The codec for input that starts with `head`, which is shorter than [`HEAD_BYTES`] only if the
+const OTHER_FORMATS: &[(&[u8], &str)] = &[
+    (b"PK\x03\x04", "this is a ZIP archive or an Excel workbook,"),
+    (b"SQLite f", "this is a SQLite database,"),
+];
+
+/// The format of input that starts with `head`, which is shorter than [`HEAD_BYTES`] only if the
 /// input is. `required` is the format that the caller named.
-pub(crate) fn recognise(head: &[u8], required: Option<Format>) -> Result<&'static FormatCodec> {
+pub(crate) fn recognise(head: &[u8], required: Option<Format>) -> Result<Format> {
     match (format_of(head), required) {
         (Some(found), Some(required)) if found != required => {
             Err(error!(Corrupt, "the input is {found}, not {required}"))
         }
-        (Some(format), _) => format.codec(),
+        (Some(format), _) => Ok(format),
         (None, _) => Err(describe(head)),
     }
 }
 
 fn format_of(head: &[u8]) -> Option<Format> {
-    match head {
-        [b'P', b'A', b'R', b'1' | b'E', ..] => Some(Format::Parquet),
-        [b'O', b'b', b'j', 0..=8, ..] => Some(Format::Avro),
-        [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Some(Format::IpcFile),
-        [0xff, 0xff, 0xff, 0xff, ..] => Some(Format::IpcStream),
-        // Before Arrow 0.15: the schema message's length, then the small offset of its root table.
-        [length, _, _, 0..=1, root @ 4..=64, 0, 0, 0, ..] if (length | root) % 4 == 0 => {
-            Some(Format::IpcStream)
-        }
-        _ => None,
-    }
+    Format::ALL.iter().copied().find(|format| {
+        let entry = format.entry();
+        head.starts_with(entry.magic) || (entry.is_other_magic)(head)
+    })
 }
 
-fn describe(head: &[u8]) -> crate::Error {
+fn describe(head: &[u8]) -> Error {
     if head.is_empty() {
         return error!(Truncated, "the input is empty");
     }
-    if let Some((_, what)) = STRANGERS.iter().find(|(magic, _)| head.starts_with(magic)) {
+    let find = |known: &[(&[u8], &'static str)]| {
+        let found = known.iter().find(|(magic, _)| head.starts_with(magic));
+        found.map(|(_, what)| *what)
+    };
+    if let Some(what) = find(WRAPPERS) {
         return error!(Unsupported, "{what}");
     }
-    let magics: [&[u8]; 4] = [b"PAR1", b"Obj\x01", b"ARROW1", &[0xff; 4]];
+    let ours = Format::all_titles();
+    if let Some(what) = find(OTHER_FORMATS) {
+        return error!(Unsupported, "{what} not {ours}");
+    }
     let is_text = head
         .iter()
         .all(|byte| *byte >= b' ' || byte.is_ascii_whitespace());
     let is_utf16 = head.starts_with(b"\xff\xfe");
-    let cut = magics.iter().any(|magic| magic.starts_with(head));
+    let cut = Format::ALL
+        .iter()
+        .any(|format| format.entry().magic.starts_with(head));
     if cut || (head.len() < HEAD_BYTES && !is_text) {
         return error!(Truncated, "the input is cut off after {} bytes", head.len());
     }
@@ -87,5 +87,5 @@ fn describe(head: &[u8]) -> crate::Error {
         _ if is_text || is_utf16 => "this looks like CSV or other text,",
         _ => "the input is",
     };
-    error!(Unsupported, "{what} not Parquet, Avro or Arrow IPC")
+    error!(Unsupported, "{what} not {ours}")
 }

@@ -6,7 +6,8 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 
-use super::{Destination, Source};
+use super::destination::Destination;
+use super::source::Source;
 
 impl Source {
     /// Like [`reader`](Self::reader), for tokio's trait. It needs the feature `tokio`.

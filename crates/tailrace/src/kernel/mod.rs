@@ -2,6 +2,8 @@
 
 #[cfg(any(feature = "ipc-file", feature = "ipc-stream"))]
 pub(crate) mod append;
+#[cfg(feature = "avro")]
+pub(crate) mod append_buffer;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
 pub(crate) mod bitmap;
@@ -20,7 +22,6 @@ pub(crate) mod fill;
 pub(crate) mod gather;
 #[cfg(feature = "parquet")]
 pub(crate) mod intern;
-pub(crate) mod lz;
 #[cfg(feature = "parquet")]
 pub(crate) mod pack;
 #[cfg(any(feature = "avro", feature = "parquet"))]
@@ -32,12 +33,7 @@ pub(crate) mod runs;
 pub(crate) mod spread;
 #[cfg(feature = "parquet")]
 pub(crate) mod strings;
-#[cfg(feature = "avro")]
-pub(crate) mod tape;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
 pub(crate) mod unpack;
-pub(crate) mod utf8;
-#[cfg(feature = "avro")]
 pub(crate) mod varint;
-pub(crate) mod views;

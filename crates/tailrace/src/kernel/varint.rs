@@ -6,7 +6,7 @@ const MORE: u64 = 0x8080_8080_8080_8080;
 pub(crate) const LONGEST: usize = 10;
 
 /// A way to move between a number and its groups of seven bits.
-pub(crate) trait Septets: Copy {
+pub(crate) trait VarintOps: Copy {
     /// Joins the low seven bits of each byte.
     fn gather(self, word: u64) -> u64;
 
@@ -20,7 +20,7 @@ pub(crate) trait Septets: Copy {
 #[derive(Clone, Copy)]
 pub(crate) struct Portable;
 
-impl Septets for Portable {
+impl VarintOps for Portable {
     #[inline(always)]
     fn gather(self, word: u64) -> u64 {
         let word = (word & 0x007f_007f_007f_007f) | (word & 0x7f00_7f00_7f00_7f00) >> 1;
@@ -50,7 +50,7 @@ mod x86 {
     use std::arch::x86_64::{__cpuid, _pdep_u64, _pext_u64};
     use std::sync::LazyLock;
 
-    use super::{MORE, Septets};
+    use super::{MORE, VarintOps};
 
     /// Proof that the processor has BMI1, BMI2 and LZCNT.
     #[derive(Clone, Copy)]
@@ -77,7 +77,7 @@ mod x86 {
         matches!(&vendor.to_le_bytes(), b"Auth" | b"Hygo") && family < 0x19
     }
 
-    impl Septets for Bmi2 {
+    impl VarintOps for Bmi2 {
         #[inline(always)]
         fn gather(self, word: u64) -> u64 {
             // SAFETY: `self` exists only where BMI2 was detected.
@@ -103,24 +103,24 @@ mod x86 {
     }
 }
 
-/// Evaluates `$body` with `$septets` bound to the fastest [`Septets`] of this processor.
-macro_rules! with_septets {
-    ($septets:ident => $body:expr) => {
+/// Evaluates `$body` with `$varints` bound to the fastest [`VarintOps`] of this processor.
+macro_rules! with_varint_ops {
+    ($varints:ident => $body:expr) => {
         'chosen: {
             #[cfg(target_arch = "x86_64")]
-            if let Some($septets) = $crate::kernel::varint::Bmi2::detect() {
+            if let Some($varints) = $crate::kernel::varint::Bmi2::detect() {
                 break 'chosen ($body);
             }
-            let $septets = $crate::kernel::varint::Portable;
+            let $varints = $crate::kernel::varint::Portable;
             $body
         }
     };
 }
-pub(crate) use with_septets;
+pub(crate) use with_varint_ops;
 
 /// The varint that `bytes` start with, and what follows it. `None` if it is cut off or passes 64 bits.
 #[inline(always)]
-pub(crate) fn read(septets: impl Septets, bytes: &[u8]) -> Option<(u64, &[u8])> {
+pub(crate) fn read(varints: impl VarintOps, bytes: &[u8]) -> Option<(u64, &[u8])> {
     if let Some(word) = bytes.first_chunk() {
         let word = u64::from_le_bytes(*word);
         if word & 0x80 == 0 {
@@ -129,13 +129,13 @@ pub(crate) fn read(septets: impl Septets, bytes: &[u8]) -> Option<(u64, &[u8])> 
         let ends = !word & MORE;
         if ends != 0 {
             let len = ends.trailing_zeros() as usize / 8 + 1;
-            return Some((septets.gather(word & (ends ^ (ends - 1))), &bytes[len..]));
+            return Some((varints.gather(word & (ends ^ (ends - 1))), &bytes[len..]));
         }
         if let Some(&[.., ninth, tenth]) = bytes.first_chunk::<LONGEST>() {
             let has_tenth = ninth >> 7;
             let tenth = tenth * has_tenth;
             let value =
-                septets.gather(word) | u64::from(ninth & 0x7f) << 56 | u64::from(tenth) << 63;
+                varints.gather(word) | u64::from(ninth & 0x7f) << 56 | u64::from(tenth) << 63;
             return (tenth < 2).then(|| (value, &bytes[9 + usize::from(has_tenth)..]));
         }
     }
@@ -159,8 +159,8 @@ fn read_bytewise(bytes: &[u8]) -> (u64, usize) {
 /// Writes `value` at the start of `out`, which has [`LONGEST`] bytes or more, and gives its length.
 /// The bytes after it may change too.
 #[inline(always)]
-pub(crate) fn write(septets: impl Septets, value: u64, out: &mut [u8]) -> usize {
-    let word = septets.spread(value);
+pub(crate) fn write(varints: impl VarintOps, value: u64, out: &mut [u8]) -> usize {
+    let word = varints.spread(value);
     if value >> 56 == 0 {
         let top = (word | 1).ilog2();
         out[..8].copy_from_slice(&(word | MORE & ((1 << top) - 1)).to_le_bytes());
@@ -195,7 +195,7 @@ mod tests {
         bytes
     }
 
-    fn agrees_with_a_plain_loop(septets: impl Septets) {
+    fn agrees_with_a_plain_loop(varints: impl VarintOps) {
         let mut random = fastrand::Rng::with_seed(1);
         let edges = (0..64).flat_map(|bit| [(1 << bit) - 1, 1 << bit, u64::MAX >> bit]);
         let others: Vec<_> = (0..2000)
@@ -204,23 +204,23 @@ mod tests {
         for value in edges.chain(others) {
             let mut bytes = plainly(value);
             let mut out = [0; LONGEST];
-            let len = write(septets, value, &mut out);
+            let len = write(varints, value, &mut out);
             assert_eq!(out[..len], bytes);
-            assert_eq!(read(septets, &bytes[..len - 1]), None);
+            assert_eq!(read(varints, &bytes[..len - 1]), None);
             for _ in 0..12 {
-                assert_eq!(read(septets, &bytes), Some((value, &bytes[len..])));
+                assert_eq!(read(varints, &bytes), Some((value, &bytes[len..])));
                 bytes.push(random.u8(..));
             }
             assert_eq!(zigzag(unzigzag(value)), value);
         }
         for tenth in [2, 0x7f, 0x80, 0x81] {
-            assert_eq!(read(septets, &[&[0xff; 9][..], &[tenth, 0]].concat()), None);
+            assert_eq!(read(varints, &[&[0xff; 9][..], &[tenth, 0]].concat()), None);
         }
     }
 
     #[test]
     fn the_portable_and_the_fastest_agree_with_a_plain_loop() {
         agrees_with_a_plain_loop(Portable);
-        with_septets!(septets => agrees_with_a_plain_loop(septets));
+        with_varint_ops!(varints => agrees_with_a_plain_loop(varints));
     }
 }

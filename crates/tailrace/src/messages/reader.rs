@@ -13,11 +13,12 @@ use bytes::Bytes;
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 
 use super::intake::Intake;
-use crate::budget::{Charge, Purpose};
+use crate::RecordBatchStream;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::avro::{AvroSchema, BadMessage, Message, MessageCodec, Outcome, SchemaId};
+use crate::options::ReadOptions;
+use crate::runtime::budget::{Budget, Purpose, Reservation};
 use crate::runtime::{Pool, Priority, Task, sleep};
-use crate::{Budget, ReadOptions, RecordBatchStream};
 
 /// A sleep holds a thread and cannot be cut short, so a long wait is made of short ones.
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
@@ -70,7 +71,7 @@ struct Waiting {
 
 struct Job {
     task: Task<Outcome>,
-    _charge: Charge,
+    _charge: Reservation,
 }
 
 impl MessageReader {
@@ -97,7 +98,7 @@ impl MessageReader {
                 Err(other) => Error::wrap(ErrorKind::External, other),
             });
         Ok(Self {
-            codec: MessageCodec::new(schema, &options)?,
+            codec: MessageCodec::new(schema, &options.scan_request())?,
             pool: Pool::get(options.threads)?,
             budget: options.budget.unwrap_or_default(),
             intake: Some(Intake::new(

@@ -11,11 +11,11 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 
-use crate::budget::{Charge, Purpose};
 use crate::error::{Error, Result};
 use crate::format::avro::{AvroSchema, Framer};
+use crate::options::WriteOptions;
+use crate::runtime::budget::{Budget, Purpose, Reservation};
 use crate::runtime::{Pool, Priority};
-use crate::{Budget, WriteOptions};
 
 /// Turns batches into Avro messages, one for each row.
 ///
@@ -55,7 +55,7 @@ impl MessageEncoder {
     }
 
     fn new(schema: SchemaRef, id: Option<u32>, options: WriteOptions) -> Result<Self> {
-        let framer = Arc::new(Framer::new(schema, id, &options)?);
+        let framer = Arc::new(Framer::new(schema, id, &options.encode_request())?);
         Ok(Self {
             framer,
             pool: Pool::get(options.threads)?,
@@ -126,7 +126,7 @@ pub struct MessageStream {
 struct Piece {
     bytes: Bytes,
     lengths: std::vec::IntoIter<usize>,
-    _charge: Charge,
+    _charge: Reservation,
 }
 
 impl Stream for MessageStream {

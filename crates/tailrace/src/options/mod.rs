@@ -1,44 +1,12 @@
 //! What the caller can choose.
 
-mod limits;
+mod by_format;
+pub mod frontend;
 mod read;
-pub(crate) mod settings;
-mod size;
 mod store;
+mod table;
 mod write;
 
-use std::any::{Any, TypeId};
-use std::collections::HashMap;
-use std::sync::Arc;
-
-pub use limits::Limit;
-pub(crate) use limits::Limits;
-pub(crate) use read::Columns;
 pub use read::ReadOptions;
-pub use size::parse_size;
 pub(crate) use store::StoreOptions;
 pub use write::{IfExists, WriteOptions};
-
-/// Each format's own options, found by type, so that this module knows no format.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct FormatOptions(HashMap<TypeId, Arc<dyn Any + Send + Sync>>);
-
-impl FormatOptions {
-    pub(crate) fn get<T: Any + Clone + Default>(&self) -> T {
-        let stored = self.0.get(&TypeId::of::<T>());
-        let stored = stored.and_then(|it| it.downcast_ref::<T>());
-        stored.cloned().unwrap_or_default()
-    }
-
-    pub(crate) fn put<T: Any + Send + Sync>(&mut self, options: T) {
-        self.0.insert(TypeId::of::<T>(), Arc::new(options));
-    }
-
-    pub(crate) fn update<T: Any + Clone + Default + Send + Sync>(
-        &mut self,
-        change: impl FnOnce(T) -> crate::Result<T>,
-    ) -> crate::Result<()> {
-        self.put(change(self.get())?);
-        Ok(())
-    }
-}

@@ -4,10 +4,18 @@ use std::ops::Range;
 
 use arrow_schema::SchemaRef;
 
-use super::settings::{self, Setting, parse_bool, parse_number};
 use super::store::{self, StoreOptions};
-use super::{FormatOptions, Limit, Limits, parse_size};
-use crate::{Budget, Format, Result};
+use super::table::{self, Entry, entries};
+use crate::codec::request::ScanRequest;
+use crate::error::Result;
+use crate::format::Format;
+use crate::format::codecs;
+use crate::runtime::budget::Budget;
+use crate::schema::projection::Columns;
+use crate::settings::by_format::FormatOptions;
+use crate::settings::limits::{Limit, Limits};
+use crate::settings::size::parse_size;
+use crate::settings::{Setting, parse_bool, parse_number};
 
 /// How to read. Every option has a default that suits most jobs.
 ///
@@ -39,17 +47,6 @@ pub struct ReadOptions {
     pub(crate) by_format: FormatOptions,
     batch_rows: Option<usize>,
     batch_bytes: Option<usize>,
-}
-
-/// Which columns the caller asked for.
-#[derive(Clone, Debug, Default)]
-pub(crate) enum Columns {
-    #[default]
-    All,
-    Named(Vec<String>),
-    Ids(Vec<i32>),
-    /// For one file of several, which may lack the listed names, or any column if there is no list.
-    IfPresent(Box<Self>, Option<Vec<String>>),
 }
 
 const SETTINGS: &[Setting<ReadOptions>] = &[
@@ -222,7 +219,7 @@ impl ReadOptions {
 
     /// Sets an option by name, as the command line's `--set` does. [`keys`](Self::keys) lists them.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
-        settings::apply(Self::settings(), &mut self, key, value)?;
+        table::apply(Self::settings(), &mut self, key, value)?;
         Ok(self)
     }
 
@@ -236,28 +233,43 @@ impl ReadOptions {
         Self::settings().map(|setting| (setting.key, setting.help))
     }
 
-    pub(super) fn settings() -> impl Iterator<Item = &'static Setting<Self>> {
-        let formats = crate::format::CODECS
-            .iter()
-            .flat_map(|codec| codec.read_settings);
-        SETTINGS.iter().chain(formats).chain(Limits::SETTINGS)
+    pub(super) fn settings() -> impl Iterator<Item = Entry<Self>> {
+        let formats = codecs().flat_map(|codec| {
+            entries(codec.read_settings, |options: &mut Self| {
+                &mut options.by_format
+            })
+        });
+        entries(SETTINGS, |options| options)
+            .chain(formats)
+            .chain(entries(Limits::SETTINGS, |options: &mut Self| {
+                &mut options.limits
+            }))
     }
 
     /// Whether they hold positions in one file, or its footer.
     pub(crate) fn are_for_one_file(&self) -> bool {
-        let mut codecs = crate::format::CODECS.iter();
         self.groups.is_some()
             || self.byte_range.is_some()
-            || codecs.any(|codec| (codec.is_for_one_file)(self))
+            || codecs().any(|codec| (codec.is_for_one_file)(&self.by_format))
     }
 
-    pub(crate) fn most_batch_rows(&self) -> usize {
-        self.batch_rows.unwrap_or(65_536).max(1)
-    }
-
-    pub(crate) fn most_batch_bytes(&self) -> usize {
-        let default = (self.budget_bytes() / 8).clamp(1 << 20, 32 << 20);
-        self.batch_bytes.unwrap_or(default).max(1)
+    /// What these options ask of a decoder.
+    pub(crate) fn scan_request(&self) -> ScanRequest {
+        let default_batch_bytes = (self.budget_bytes() / 8).clamp(1 << 20, 32 << 20);
+        ScanRequest {
+            columns: self.columns.clone(),
+            limit: self.limit,
+            views: self.views,
+            groups: self.groups.clone(),
+            byte_range: self.byte_range.clone(),
+            follow: self.follow,
+            salvage: self.salvage,
+            max_batch_rows: self.batch_rows.unwrap_or(65_536).max(1),
+            max_batch_bytes: self.batch_bytes.unwrap_or(default_batch_bytes).max(1),
+            budget_bytes: self.budget_bytes(),
+            limits: self.limits,
+            by_format: self.by_format.clone(),
+        }
     }
 
     pub(crate) fn budget_bytes(&self) -> usize {

@@ -5,10 +5,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::settings::{self, Setting, parse_choice, parse_number};
+use arrow_schema::SchemaRef;
+
 use super::store::{self, StoreOptions};
-use super::{FormatOptions, parse_size};
-use crate::{Budget, Compression, Error, FileSummary, Format, Result};
+use super::table::{self, Entry, entries};
+use crate::codec::encoder::Encoder;
+use crate::codec::request::EncodeRequest;
+use crate::compress::Compression;
+use crate::error::{Error, Result, error};
+use crate::format::Format;
+use crate::format::codecs;
+use crate::info::FileSummary;
+use crate::runtime::budget::Budget;
+use crate::settings::by_format::FormatOptions;
+use crate::settings::size::parse_size;
+use crate::settings::{Setting, parse_choice, parse_number};
 
 /// What to do when the destination already exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -219,7 +230,7 @@ impl WriteOptions {
 
     /// Sets an option by name, as the command line's `--set` does. [`keys`](Self::keys) lists them.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
-        settings::apply(Self::settings(), &mut self, key, value)?;
+        table::apply(Self::settings(), &mut self, key, value)?;
         Ok(self)
     }
 
@@ -233,11 +244,13 @@ impl WriteOptions {
         Self::settings().map(|setting| (setting.key, setting.help))
     }
 
-    pub(super) fn settings() -> impl Iterator<Item = &'static Setting<Self>> {
-        let formats = crate::format::CODECS
-            .iter()
-            .flat_map(|codec| codec.write_settings);
-        SETTINGS.iter().chain(formats)
+    pub(super) fn settings() -> impl Iterator<Item = Entry<Self>> {
+        let formats = codecs().flat_map(|codec| {
+            entries(codec.write_settings, |options: &mut Self| {
+                &mut options.by_format
+            })
+        });
+        entries(SETTINGS, |options| options).chain(formats)
     }
 
     /// Tells the listener of a committed file. Its panic is the error.
@@ -246,10 +259,34 @@ impl WriteOptions {
         catch_unwind(AssertUnwindSafe(call)).map_err(|panic| Error::from_panic(&*panic))
     }
 
-    /// Most bytes that one group may take before compression. Files roll between groups, so groups
-    /// of a sixth of the limit leave each file over 80% full.
-    pub(crate) fn most_group_bytes(&self) -> usize {
-        self.max_file_size
-            .map_or(usize::MAX, |limit| (limit / 6).max(1) as usize)
+    /// What these options ask of an encoder.
+    pub(crate) fn encode_request(&self) -> EncodeRequest {
+        // Files roll between groups, so groups of a sixth of the limit leave each file over 80% full.
+        let max_group_bytes = self.max_file_size.map(|limit| (limit / 6).max(1) as usize);
+        EncodeRequest {
+            compression: self.compression,
+            max_group_bytes: max_group_bytes.unwrap_or(usize::MAX),
+            by_format: self.by_format.clone(),
+        }
+    }
+
+    /// The encoder for a destination of this name.
+    pub(crate) fn encoder(&self, name: &str, schema: &SchemaRef) -> Result<Box<dyn Encoder>> {
+        let Some(format) = self.format.or_else(|| Format::of_name(name)) else {
+            return Err(error!(
+                Usage,
+                "cannot tell which format to write; end the name in {}, or in / for a folder, \
+                 or give the format (--to on the command line)",
+                Format::all_extensions()
+            ));
+        };
+        let codec = format.codec()?;
+        if self.live && !codec.sequential {
+            return Err(error!(
+                Usage,
+                "{format} is unreadable until it is finished, so it cannot be live"
+            ));
+        }
+        (codec.encoder)(schema, &self.encode_request())
     }
 }

@@ -8,12 +8,14 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use bytes::{Buf, Bytes};
 
+use crate::codec::decoder::{self, Step, Unit, check_ranges};
+use crate::codec::input::{Flow, Input};
+use crate::codec::row_limit::RowLimit;
+use crate::codec::workers::Alone;
 use crate::error::{Error, Result, error};
-use crate::format::decode::{self, Step, Unit, check_ranges};
-use crate::format::input::{Flow, Input};
 use crate::format::sniff::{HEAD_BYTES, recognise};
-use crate::format::workers::Alone;
-use crate::{Loss, ReadOptions};
+use crate::info::Loss;
+use crate::options::ReadOptions;
 
 /// How much of a sized input is asked for when the format reads front to back.
 const RANGE_BYTES: usize = 1 << 20;
@@ -39,7 +41,7 @@ pub enum Event {
 /// Decodes any format from bytes that the caller supplies. After an error every step gives it again.
 pub struct Decoder {
     options: ReadOptions,
-    codec: Option<Box<dyn decode::Decoder>>,
+    codec: Option<Box<dyn decoder::Decoder>>,
     input: Input,
     /// The offset of the next byte to be pushed.
     pushed: u64,
@@ -47,7 +49,7 @@ pub struct Decoder {
     need: Option<Need>,
     answer: Option<Vec<Bytes>>,
     ready: VecDeque<Event>,
-    rows_left: u64,
+    limit: RowLimit,
     outcome: Option<Result<()>>,
 }
 
@@ -80,7 +82,7 @@ impl Decoder {
             need: None,
             answer: None,
             ready: VecDeque::new(),
-            rows_left: options.limit.unwrap_or(u64::MAX),
+            limit: RowLimit::new(options.limit),
             outcome: None,
             options,
         }
@@ -141,7 +143,7 @@ impl Decoder {
             Step::Loss(loss) => self.ready.push_back(Event::Loss(loss)),
             Step::Header(header) => {
                 self.ready.push_back(Event::Schema(header.schema));
-                self.outcome = (self.rows_left == 0).then_some(Ok(()));
+                self.outcome = self.limit.is_reached().then_some(Ok(()));
             }
             Step::Info(_) | Step::Done => self.outcome = Some(Ok(())),
         }
@@ -159,14 +161,15 @@ impl Decoder {
             self.need = Some(Need::Bytes(HEAD_BYTES));
             return Ok(());
         }
-        let codec = recognise(self.input.peek(HEAD_BYTES), self.options.format)?;
+        let format = recognise(self.input.peek(HEAD_BYTES), self.options.format)?;
+        let codec = format.codec()?;
         if !codec.sequential && self.input.size.is_none() {
             return Err(error!(
                 Usage,
-                "{} is read from its footer, so it needs `Decoder::with_size`", codec.format
+                "{format} is read from its footer, so it needs `Decoder::with_size`"
             ));
         }
-        self.codec = Some((codec.decoder)(&self.options)?);
+        self.codec = Some((codec.decoder)(&self.options.scan_request())?);
         Ok(())
     }
 
@@ -240,11 +243,8 @@ impl Decoder {
         self.ready
             .extend(decoded.losses.into_iter().map(Event::Loss));
         for batch in decoded.batches {
-            let rows = self.rows_left.min(batch.num_rows() as u64);
-            self.rows_left -= rows;
-            self.ready
-                .push_back(Event::Batch(batch.slice(0, rows as usize)));
-            if self.rows_left == 0 {
+            self.ready.push_back(Event::Batch(self.limit.take(batch)));
+            if self.limit.is_reached() {
                 self.outcome = Some(Ok(()));
                 break;
             }

@@ -7,18 +7,19 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
+use crate::codec::encoder::{self, Cut, FileEncoder, GroupEncoder, Then};
+use crate::codec::spool::{Piece, Spool};
+use crate::codec::workers::Alone;
 use crate::error::{Error, Result, error};
-use crate::format::conform;
-use crate::format::encode::{self, Cut, FileEncoder, GroupEncoder, Then};
-use crate::format::spool::{Piece, Spool};
-use crate::format::workers::Alone;
-use crate::{FileSummary, WriteOptions};
+use crate::info::FileSummary;
+use crate::options::WriteOptions;
+use crate::schema::check;
 
 /// Encodes one file of any format into the same bytes that a [`Writer`](crate::Writer) would write.
 /// After an error every call gives it again.
 pub struct Encoder {
     schema: SchemaRef,
-    codec: Box<dyn encode::Encoder>,
+    codec: Box<dyn encoder::Encoder>,
     file: Option<Box<dyn FileEncoder>>,
     group: Option<Box<dyn GroupEncoder>>,
     waiting: Vec<RecordBatch>,
@@ -30,7 +31,7 @@ pub struct Encoder {
 impl Encoder {
     /// An encoder for the [format](WriteOptions::format) that `options` must name.
     pub fn new(schema: SchemaRef, options: WriteOptions) -> Result<Self> {
-        let codec = encode::encoder("", &schema, &options)?;
+        let codec = options.encoder("", &schema)?;
         let mut file = codec.files()();
         let mut out = Spool::default();
         file.start(&mut out)?;
@@ -51,7 +52,7 @@ impl Encoder {
     /// Encodes `batch`. Its bytes can be [taken](Self::take) once its group has ended.
     pub fn write(&mut self, batch: RecordBatch) -> Result<()> {
         self.attempt(|this| {
-            conform::check(&this.schema, &batch)?;
+            check::check(&this.schema, &batch)?;
             this.summary.rows += batch.num_rows() as u64;
             let mut rest = batch;
             while rest.num_rows() > 0 {

@@ -1,15 +1,19 @@
 //! One input file and its decoder.
 
+use crate::codec::decoder::{Decoder, Header, Step, Unit};
+use crate::codec::input::Flow;
+use crate::codec::request::ScanRequest;
+use crate::dataset::list::files;
 use crate::error::{Error, Result, error};
-use crate::format::FormatCodec;
-use crate::format::decode::{Decoder, Header, Step, Unit};
-use crate::format::input::Flow;
 use crate::format::sniff::{HEAD_BYTES, recognise};
-use crate::io::feed::Feed;
-use crate::io::list::files;
-use crate::io::ranges::Ranges;
+use crate::format::{FileInfo, Format, FormatCodec};
+use crate::info::Loss;
+use crate::io::source::Source;
+use crate::io::source::buffered::Feed;
+use crate::io::source::random_access::Ranges;
+use crate::options::ReadOptions;
+use crate::runtime::budget::Budget;
 use crate::runtime::spawn;
-use crate::{Budget, FileInfo, Format, Loss, ReadOptions, Source};
 
 /// Describes one file from its metadata, without decoding its values: the schema, the number of
 /// rows, and each row group, batch or block with its statistics. An Avro file or IPC stream has no
@@ -49,10 +53,10 @@ async fn inspect_file(source: Source, options: &ReadOptions) -> Result<FileInfo>
     let mut file = InputFile::open(source, options, &budget, |codec| codec.inspector).await?;
     loop {
         match file.step().await? {
-            Step::Info(mut info) => {
+            Step::Info(metadata) => {
                 let input = &file.feed.input;
-                (info.path, info.bytes) = (file.name, input.size.unwrap_or(input.end()));
-                return Ok(*info);
+                let bytes = input.size.unwrap_or(input.end());
+                return Ok(FileInfo::new(file.name, file.format, bytes, *metadata));
             }
             Step::Done => return Err(error!(Truncated, "the input ends before its schema")),
             _ => {}
@@ -61,26 +65,26 @@ async fn inspect_file(source: Source, options: &ReadOptions) -> Result<FileInfo>
 }
 
 /// What a file gives after its header.
-pub(super) enum Part {
+pub(crate) enum Part {
     Unit(Unit),
     Loss(Loss),
 }
 
 /// Its methods may block.
-pub(super) struct InputFile {
-    pub(super) name: String,
-    pub(super) format: Format,
+pub(crate) struct InputFile {
+    pub(crate) name: String,
+    pub(crate) format: Format,
     is_sequential: bool,
     feed: Feed,
     decoder: Box<dyn Decoder>,
     early_losses: Vec<Loss>,
 }
 
-type NewDecoder = fn(&ReadOptions) -> Result<Box<dyn Decoder>>;
+type NewDecoder = fn(&ScanRequest) -> Result<Box<dyn Decoder>>;
 
 impl InputFile {
     /// Opens `source` and reads as far as its schema.
-    pub(super) async fn start(
+    pub(crate) async fn start(
         source: Source,
         options: &ReadOptions,
         budget: &Budget,
@@ -100,7 +104,7 @@ impl InputFile {
     }
 
     /// The format and size of `source`.
-    pub(super) async fn identify(
+    pub(crate) async fn identify(
         source: Source,
         options: &ReadOptions,
         budget: &Budget,
@@ -108,7 +112,7 @@ impl InputFile {
         let name = source.name.clone();
         let identify = async {
             let mut feed = Feed::new(source.open(options).await?, options, budget);
-            Ok((sniff(&mut feed, options).await?.format, feed.input.size))
+            Ok((sniff(&mut feed, options).await?, feed.input.size))
         };
         identify.await.map_err(|error: Error| error.in_file(&name))
     }
@@ -128,15 +132,17 @@ impl InputFile {
         let mut feed = Feed::new(source.open(options).await?, options, budget);
         // The bytes decide the format. The name only lets the footer travel beside the first of them.
         let likely = options.format.or_else(|| Format::of_name(&name));
-        feed.expect(|size| (likely?.codec().ok()?.tail)(size, options));
-        let codec = sniff(&mut feed, options).await?;
-        let decoder = choose(codec)(options)?;
+        let request = options.scan_request();
+        feed.expect(|size| (likely?.codec().ok()?.tail)(size, &request));
+        let format = sniff(&mut feed, options).await?;
+        let codec = format.codec()?;
+        let decoder = choose(codec)(&request)?;
         if !codec.sequential {
             feed.require_ranges().await?;
         }
         Ok(Self {
             name,
-            format: codec.format,
+            format,
             is_sequential: codec.sequential,
             feed,
             decoder,
@@ -144,26 +150,26 @@ impl InputFile {
         })
     }
 
-    pub(super) fn ranges(&self) -> Option<&Ranges> {
+    pub(crate) fn ranges(&self) -> Option<&Ranges> {
         self.feed.ranges.as_ref()
     }
 
     /// The bytes still to come, if the file is read front to back from memory or from afar.
-    pub(super) fn bytes_to_fetch(&self) -> Option<u64> {
+    pub(crate) fn bytes_to_fetch(&self) -> Option<u64> {
         self.feed.bytes_to_fetch().filter(|_| self.is_sequential)
     }
 
     /// Starts fetching those bytes, as far as the budget has room.
-    pub(super) fn fetch_rest(&mut self) {
+    pub(crate) fn fetch_rest(&mut self) {
         self.feed.fetch_rest();
     }
 
     /// How far a sequential format has been read.
-    pub(super) fn position(&self) -> u64 {
+    pub(crate) fn position(&self) -> u64 {
         self.feed.input.position()
     }
 
-    pub(super) async fn next_part(&mut self) -> Result<Option<Part>> {
+    pub(crate) async fn next_part(&mut self) -> Result<Option<Part>> {
         if let Some(loss) = self.early_losses.pop() {
             return Ok(Some(Part::Loss(loss)));
         }
@@ -193,7 +199,7 @@ impl InputFile {
     }
 }
 
-async fn sniff(feed: &mut Feed, options: &ReadOptions) -> Result<&'static FormatCodec> {
+async fn sniff(feed: &mut Feed, options: &ReadOptions) -> Result<Format> {
     while feed.input.len() < HEAD_BYTES && feed.input.flow != Flow::Ended {
         feed.fill(HEAD_BYTES, true).await?;
     }

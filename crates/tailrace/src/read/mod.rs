@@ -1,12 +1,9 @@
 //! The one read driver: it fetches ahead, decodes in parallel and restores order.
 
-mod file;
-mod many;
-mod plan;
-mod queue;
+pub(crate) mod file;
 mod reader;
-mod split;
+mod reorder;
+mod scheduler;
 
 pub use file::inspect;
 pub use reader::Reader;
-pub use split::{Split, splits};

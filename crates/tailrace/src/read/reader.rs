@@ -12,14 +12,18 @@ use bytes::Bytes;
 use futures::Stream;
 use tailrace_stream::RecordBatchStream;
 
-use super::many::Inputs;
-use super::plan::plan;
-use super::queue::{Item, Queue};
-use crate::budget::Charge;
-use crate::format::decode::Header;
-use crate::io::list::files;
+use super::reorder::{Item, Queue};
+use super::scheduler::plan;
+use crate::codec::decoder::Header;
+use crate::dataset::list::files;
+use crate::dataset::open::Inputs;
+use crate::error::Result;
+use crate::format::Format;
+use crate::info::Loss;
+use crate::io::source::Source;
+use crate::options::ReadOptions;
+use crate::runtime::budget::Reservation;
 use crate::runtime::{Pool, ProcessBound, Task, catching, spawn};
-use crate::{Format, Loss, ReadOptions, Result, Source};
 
 /// Memory goes back to the budget in steps of at least this, since each step wakes other threads.
 const RELEASE_BYTES: usize = 64 << 10;
@@ -62,7 +66,7 @@ struct Running {
     queue: Arc<Queue>,
     _planner: Task<()>,
     /// The batches taken from the queue, with the memory that they hold and each one's share.
-    at_hand: Option<(VecDeque<RecordBatch>, Charge, usize)>,
+    at_hand: Option<(VecDeque<RecordBatch>, Reservation, usize)>,
 }
 
 impl Reader {

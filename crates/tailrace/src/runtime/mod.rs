@@ -1,9 +1,10 @@
 //! The threads behind readers and writers, which make them independent of the caller's executor.
 
-mod linger;
-mod per_process;
-mod pool;
-mod tasks;
+pub(crate) mod budget;
+mod cpu_pool;
+mod fork;
+mod io_pool;
+mod spin;
 
 use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
@@ -15,10 +16,10 @@ use std::thread::{self, Thread};
 
 use futures::FutureExt;
 
-use crate::{Error, Result};
-pub(crate) use per_process::{PerProcess, ProcessBound};
-pub(crate) use pool::{Pool, Priority};
-pub(crate) use tasks::{sleep, spawn};
+use crate::error::{Error, Result};
+pub(crate) use cpu_pool::{Pool, Priority};
+pub(crate) use fork::{PerProcess, ProcessBound};
+pub(crate) use io_pool::{sleep, spawn};
 
 /// Work in the background. Dropping it cancels the work.
 pub(crate) type Task<T> = async_task::Task<Result<T>>;
@@ -84,7 +85,7 @@ pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
             Poll::Pending => {
-                let wait = linger::Wait::start();
+                let wait = spin::Wait::start();
                 wait.linger(|| unpark.is_woken.load(Ordering::Relaxed));
                 while !unpark.is_woken.swap(false, Ordering::Acquire) {
                     thread::park();

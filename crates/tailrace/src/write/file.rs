@@ -2,26 +2,27 @@
 
 use bytes::Bytes;
 
-use crate::budget::Charge;
-use crate::format::spool::{Piece, Spool};
-use crate::io::gate::Gate;
-use crate::io::output::Output;
-use crate::{FileSummary, Result};
+use crate::codec::spool::{Piece, Spool};
+use crate::commit::guard::CommitGuard;
+use crate::error::Result;
+use crate::info::FileSummary;
+use crate::io::destination::output::Output;
+use crate::runtime::budget::Reservation;
 
 /// The destination gets about this much at a time, and the budget gets it back.
 const WRITE_BYTES: usize = 4 << 20;
 /// Smaller pieces are copied together, since many destinations make a system call for each.
 const SMALL_PIECE: usize = 4 << 10;
 
-pub(super) struct OutputFile {
-    pub(super) output: Output,
-    pub(super) summary: FileSummary,
+pub(crate) struct OutputFile {
+    pub(crate) output: Output,
+    pub(crate) summary: FileSummary,
     write_bytes: usize,
     torn_ending: Bytes,
 }
 
 impl OutputFile {
-    pub(super) fn new(output: Output, path: String, torn_ending: Bytes) -> Self {
+    pub(crate) fn new(output: Output, path: String, torn_ending: Bytes) -> Self {
         // A torn ending must follow a whole message, so an output that may get one takes whole groups.
         let may_tear = !output.is_staged() && !torn_ending.is_empty();
         Self {
@@ -35,7 +36,7 @@ impl OutputFile {
         }
     }
 
-    pub(super) async fn abort(&mut self, gate: &Gate) {
+    pub(crate) async fn abort(&mut self, gate: &CommitGuard) {
         // An output that has no bytes yet is refused by readers as it is.
         if self.summary.bytes == 0 {
             self.torn_ending.clear();
@@ -45,7 +46,7 @@ impl OutputFile {
     }
 
     /// Writes `out`, giving its memory back to the budget as it goes.
-    pub(super) async fn write(&mut self, out: Spool, mut charge: Charge) -> Result<()> {
+    pub(crate) async fn write(&mut self, out: Spool, mut charge: Reservation) -> Result<()> {
         self.summary.bytes += out.len();
         charge.resize(out.memory());
         let most = self.write_bytes;
@@ -72,7 +73,7 @@ impl OutputFile {
         &mut self,
         bytes: usize,
         batch: &mut Gathered,
-        charge: &mut Charge,
+        charge: &mut Reservation,
     ) -> Result<()> {
         if batch.bytes >= bytes {
             let sent = charge.split(batch.bytes);

@@ -6,25 +6,25 @@ use arrow_array::RecordBatch;
 use futures::StreamExt;
 use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
-use super::status::{Busy, Status};
-use crate::Result;
-use crate::budget::{Charge, Purpose};
-use crate::format::encode::{Group, GroupEncoder};
-use crate::io::spill::SpillFile;
+use super::state::{Busy, Status};
+use crate::codec::encoder::{Group, GroupEncoder};
+use crate::error::Result;
+use crate::io::local::spill::SpillFile;
+use crate::runtime::budget::{Purpose, Reservation};
 use crate::runtime::{Priority, Task, catching, yield_now};
 
 /// Less than this is not worth a write to disk.
-const LEAST_SPILL: usize = 64 << 10;
+const MIN_SPILL: usize = 64 << 10;
 
 pub(super) struct Job {
     pub(super) batches: Vec<RecordBatch>,
-    pub(super) charge: Charge,
-    pub(super) growth: Charge,
+    pub(super) charge: Reservation,
+    pub(super) growth: Reservation,
     pub(super) busy: Busy,
 }
 
 /// A finished group and the memory that it holds.
-pub(super) type Encoded = (Group, Charge);
+pub(super) type Encoded = (Group, Reservation);
 
 pub(super) struct OpenGroup {
     jobs: UnboundedSender<Job>,
@@ -82,7 +82,7 @@ async fn encode(
             charge.repurpose(Purpose::Writing);
         }
         charge.resize(encoder.working_memory() + pages);
-        if is_open() && pages >= LEAST_SPILL && budget.wants_spill() {
+        if is_open() && pages >= MIN_SPILL && budget.wants_spill() {
             let spill = match &mut spill {
                 Some(spill) => spill,
                 none => none.insert(SpillFile::create()?),

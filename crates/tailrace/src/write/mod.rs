@@ -4,17 +4,11 @@
 //! by a task on the pool (`group`), and one more task writes finished groups in order (`emit`).
 //! Whole files go on to a last task, which commits them in order (`publish`).
 
-mod cut;
-mod emit;
-mod file;
+mod batcher;
+pub(crate) mod file;
 mod group;
-mod names;
-mod prepared;
-mod publish;
-mod replace;
-mod status;
-mod target;
+mod sequencer;
+pub(crate) mod state;
 mod writer;
 
-pub use prepared::PreparedFile;
 pub use writer::Writer;

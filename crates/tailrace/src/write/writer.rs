@@ -12,17 +12,20 @@ use arrow_schema::{ArrowError, SchemaRef};
 use futures::Sink;
 use futures::channel::mpsc::{self, UnboundedSender};
 
-use super::cut::{Command, Cutter};
-use super::emit::{Ending, emit};
-use super::names::Names;
-use super::prepared::PreparedFile;
-use super::status::Status;
-use crate::budget::{Purpose, Waiter};
+use super::batcher::{Command, Cutter};
+use super::sequencer::{Ending, emit};
+use super::state::Status;
+use crate::array::size::{ARRAY_OVERHEAD, batch_bytes};
+use crate::commit::prepared::PreparedFile;
+use crate::dataset::output::naming::Names;
 use crate::error::{Result, error};
-use crate::format::measure::{ARRAY_OVERHEAD, batch_bytes};
-use crate::format::{conform, encode};
+use crate::format::Format;
+use crate::info::Summary;
+use crate::io::destination::Destination;
+use crate::options::WriteOptions;
+use crate::runtime::budget::{Purpose, Waiter};
 use crate::runtime::{Pool, ProcessBound, catching, spawn};
-use crate::{Destination, Format, Summary, WriteOptions};
+use crate::schema::check;
 
 /// A [`Sink`] of record batches into any format and destination.
 ///
@@ -87,8 +90,9 @@ impl Writer {
                 .or(Format::of_name(&name))
                 .or(Some(Format::Parquet));
         }
-        let encoder =
-            encode::encoder(&name, &schema, &options).map_err(|error| error.in_file(&name))?;
+        let encoder = options
+            .encoder(&name, &schema)
+            .map_err(|error| error.in_file(&name))?;
         let budget = options.budget.clone().unwrap_or_default();
         let (waiter, attached) = (budget.waiter(), budget.attach_writer());
         let status = Arc::new(Status::new(name, budget, Pool::get(options.threads)?));
@@ -250,7 +254,7 @@ impl Writer {
     fn accept(&mut self, batch: RecordBatch) -> Result<()> {
         let status = &self.link.status;
         if self.ending.is_none() {
-            conform::check(&self.schema, &batch).map_err(|error| status.fail(error))?;
+            check::check(&self.schema, &batch).map_err(|error| status.fail(error))?;
             if batch.num_rows() == 0 {
                 return Ok(());
             }

@@ -46,11 +46,7 @@ pub(super) fn grids(info: &FileInfo, with_groups: bool) -> Result<Vec<Grid>> {
 
 /// What the format calls one group, and several.
 fn group_names(format: Format) -> (&'static str, &'static str) {
-    match format {
-        Format::Parquet => ("row group", "row groups"),
-        Format::Avro => ("block", "blocks"),
-        _ => ("batch", "batches"),
-    }
+    tailrace::frontend::group_nouns(format).unwrap_or(("group", "groups"))
 }
 
 fn facts(info: &FileInfo) -> Grid {

@@ -1,7 +1,7 @@
 //! Avro's binary encoding of single values.
 
 use crate::error::{Error, Result, error};
-use crate::kernel::varint::{self, Portable, Septets};
+use crate::kernel::varint::{self, Portable, VarintOps};
 
 #[cold]
 pub(super) fn corrupt(cause: &'static str) -> Error {
@@ -23,8 +23,8 @@ fn bad_number(left: usize) -> Error {
 }
 
 #[inline(always)]
-fn take_varint(septets: impl Septets, input: &mut &[u8]) -> Result<u64> {
-    let Some((value, rest)) = varint::read(septets, input) else {
+fn take_varint(varints: impl VarintOps, input: &mut &[u8]) -> Result<u64> {
+    let Some((value, rest)) = varint::read(varints, input) else {
         return Err(bad_number(input.len()));
     };
     *input = rest;
@@ -32,14 +32,14 @@ fn take_varint(septets: impl Septets, input: &mut &[u8]) -> Result<u64> {
 }
 
 #[inline(always)]
-pub(super) fn take_long(septets: impl Septets, input: &mut &[u8]) -> Result<i64> {
-    Ok(varint::unzigzag(take_varint(septets, input)?))
+pub(super) fn take_long(varints: impl VarintOps, input: &mut &[u8]) -> Result<i64> {
+    Ok(varint::unzigzag(take_varint(varints, input)?))
 }
 
 /// A length or an index. A negative one comes out larger than any slice.
 #[inline(always)]
-pub(super) fn take_size(septets: impl Septets, input: &mut &[u8]) -> Result<usize> {
-    Ok(usize::try_from(take_varint(septets, input)?.rotate_right(1)).unwrap_or(usize::MAX))
+pub(super) fn take_size(varints: impl VarintOps, input: &mut &[u8]) -> Result<usize> {
+    Ok(usize::try_from(take_varint(varints, input)?.rotate_right(1)).unwrap_or(usize::MAX))
 }
 
 #[inline(always)]
@@ -57,20 +57,20 @@ pub(super) fn take_array<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
 }
 
 #[inline(always)]
-pub(super) fn take_bytes<'a>(septets: impl Septets, input: &mut &'a [u8]) -> Result<&'a [u8]> {
-    let len = take_size(septets, input)?;
+pub(super) fn take_bytes<'a>(varints: impl VarintOps, input: &mut &'a [u8]) -> Result<&'a [u8]> {
+    let len = take_size(varints, input)?;
     take(input, len)
 }
 
 /// The start of a block of an array or map: its items, and its bytes if the writer gave them.
 #[inline(always)]
 pub(super) fn take_item_count(
-    septets: impl Septets,
+    varints: impl VarintOps,
     input: &mut &[u8],
 ) -> Result<(u64, Option<usize>)> {
-    let count = take_long(septets, input)?;
+    let count = take_long(varints, input)?;
     let bytes = if count < 0 {
-        Some(take_size(septets, input)?)
+        Some(take_size(varints, input)?)
     } else {
         None
     };

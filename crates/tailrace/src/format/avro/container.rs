@@ -1,9 +1,8 @@
 //! What reading and writing share of the container format: its marks and its codecs.
 
-use crate::Codec;
-use crate::compress::Method;
+use crate::compress::{Codec, Method};
 use crate::error::{Result, error};
-use crate::options::Limits;
+use crate::settings::limits::Limits;
 
 pub(super) const MAGIC: &[u8] = b"Obj\x01";
 pub(super) const SCHEMA_KEY: &str = "avro.schema";

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::schema::{Schema, from_arrow};
-use crate::Limit;
 use crate::error::{Error, ErrorKind, Result};
+use crate::settings::limits::{Limit, Limits};
 
 /// A parsed Avro schema. It is cheap to clone, and displays as its JSON.
 ///
@@ -33,10 +33,10 @@ impl AvroSchema {
 
     /// A reader's limits apply when it uses the schema, so here only the stack sets one.
     pub(super) fn parse_as(json: &str, fault: ErrorKind) -> Result<Self> {
-        let options = crate::ReadOptions::new()
-            .max(Limit::Depth, u64::MAX)
-            .max(Limit::Columns, u64::MAX);
-        Schema::parse(json, &options.limits, fault).map(|schema| Self(Arc::new(schema)))
+        let mut limits = Limits::default();
+        limits.set(Limit::Depth, u64::MAX);
+        limits.set(Limit::Columns, u64::MAX);
+        Schema::parse(json, &limits, fault).map(|schema| Self(Arc::new(schema)))
     }
 }
 

@@ -14,11 +14,12 @@ pub use message::{BadMessage, SchemaId};
 pub(crate) use message::{Framer, Message, MessageCodec, Outcome, Resolved};
 pub use options::{AvroReadOptions, AvroWriteOptions};
 
-use super::{Format, FormatCodec};
+use super::{FormatCodec, Splitting};
 
 pub(crate) static CODEC: FormatCodec = FormatCodec {
-    format: Format::Avro,
     sequential: true,
+    splitting: Splitting::AtAnyByte,
+    group_nouns: ("block", "blocks"),
     tail: |_, _| None,
     is_for_one_file: |_| false,
     decoder: read::decoder,

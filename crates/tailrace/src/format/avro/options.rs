@@ -5,10 +5,11 @@ use bytes::Bytes;
 use super::AvroSchema;
 use super::binary::parse_uuid;
 use crate::error::{Result, error};
-use crate::options::settings::{Setting, parse_bool, parse_number};
-use crate::{ReadOptions, WriteOptions, parse_size};
+use crate::settings::by_format::FormatOptions;
+use crate::settings::size::parse_size;
+use crate::settings::{Setting, parse_bool, parse_number};
 
-/// How to read Avro, for [`ReadOptions::avro`].
+/// How to read Avro, for [`ReadOptions::avro`](crate::ReadOptions::avro).
 ///
 /// ```
 /// use tailrace::{ReadOptions, avro::AvroReadOptions};
@@ -45,7 +46,7 @@ impl AvroReadOptions {
     }
 }
 
-/// How to write Avro, for [`WriteOptions::avro`].
+/// How to write Avro, for [`WriteOptions::avro`](crate::WriteOptions::avro).
 ///
 /// ```
 /// use tailrace::{WriteOptions, avro::AvroWriteOptions};
@@ -116,37 +117,21 @@ impl AvroWriteOptions {
     }
 }
 
-impl ReadOptions {
-    /// Replaces all the options that only Avro has, those given to [`set`](Self::set) too.
-    pub fn avro(mut self, options: AvroReadOptions) -> Self {
-        self.by_format.put(options);
-        self
-    }
-}
-
-impl WriteOptions {
-    /// Replaces all the options that only Avro has, those given to [`set`](Self::set) too.
-    pub fn avro(mut self, options: AvroWriteOptions) -> Self {
-        self.by_format.put(options);
-        self
-    }
-}
-
 fn reading(
-    options: &mut ReadOptions,
+    options: &mut FormatOptions,
     change: impl FnOnce(AvroReadOptions) -> Result<AvroReadOptions>,
 ) -> Result<()> {
-    options.by_format.update(change)
+    options.update(change)
 }
 
 fn writing(
-    options: &mut WriteOptions,
+    options: &mut FormatOptions,
     change: impl FnOnce(AvroWriteOptions) -> Result<AvroWriteOptions>,
 ) -> Result<()> {
-    options.by_format.update(change)
+    options.update(change)
 }
 
-pub(super) const READ_SETTINGS: &[Setting<ReadOptions>] = &[
+pub(super) const READ_SETTINGS: &[Setting<FormatOptions>] = &[
     Setting {
         key: "avro.reader-schema",
         help: "the JSON of the Avro schema to give the rows in",
@@ -162,7 +147,7 @@ pub(super) const READ_SETTINGS: &[Setting<ReadOptions>] = &[
     },
 ];
 
-pub(super) const WRITE_SETTINGS: &[Setting<WriteOptions>] = &[
+pub(super) const WRITE_SETTINGS: &[Setting<FormatOptions>] = &[
     Setting {
         key: "avro.schema",
         help: "the JSON of the Avro schema to write with",

@@ -8,9 +8,9 @@ use flatbuffers::{Follow, InvalidFlatbuffer, Verifiable, VerifierOptions};
 
 use super::CONTINUATION;
 use super::schema::StoredSchema;
-use crate::Codec;
+use crate::compress::Codec;
 use crate::error::{Result, error};
-use crate::options::{Limit, Limits};
+use crate::settings::limits::{Limit, Limits};
 
 /// The bytes before a message's metadata.
 #[derive(Clone, Copy)]

@@ -15,9 +15,9 @@ mod write;
 
 use arrow_schema::ArrowError;
 
-use super::workers::Workers;
-use super::{Format, FormatCodec};
-use crate::{Error, ErrorKind, Result};
+use super::{Format, FormatCodec, Splitting};
+use crate::codec::workers::Workers;
+use crate::error::{Error, ErrorKind, Result};
 pub use options::IpcWriteOptions;
 use read::{FileDecoder, Goal, StreamDecoder};
 use write::IpcEncoder;
@@ -30,8 +30,9 @@ const CONTINUATION: [u8; 4] = [0xff; 4];
 const STORED_RAW: i64 = -1;
 
 pub(crate) static FILE: FormatCodec = FormatCodec {
-    format: Format::IpcFile,
     sequential: false,
+    splitting: Splitting::AtGroups,
+    group_nouns: ("batch", "batches"),
     tail: |size, _| Some(FileDecoder::likely_tail(size)),
     is_for_one_file: |_| false,
     decoder: |options| Ok(Box::new(FileDecoder::new(options, Goal::Batches))),
@@ -42,8 +43,9 @@ pub(crate) static FILE: FormatCodec = FormatCodec {
 };
 
 pub(crate) static STREAM: FormatCodec = FormatCodec {
-    format: Format::IpcStream,
     sequential: true,
+    splitting: Splitting::Never,
+    group_nouns: ("batch", "batches"),
     tail: |_, _| None,
     is_for_one_file: |_| false,
     decoder: |options| Ok(Box::new(StreamDecoder::new(options, Goal::Batches)?)),

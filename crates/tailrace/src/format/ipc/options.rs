@@ -2,10 +2,10 @@
 
 use arrow_schema::Metadata;
 
-use crate::WriteOptions;
-use crate::options::settings::{Setting, parse_bool};
+use crate::settings::by_format::FormatOptions;
+use crate::settings::{Setting, parse_bool};
 
-/// How to write Arrow IPC, beyond what [`WriteOptions`] says for every format.
+/// How to write Arrow IPC, beyond what [`WriteOptions`](crate::WriteOptions) says for every format.
 ///
 /// ```
 /// use tailrace::{WriteOptions, ipc::IpcWriteOptions};
@@ -39,30 +39,16 @@ impl IpcWriteOptions {
     }
 }
 
-impl WriteOptions {
-    /// Replaces all the options that only Arrow IPC has, those given to [`set`](Self::set) too.
-    pub fn ipc(mut self, options: IpcWriteOptions) -> Self {
-        self.by_format.put(options);
-        self
-    }
-}
-
-pub(super) const FILE_SETTINGS: &[Setting<WriteOptions>] = &[Setting {
+pub(super) const FILE_SETTINGS: &[Setting<FormatOptions>] = &[Setting {
     key: "ipc.metadata:KEY",
     help: "a key and value for the footer of an IPC file",
-    apply: |options, key, value| {
-        options
-            .by_format
-            .update(|it: IpcWriteOptions| Ok(it.metadata(key, value)))
-    },
+    apply: |options, key, value| options.update(|it: IpcWriteOptions| Ok(it.metadata(key, value))),
 }];
 
-pub(super) const STREAM_SETTINGS: &[Setting<WriteOptions>] = &[Setting {
+pub(super) const STREAM_SETTINGS: &[Setting<FormatOptions>] = &[Setting {
     key: "ipc.dictionary-deltas",
     help: "send only the new values of a dictionary that grew in an IPC stream",
     apply: |options, _, value| {
-        options
-            .by_format
-            .update(|it: IpcWriteOptions| Ok(it.dictionary_deltas(parse_bool(value)?)))
+        options.update(|it: IpcWriteOptions| Ok(it.dictionary_deltas(parse_bool(value)?)))
     },
 }];

@@ -8,8 +8,9 @@ use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
 
 use super::corrupt;
 use super::message::verified;
+use crate::array::types::children;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::options::{Limit, Limits};
+use crate::settings::limits::{Limit, Limits};
 
 /// A schema as a stream or footer has it.
 pub(super) struct StoredSchema {
@@ -86,23 +87,6 @@ impl Walk<'_> {
             .iter()
             .flatten()
             .try_for_each(|child| self.visit(child, depth + 1))
-    }
-}
-
-/// The fields directly under a type. A dictionary has those of its values.
-pub(super) fn children(data_type: &DataType) -> Vec<&FieldRef> {
-    match data_type {
-        DataType::List(item)
-        | DataType::LargeList(item)
-        | DataType::ListView(item)
-        | DataType::LargeListView(item)
-        | DataType::FixedSizeList(item, _)
-        | DataType::Map(item, _) => vec![item],
-        DataType::Struct(fields) => fields.iter().collect(),
-        DataType::Union(fields, _) => fields.iter().map(|(_, field)| field).collect(),
-        DataType::RunEndEncoded(ends, values) => vec![ends, values],
-        DataType::Dictionary(_, values) => children(values),
-        _ => Vec::new(),
     }
 }
 

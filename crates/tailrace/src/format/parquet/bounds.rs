@@ -6,8 +6,9 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::read::convert::{Conversion, fixed_array, value_type};
-use crate::Bound;
+use super::read::convert::{Conversion, fixed_array};
+use crate::array::types::value_type;
+use crate::info::Bound;
 
 /// The bound that `plain` holds: a plain-encoded value of `column`, without the length in front
 /// of a byte array. `data_type` is the leaf's Arrow type, with or without a dictionary around it.

@@ -4,20 +4,16 @@ mod bounds;
 mod read;
 mod write;
 
-use super::{Format, FormatCodec};
+use super::{FormatCodec, Splitting};
 pub use read::ParquetReadOptions;
 pub use write::{ColumnOptions, Encoding, PageVersion, ParquetWriteOptions, SortingColumn};
 
 pub(super) static CODEC: FormatCodec = FormatCodec {
-    format: Format::Parquet,
     sequential: false,
+    splitting: Splitting::AtGroups,
+    group_nouns: ("row group", "row groups"),
     tail: read::needed_tail,
-    is_for_one_file: |options| {
-        options
-            .by_format
-            .get::<ParquetReadOptions>()
-            .are_for_one_file()
-    },
+    is_for_one_file: |options| options.get::<ParquetReadOptions>().are_for_one_file(),
     decoder: read::decoder,
     inspector: read::inspector,
     encoder: write::encoder,

@@ -21,16 +21,15 @@ use percent_encoding::percent_decode_str;
 use tokio::runtime::Handle;
 use url::Url;
 
-use super::describe::describe;
+use super::errors::describe;
 use super::pinned::{is_strong, replaced};
 use super::runtime::{self, Running};
 use super::settings::{Access, Settings};
-use crate::RangedRead;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::io::pipe::Pipe;
-use crate::io::remote::Remote;
+use crate::io::location::redact;
 use crate::io::source::Opened;
-use crate::io::url::redact;
+use crate::io::source::pipe::Pipe;
+use crate::io::source::remote::{RangedRead, Remote};
 use crate::options::StoreOptions;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);

@@ -9,11 +9,11 @@ use super::http::Http;
 use super::object::Object;
 use super::pinned::PinnedObject;
 use super::settings::Access;
-use crate::ReadOptions;
 use crate::error::{Result, error};
-use crate::io::remote::Remote;
+use crate::io::location::{is_http, split_scheme};
 use crate::io::source::Opened;
-use crate::io::url::{is_http, split_scheme};
+use crate::io::source::remote::Remote;
+use crate::options::ReadOptions;
 
 /// An object, a prefix or a file on an HTTP server.
 #[derive(Clone)]

@@ -8,19 +8,19 @@ use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use tokio::runtime::Handle;
 
-use super::connect::Bucket;
+use super::client::Bucket;
 use super::runtime::{self, Running};
 use super::settings::Access;
-use crate::Format;
 use crate::error::{ErrorKind, Result, error};
-use crate::io::url::{is_http, redact, split_scheme};
+use crate::format::Format;
+use crate::io::location::{is_http, redact, split_scheme};
 use crate::options::StoreOptions;
 
 /// An object, or the prefix of a folder.
 #[derive(Clone)]
 pub(crate) struct Object {
-    pub(super) bucket: Arc<Bucket>,
-    pub(super) path: Path,
+    pub(crate) bucket: Arc<Bucket>,
+    pub(crate) path: Path,
     runtime: Option<Handle>,
 }
 
@@ -39,7 +39,7 @@ impl Object {
     }
 
     /// All that follows the bucket is the key as it stands, as the clouds' own tools take it.
-    pub(super) fn parse(url: &str, options: &StoreOptions, access: Access) -> Result<Self> {
+    pub(crate) fn parse(url: &str, options: &StoreOptions, access: Access) -> Result<Self> {
         let (scheme, rest) = split_scheme(url).ok_or_else(|| error!(Usage, "this is no URL"))?;
         if is_http(&scheme) {
             return Err(error!(
@@ -85,7 +85,7 @@ impl Object {
             .then(|| Arc::clone(&self.bucket.store))
     }
 
-    pub(super) fn at(&self, path: Path) -> Self {
+    pub(crate) fn at(&self, path: Path) -> Self {
         Self {
             path,
             ..self.clone()
@@ -100,12 +100,12 @@ impl Object {
         self.at_key(&format!("{}/{name}", self.path))
     }
 
-    pub(super) fn runtime(&self) -> Result<Handle> {
+    pub(crate) fn runtime(&self) -> Result<Handle> {
         runtime::handle(self.runtime.as_ref())
     }
 
     /// Starts the request that `make` gives for this key.
-    pub(super) fn start<T, F>(
+    pub(crate) fn start<T, F>(
         &self,
         make: impl FnOnce(Arc<dyn ObjectStore>, Path) -> F,
     ) -> Result<Running<T>>
@@ -121,7 +121,7 @@ impl Object {
         }))
     }
 
-    pub(super) async fn head(&self) -> Result<Option<ObjectMeta>> {
+    pub(crate) async fn head(&self) -> Result<Option<ObjectMeta>> {
         if self.path.is_root() {
             return Ok(None);
         }
@@ -138,7 +138,7 @@ impl Object {
         Ok(self.head().await?.is_some())
     }
 
-    pub(super) async fn require_absent(&self) -> Result<()> {
+    pub(crate) async fn require_absent(&self) -> Result<()> {
         match self.exists().await? {
             true => Err(error!(AlreadyExists, "the object exists")),
             false => Ok(()),
@@ -146,7 +146,7 @@ impl Object {
     }
 
     /// Every object under this prefix, with its key from there on.
-    pub(super) async fn descendants(&self) -> Result<Vec<(String, ObjectMeta)>> {
+    pub(crate) async fn descendants(&self) -> Result<Vec<(String, ObjectMeta)>> {
         let listing = self.start(|store, path| store.list(Some(&path)).try_collect::<Vec<_>>());
         let objects = listing?
             .await?

@@ -11,8 +11,8 @@ use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 use object_store::{GetOptions, ObjectMeta};
 
 use super::object::Object;
-use crate::RangedRead;
 use crate::error::{Error, ErrorKind, Result, error};
+use crate::io::source::remote::RangedRead;
 
 pub(super) struct PinnedObject {
     object: Object,

@@ -13,19 +13,19 @@ use crate::error::{Error, Result, error};
 use crate::runtime::PerProcess;
 
 /// These threads hash and encrypt. More of them than this outrun any network.
-const MOST_THREADS: usize = 16;
+const MAX_THREADS: usize = 16;
 
 static OWN: PerProcess<OnceLock<Result<Runtime>>> = PerProcess::new();
 
 /// The user's runtime, or else the process's own.
-pub(super) fn handle(given: Option<&Handle>) -> Result<Handle> {
+pub(crate) fn handle(given: Option<&Handle>) -> Result<Handle> {
     if let Some(given) = given {
         return Ok(given.clone());
     }
     let own = OWN.get().get_or_init(|| {
         let threads = available_parallelism().map_or(1, NonZero::get);
         Ok(Builder::new_multi_thread()
-            .worker_threads(threads.min(MOST_THREADS))
+            .worker_threads(threads.min(MAX_THREADS))
             .thread_name("tailrace-store")
             .enable_all()
             .build()?)
@@ -34,10 +34,10 @@ pub(super) fn handle(given: Option<&Handle>) -> Result<Handle> {
 }
 
 /// A request under way. Dropping it cancels the request.
-pub(super) struct Running<T>(JoinHandle<Result<T>>);
+pub(crate) struct Running<T>(JoinHandle<Result<T>>);
 
 impl<T: Send + 'static> Running<T> {
-    pub(super) fn start(
+    pub(crate) fn start(
         runtime: &Handle,
         request: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Self {
@@ -45,7 +45,7 @@ impl<T: Send + 'static> Running<T> {
     }
 
     /// Asks the request to stop. Awaiting it then says when it has.
-    pub(super) fn cancel(&self) {
+    pub(crate) fn cancel(&self) {
         self.0.abort();
     }
 }

@@ -10,7 +10,7 @@ use object_store::{ClientOptions, RetryConfig};
 
 use crate::error::{Result, error};
 use crate::options::StoreOptions;
-use crate::options::settings::parse_number;
+use crate::settings::parse_number;
 
 /// Our own key beside those of `object_store`.
 const MAX_RETRIES: &str = "max_retries";
@@ -22,7 +22,7 @@ const UPLOAD_LIMIT: Duration = Duration::from_secs(300);
 const SHORTEST_SECRET: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Access {
+pub(crate) enum Access {
     Read,
     /// Reading input that may stay quiet for any time.
     Follow,
@@ -30,7 +30,7 @@ pub(super) enum Access {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     access: Access,
     /// With names in lower case, and in their order.
     environment: Vec<(String, String)>,
@@ -39,7 +39,7 @@ pub(super) struct Settings {
 
 impl Settings {
     /// Takes the environment variables whose names start with one of `prefixes`.
-    pub(super) fn gather(
+    pub(crate) fn gather(
         prefixes: &[&str],
         options: &StoreOptions,
         access: Access,
@@ -64,16 +64,16 @@ impl Settings {
     }
 
     /// The variables that are keys of a `K`.
-    pub(super) fn environment<K: FromStr>(&self) -> Vec<(K, &str)> {
+    pub(crate) fn environment<K: FromStr>(&self) -> Vec<(K, &str)> {
         parsed(&self.environment)
     }
 
     /// The options that are keys of a `K`.
-    pub(super) fn explicit<K: FromStr>(&self) -> Vec<(K, &str)> {
+    pub(crate) fn explicit<K: FromStr>(&self) -> Vec<(K, &str)> {
         parsed(&self.explicit)
     }
 
-    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         let found = self
             .environment
             .iter()
@@ -81,7 +81,7 @@ impl Settings {
         found.map(|(_, value)| value.as_str())
     }
 
-    pub(super) fn secrets(&self) -> Vec<String> {
+    pub(crate) fn secrets(&self) -> Vec<String> {
         let is_secret = |key: &str| {
             ["key", "secret", "token"].iter().any(|it| key.contains(it)) && !key.ends_with("_file")
         };
@@ -93,7 +93,7 @@ impl Settings {
 
     /// The defaults, to which the settings are then applied. An `http://` endpoint is only ever
     /// one that the user typed, so it needs no second permission.
-    pub(super) fn client(&self) -> ClientOptions {
+    pub(crate) fn client(&self) -> ClientOptions {
         let client = ClientOptions::new().with_allow_http(true);
         match self.access {
             Access::Read => client
@@ -104,7 +104,7 @@ impl Settings {
         }
     }
 
-    pub(super) fn retry(&self) -> Result<RetryConfig> {
+    pub(crate) fn retry(&self) -> Result<RetryConfig> {
         let mut retry = RetryConfig::default();
         if self.access == Access::Write {
             retry.retry_timeout = UPLOAD_LIMIT * 2;

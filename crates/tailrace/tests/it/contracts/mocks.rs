@@ -45,7 +45,7 @@ pub struct Recorded {
     pub calls: usize,
     pub failing_call: Option<usize>,
     pub panics: bool,
-    pub most_per_write: Option<usize>,
+    pub max_per_write: Option<usize>,
     pub is_stalled: bool,
     pub stalls_closing: bool,
     pub fails_aborting: bool,
@@ -104,7 +104,7 @@ impl AsyncWrite for Recorder {
         self.call(cx, |recorded| {
             let count = bytes
                 .len()
-                .min(recorded.most_per_write.unwrap_or(usize::MAX));
+                .min(recorded.max_per_write.unwrap_or(usize::MAX));
             recorded.bytes.extend_from_slice(&bytes[..count]);
             count
         })

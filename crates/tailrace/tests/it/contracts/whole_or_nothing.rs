@@ -97,7 +97,7 @@ fn a_pipe_that_fails_at_any_write_never_reads_as_a_shorter_file() {
     let recorder = |failing_call| {
         Recorder::new(Recorded {
             failing_call,
-            most_per_write: Some(61),
+            max_per_write: Some(61),
             ..Recorded::default()
         })
     };

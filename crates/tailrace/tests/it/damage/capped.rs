@@ -9,8 +9,8 @@ use std::time::Duration;
 use tailrace::blocking::{Reader, inspect};
 use tailrace::{ErrorKind, ReadOptions, Result, Source};
 
-const MOST_KIB: usize = 2 << 20;
-const MOST_TIME: Duration = Duration::from_secs(5);
+const MAX_KIB: usize = 2 << 20;
+const MAX_TIME: Duration = Duration::from_secs(5);
 const CHILD_VARIABLE: &str = "TAILRACE_DAMAGE_CHILD";
 /// Tells answers from what the test harness prints.
 const MARK: &str = "answer: ";
@@ -34,7 +34,7 @@ impl CappedReader {
     /// Runs `test` again in a child, where it must call [`serve_if_child`].
     pub(super) fn start(test: &str) -> Self {
         let mut child = Command::new("sh")
-            .args(["-c", &format!("ulimit -d {MOST_KIB} && exec \"$@\""), "sh"])
+            .args(["-c", &format!("ulimit -d {MAX_KIB} && exec \"$@\""), "sh"])
             .arg(std::env::current_exe().unwrap())
             .args([test, "--exact", "--nocapture"])
             .env(CHILD_VARIABLE, "1")
@@ -57,7 +57,7 @@ impl CappedReader {
     pub(super) fn read(&mut self, path: &Path, way: &str) -> Outcome {
         let requests = self.child.stdin.as_mut().unwrap();
         writeln!(requests, "{way} {}", path.display()).unwrap();
-        match self.answers.recv_timeout(MOST_TIME).as_deref() {
+        match self.answers.recv_timeout(MAX_TIME).as_deref() {
             Ok("whole") => Outcome::Whole,
             Ok("refused") => Outcome::Refused,
             Ok(fault) => Outcome::Fault(fault.to_owned()),

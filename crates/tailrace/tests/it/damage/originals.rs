@@ -10,17 +10,17 @@ use tailrace::{Compression, Format, ReadOptions, WriteOptions};
 use crate::support::{FORMATS, corpus, random, read, write};
 
 /// Larger files only slow the search, since most of their bytes are plain values.
-const MOST_BYTES: usize = 32 << 10;
+const MAX_BYTES: usize = 32 << 10;
 
 /// `count` files that tailrace writes.
 pub(super) fn written(format: Format, count: usize, rng: &mut Rng) -> Vec<Bytes> {
     let attempts = (0..count * 50).filter_map(|_| {
         let schema = random::schema(rng, &|_| true);
-        let most_rows = *rng.choice(&[3, 20, 150]).unwrap();
-        let batches = random::batches(rng, &schema, most_rows);
+        let max_rows = *rng.choice(&[3, 20, 150]).unwrap();
+        let batches = random::batches(rng, &schema, max_rows);
         // Not every format holds every type, nor every encoding.
         let file = write(format, &schema, &batches, options(format, rng)).ok()?;
-        (file.len() <= MOST_BYTES).then_some(file)
+        (file.len() <= MAX_BYTES).then_some(file)
     });
     let files: Vec<_> = attempts.take(count).collect();
     assert_eq!(
@@ -35,7 +35,7 @@ pub(super) fn written(format: Format, count: usize, rng: &mut Rng) -> Vec<Bytes>
 pub(super) fn foreign(format: Format) -> Vec<Bytes> {
     let files = corpus(&format.to_string()).into_iter();
     let files = files.filter(|file| file.oracle != "none");
-    let small = files.filter(|file| file.path.metadata().unwrap().len() <= MOST_BYTES as u64);
+    let small = files.filter(|file| file.path.metadata().unwrap().len() <= MAX_BYTES as u64);
     small
         .map(|file| std::fs::read(file.path).unwrap().into())
         .collect()

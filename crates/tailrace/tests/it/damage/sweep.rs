@@ -10,7 +10,7 @@ use super::capped::{CappedReader, Outcome, WAYS, serve_if_child};
 use super::originals::{foreign, written};
 
 /// After so many, more would only repeat them.
-const MOST_FAULTS: usize = 25;
+const MAX_FAULTS: usize = 25;
 
 fn variable(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |number| number.parse().unwrap())
@@ -69,7 +69,7 @@ fn sweep(format: Format, test: &str) {
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{format}-{seed}-{case}"));
         std::fs::write(&kept, file).unwrap();
         faults.push(format!("{} ({way}): {fault}", kept.display()));
-        if faults.len() == MOST_FAULTS {
+        if faults.len() == MAX_FAULTS {
             break;
         }
         reader = CappedReader::start(&test);

@@ -9,7 +9,7 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
 use super::SchemaId;
-use crate::ReadOptions;
+use crate::codec::request::ScanRequest;
 use crate::error::{Error, Result};
 use crate::format::avro::AvroSchema;
 use crate::format::avro::read::{Builder, Goal, Layout, Program, batch_goal, check_used_up};
@@ -72,7 +72,7 @@ pub(crate) struct MessageCodec {
 }
 
 impl MessageCodec {
-    pub(crate) fn new(reader: &AvroSchema, options: &ReadOptions) -> Result<Self> {
+    pub(crate) fn new(reader: &AvroSchema, options: &ScanRequest) -> Result<Self> {
         let layout = Layout::new(Arc::clone(&reader.0), &[], options)?;
         Ok(Self {
             layout: Arc::new(layout),

@@ -7,11 +7,11 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
 use super::SchemaId;
-use crate::WriteOptions;
+use crate::codec::request::EncodeRequest;
 use crate::error::Result;
 use crate::format::avro::write::{Binder, Cutter, Records};
 use crate::format::avro::{AvroSchema, AvroWriteOptions};
-use crate::format::conform;
+use crate::schema::check;
 
 /// The bytes of rows whose messages share a buffer.
 const PIECE_BYTES: usize = 1 << 20;
@@ -27,7 +27,7 @@ impl Framer {
     pub(crate) fn new(
         arrow: SchemaRef,
         registry_id: Option<u32>,
-        options: &WriteOptions,
+        options: &EncodeRequest,
     ) -> Result<Self> {
         let binder = Binder::new(&arrow, &options.by_format.get::<AvroWriteOptions>())?;
         let id = registry_id.map_or_else(
@@ -56,7 +56,7 @@ impl Framer {
 
     /// The messages end to end, and the length of each.
     pub(crate) fn encode(&self, batch: &RecordBatch) -> Result<(Bytes, Vec<usize>)> {
-        conform::check(&self.arrow, batch)?;
+        check::check(&self.arrow, batch)?;
         let ops = self.binder.bind(batch)?;
         let (mut record, mut messages) = (Records::default(), Vec::new());
         let lengths = (0..batch.num_rows()).map(|row| {

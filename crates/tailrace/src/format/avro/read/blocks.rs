@@ -5,11 +5,12 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::header::{Halt, Header, peek_long, require};
+use crate::codec::input::{Flow, Input};
+use crate::codec::request::ScanRequest;
 use crate::error::{Error, Result, error};
 use crate::format::avro::container::{MAGIC, MARKER_BYTES, Marker};
-use crate::format::input::{Flow, Input};
-use crate::options::Limits;
-use crate::{Limit, Loss, ReadOptions};
+use crate::info::Loss;
+use crate::settings::limits::{Limit, Limits};
 
 pub(super) struct Block {
     /// Where it lies, from its count to the end of its marker.
@@ -66,7 +67,7 @@ const WHAT: &str = "an Avro block";
 const SEARCH_BYTES: usize = 4096;
 
 impl Blocks {
-    pub(super) fn new(header: &Header, options: &ReadOptions) -> Self {
+    pub(super) fn new(header: &Header, options: &ScanRequest) -> Self {
         Self {
             marker: header.marker,
             wanted: options.byte_range.clone().unwrap_or(0..u64::MAX),

@@ -10,7 +10,7 @@ use super::layout::{Layout, ROOT};
 use super::machine::Machine;
 use super::program::Program;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::kernel::varint::with_septets;
+use crate::kernel::varint::with_varint_ops;
 
 /// The most input that is decoded between two checks, so that strings are checked while in cache.
 const STEP_BYTES: usize = 128 << 10;
@@ -100,8 +100,8 @@ impl Builder {
         keep: Option<usize>,
         room: usize,
     ) -> Result<usize> {
-        let (done, rest) = with_septets!(septets => {
-            let mut machine = Machine { septets, layout: &self.layout, conjured: 0, allowance: room as u64 };
+        let (done, rest) = with_varint_ops!(varints => {
+            let mut machine = Machine { varints, layout: &self.layout, conjured: 0, allowance: room as u64 };
             machine.records(&program.ops, &mut self.columns, input, most, keep)
         })?;
         *input = rest;

@@ -5,17 +5,17 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use super::layout::Form;
 use crate::error::{Error, Result, error};
 use crate::format::avro::binary::{corrupt, take_bytes};
-use crate::kernel::tape::Tape;
-use crate::kernel::varint::Septets;
+use crate::kernel::append_buffer::AppendBuffer;
+use crate::kernel::varint::VarintOps;
 
 /// A shorter string is copied as if it had 16, 32 or this many bytes.
 const WINDOW: usize = 64;
 
 pub(super) struct Column {
     /// Fixed-width values, `i32` offsets or type ids.
-    pub(super) values: Tape,
+    pub(super) values: AppendBuffer,
     /// The bytes of strings.
-    pub(super) data: Tape,
+    pub(super) data: AppendBuffer,
     /// The items of a list, or the values of a nullable struct.
     pub(super) count: usize,
     /// Every bit that a short string's length has had. To choose the size of a copy by this, rather
@@ -29,7 +29,7 @@ pub(super) struct Column {
 
 impl Column {
     pub(super) fn new(slot: usize) -> Self {
-        let (values, data) = (Tape::new(slot), Tape::new(slot + 32));
+        let (values, data) = (AppendBuffer::new(slot), AppendBuffer::new(slot + 32));
         Self {
             values,
             data,
@@ -52,7 +52,7 @@ impl Column {
     }
 
     #[inline(always)]
-    pub(super) fn push_bytes(&mut self, septets: impl Septets, input: &mut &[u8]) -> Result<()> {
+    pub(super) fn push_bytes(&mut self, varints: impl VarintOps, input: &mut &[u8]) -> Result<()> {
         let end = match input.first_chunk::<{ WINDOW + 1 }>() {
             Some([head, window @ ..]) if head & 0x81 == 0 => {
                 let len = usize::from(head >> 1 & 63);
@@ -69,7 +69,7 @@ impl Column {
                 }
             }
             _ => {
-                self.data.extend(take_bytes(septets, input)?);
+                self.data.extend(take_bytes(varints, input)?);
                 self.data.len()
             }
         };

@@ -8,13 +8,15 @@ use super::header::{Halt, Header, HeaderReader};
 use super::layout::Layout;
 use super::program::Program;
 use super::unit::{Plan, Run};
+use crate::codec::decoder::FileMetadata;
+use crate::codec::decoder::{self, Decoder, Step};
+use crate::codec::input::{Flow, Input};
+use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
 use crate::format::avro::AvroReadOptions;
-use crate::format::decode::{self, Decoder, Step};
-use crate::format::input::{Flow, Input};
-use crate::{ColumnInfo, FileInfo, Format, GroupInfo, ReadOptions};
+use crate::info::{ColumnInfo, GroupInfo};
 
-pub(crate) fn decoder(options: &ReadOptions) -> Result<Box<dyn Decoder>> {
+pub(crate) fn decoder(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
     if options.groups.is_some() {
         return Err(error!(
             Usage,
@@ -24,23 +26,23 @@ pub(crate) fn decoder(options: &ReadOptions) -> Result<Box<dyn Decoder>> {
     Ok(Opening::boxed(options, BatchDecoder::start))
 }
 
-pub(crate) fn inspector(options: &ReadOptions) -> Result<Box<dyn Decoder>> {
+pub(crate) fn inspector(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
     Ok(Opening::boxed(options, Inspector::start))
 }
 
 /// Makes the decoder of what follows the header, and gives the first step.
-type Start = fn(Header, Layout, &ReadOptions) -> Result<(Box<dyn Decoder>, Option<Step>)>;
+type Start = fn(Header, Layout, &ScanRequest) -> Result<(Box<dyn Decoder>, Option<Step>)>;
 
 /// Reads the header, and then passes each call on.
 struct Opening {
-    options: ReadOptions,
+    options: ScanRequest,
     header: HeaderReader,
     start: Start,
     body: Option<Box<dyn Decoder>>,
 }
 
 impl Opening {
-    fn boxed(options: &ReadOptions, start: Start) -> Box<dyn Decoder> {
+    fn boxed(options: &ScanRequest, start: Start) -> Box<dyn Decoder> {
         Box::new(Self {
             options: options.clone(),
             header: HeaderReader::default(),
@@ -79,10 +81,10 @@ impl Decoder for Opening {
 }
 
 /// The most rows and bytes of a batch. Its offsets have 32 bits.
-pub(crate) fn batch_goal(options: &ReadOptions) -> Goal {
+pub(crate) fn batch_goal(options: &ScanRequest) -> Goal {
     Goal {
-        rows: options.most_batch_rows().min(1 << 30),
-        bytes: options.most_batch_bytes().min(1 << 30),
+        rows: options.max_batch_rows.min(1 << 30),
+        bytes: options.max_batch_bytes.min(1 << 30),
     }
 }
 
@@ -100,7 +102,7 @@ impl BatchDecoder {
     fn start(
         header: Header,
         layout: Layout,
-        options: &ReadOptions,
+        options: &ScanRequest,
     ) -> Result<(Box<dyn Decoder>, Option<Step>)> {
         header.codec.available()?;
         let program = Program::new(&header.schema, &layout)?;
@@ -126,7 +128,7 @@ impl BatchDecoder {
                 .unwrap_or(u64::MAX),
             postponed: None,
         };
-        let header = decode::Header {
+        let header = decoder::Header {
             schema,
             rows: None,
             metadata: header.metadata,
@@ -178,19 +180,19 @@ impl Decoder for BatchDecoder {
 
 struct Inspector {
     blocks: Blocks,
-    info: FileInfo,
+    info: FileMetadata,
 }
 
 impl Inspector {
     fn start(
         header: Header,
         layout: Layout,
-        options: &ReadOptions,
+        options: &ScanRequest,
     ) -> Result<(Box<dyn Decoder>, Option<Step>)> {
-        let mut info = FileInfo::new(Format::Avro, layout.schema);
+        let mut info = FileMetadata::new(layout.schema);
         let columns = info.schema.fields().iter().map(|field| ColumnInfo {
             path: vec![field.name().clone()],
-            field_id: crate::format::paths::field_id(field),
+            field_id: crate::schema::column_path::field_id(field),
             codecs: vec![header.codec.codec],
             ..ColumnInfo::default()
         });
@@ -223,7 +225,7 @@ impl Decoder for Inspector {
                 }
                 Found::Seek(offset) => return Ok(Step::Seek(offset)),
                 Found::End => {
-                    let empty = FileInfo::new(Format::Avro, Arc::clone(&self.info.schema));
+                    let empty = FileMetadata::new(Arc::clone(&self.info.schema));
                     return Ok(Step::Info(Box::new(std::mem::replace(
                         &mut self.info,
                         empty,

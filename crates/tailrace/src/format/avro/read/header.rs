@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::Limit;
+use crate::codec::input::{Flow, Input};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::avro::container::{
     BlockCodec, CODEC_KEY, MAGIC, MARKER_BYTES, Marker, SCHEMA_KEY,
 };
 use crate::format::avro::schema::Schema;
-use crate::format::input::{Flow, Input};
 use crate::kernel::varint::{self, Portable};
-use crate::options::Limits;
+use crate::settings::limits::{Limit, Limits};
 
 /// Why something cannot be taken from the input now.
 pub(super) enum Halt {

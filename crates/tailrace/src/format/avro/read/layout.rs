@@ -6,14 +6,14 @@ use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
 use bytes::Bytes;
 
-use crate::ReadOptions;
+use crate::codec::request::ScanRequest;
 use crate::error::{Error, Result, error};
 use crate::format::avro::AvroReadOptions;
 use crate::format::avro::schema::{
     Mapping, Schema, is_reserved, symbols_of, to_arrow, type_name_of,
 };
-use crate::format::select::Selection;
-use crate::options::Limits;
+use crate::schema::projection::Selection;
+use crate::settings::limits::Limits;
 
 /// The chosen fields of a reader's schema, nested ones included, each in a numbered slot.
 pub(crate) struct Layout {
@@ -60,7 +60,7 @@ impl Layout {
     pub(crate) fn new(
         reader: Arc<Schema>,
         header: &[(String, Bytes)],
-        options: &ReadOptions,
+        options: &ScanRequest,
     ) -> Result<Self> {
         let depth = options.by_format.get::<AvroReadOptions>().recursion_depth;
         let mapping = Mapping {

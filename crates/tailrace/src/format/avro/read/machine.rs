@@ -7,16 +7,16 @@ use super::column::{Column, too_large};
 use super::layout::{Form, Layout};
 use super::program::{Action, Digits, Items, Op, Rare};
 use super::skip::{Skipper, no_such_branch};
-use crate::Limit;
 use crate::error::{Error, Result, error};
 use crate::format::avro::binary::{
     corrupt, extend_sign, overrun, parse_uuid, take, take_array, take_bytes, take_item_count,
     take_long, take_size, trim_sign,
 };
-use crate::kernel::varint::Septets;
+use crate::kernel::varint::VarintOps;
+use crate::settings::limits::Limit;
 
 pub(super) struct Machine<'a, S> {
-    pub(super) septets: S,
+    pub(super) varints: S,
     pub(super) layout: &'a Layout,
     /// The bytes and items made out of next to no input: nulls, defaults and empty items.
     pub(super) conjured: u64,
@@ -24,7 +24,7 @@ pub(super) struct Machine<'a, S> {
     pub(super) allowance: u64,
 }
 
-impl<S: Septets> Machine<'_, S> {
+impl<S: VarintOps> Machine<'_, S> {
     /// Decodes from 1 to `most` records, and stops once no more than `keep` bytes are left.
     pub(super) fn records<'i>(
         &mut self,
@@ -34,15 +34,15 @@ impl<S: Septets> Machine<'_, S> {
         most: usize,
         keep: Option<usize>,
     ) -> Result<(usize, &'i [u8])> {
-        let least_left = keep.map_or(0, |keep| keep + 1);
-        self.septets.enter(
+        let min_left = keep.map_or(0, |keep| keep + 1);
+        self.varints.enter(
             #[inline(always)]
             move || {
                 let (mut input, mut done) = (input, 0);
                 loop {
                     self.once(ops, columns, &mut input)?;
                     done += 1;
-                    if done == most || input.len() < least_left || self.conjured > self.allowance {
+                    if done == most || input.len() < min_left || self.conjured > self.allowance {
                         return Ok((done, input));
                     }
                 }
@@ -58,7 +58,7 @@ impl<S: Septets> Machine<'_, S> {
         columns: &mut [Column],
         input: &'i [u8],
     ) -> Result<&'i [u8]> {
-        self.septets.enter(
+        self.varints.enter(
             #[inline(always)]
             move || {
                 let mut input = input;
@@ -84,11 +84,11 @@ impl<S: Septets> Machine<'_, S> {
     /// Gives whether there was a value rather than a null.
     #[inline(always)]
     fn step(&mut self, op: &Op, columns: &mut [Column], input: &mut &[u8]) -> Result<bool> {
-        let (septets, slot) = (self.septets, op.slot as usize);
+        let (varints, slot) = (self.varints, op.slot as usize);
         if let Some(present) = op.present {
             match input.split_first() {
                 Some((byte, rest)) if *byte == present => *input = rest,
-                _ => match take_size(septets, input)? {
+                _ => match take_size(varints, input)? {
                     2.. => return Err(no_such_branch()),
                     branch if branch == usize::from(present / 2) => {}
                     _ => return self.null(columns, slot).map(|()| false),
@@ -101,18 +101,18 @@ impl<S: Septets> Machine<'_, S> {
                 [value @ 0..=1] => column.values.push(value),
                 _ => return Err(corrupt("a boolean is neither 0 nor 1")),
             },
-            Action::Int => match i32::try_from(take_long(septets, input)?) {
+            Action::Int => match i32::try_from(take_long(varints, input)?) {
                 Ok(value) => column.values.push(value),
                 Err(_) => return Err(corrupt("an int has more than 32 bits")),
             },
-            Action::Long => column.values.push(take_long(septets, input)?),
+            Action::Long => column.values.push(take_long(varints, input)?),
             Action::Float => column.values.push(u32::from_le_bytes(take_array(input)?)),
             Action::Double => column.values.push(u64::from_le_bytes(take_array(input)?)),
-            Action::Bytes => column.push_bytes(septets, input)?,
+            Action::Bytes => column.push_bytes(varints, input)?,
             Action::Decimal { digits, most } => column
                 .values
-                .push(take_decimal(septets, *digits, *most, input)?),
-            Action::Enum(keys) => match keys.get(take_size(septets, input)?) {
+                .push(take_decimal(varints, *digits, *most, input)?),
+            Action::Enum(keys) => match keys.get(take_size(varints, input)?) {
                 Some(key @ 0..) => column.values.push(*key),
                 other => return Err(bad_symbol(other.is_some())),
             },
@@ -120,13 +120,13 @@ impl<S: Septets> Machine<'_, S> {
             Action::List(items) => *input = self.list(items, slot, columns, input)?,
             Action::Branch(arms) => {
                 let ops = arms
-                    .get(take_size(septets, input)?)
+                    .get(take_size(varints, input)?)
                     .ok_or_else(no_such_branch)?;
                 *input = self.nested(ops, columns, input)?;
             }
             Action::Choose(type_id) => column.values.push(*type_id),
-            Action::SkipNumber => _ = take_long(septets, input)?,
-            Action::SkipBytes => _ = take_bytes(septets, input)?,
+            Action::SkipNumber => _ = take_long(varints, input)?,
+            Action::SkipBytes => _ = take_bytes(varints, input)?,
             Action::SkipFixed(size) => _ = take(input, *size)?,
             Action::Rare(rare) => *input = self.rare(rare, slot, columns, input)?,
         }
@@ -141,13 +141,13 @@ impl<S: Septets> Machine<'_, S> {
         columns: &mut [Column],
         input: &'i [u8],
     ) -> Result<&'i [u8]> {
-        self.septets.enter(
+        self.varints.enter(
             #[inline(always)]
             move || {
                 let mut input = input;
                 let mut end = columns[slot].count as u64;
                 loop {
-                    let (count, _) = take_item_count(self.septets, &mut input)?;
+                    let (count, _) = take_item_count(self.varints, &mut input)?;
                     if count == 0 {
                         break;
                     }
@@ -184,21 +184,21 @@ impl<S: Septets> Machine<'_, S> {
         columns: &mut [Column],
         mut rest: &'i [u8],
     ) -> Result<&'i [u8]> {
-        let (septets, values, input) = (self.septets, &mut columns[slot].values, &mut rest);
+        let (varints, values, input) = (self.varints, &mut columns[slot].values, &mut rest);
         match action {
             Rare::Null => self.null(columns, slot)?,
             Rare::Fixed(size) => values.extend(take(input, *size)?),
-            Rare::LongAsFloat => values.push(take_long(septets, input)? as f32),
-            Rare::LongAsDouble => values.push(take_long(septets, input)? as f64),
+            Rare::LongAsFloat => values.push(take_long(varints, input)? as f32),
+            Rare::LongAsDouble => values.push(take_long(varints, input)? as f64),
             Rare::FloatAsDouble => values.push(f64::from(f32::from_le_bytes(take_array(input)?))),
             Rare::Decimal256(digits) => {
-                let value = widen(take_digits(septets, *digits, input)?).map(i256::from_be_bytes);
+                let value = widen(take_digits(varints, *digits, input)?).map(i256::from_be_bytes);
                 let value = value
                     .filter(|it| Decimal256Type::is_valid_decimal_precision(*it, digits.precision));
                 values.push(value.ok_or_else(|| too_many_digits(digits.precision))?);
             }
             Rare::UuidText => {
-                let uuid = parse_uuid(take_bytes(septets, input)?);
+                let uuid = parse_uuid(take_bytes(varints, input)?);
                 values.extend(
                     &uuid
                         .ok_or_else(|| error!(Value, "a string of the type uuid is not a UUID"))?,
@@ -279,12 +279,12 @@ impl<S: Septets> Machine<'_, S> {
 
 #[inline(always)]
 fn take_digits<'i>(
-    septets: impl Septets,
+    varints: impl VarintOps,
     digits: Digits,
     input: &mut &'i [u8],
 ) -> Result<&'i [u8]> {
     if digits.size == 0 {
-        take_bytes(septets, input)
+        take_bytes(varints, input)
     } else {
         take(input, digits.size as usize)
     }
@@ -292,7 +292,7 @@ fn take_digits<'i>(
 
 #[inline(always)]
 fn take_decimal(
-    septets: impl Septets,
+    varints: impl VarintOps,
     digits: Digits,
     most: u64,
     input: &mut &[u8],
@@ -308,7 +308,7 @@ fn take_decimal(
             }
         }
     }
-    wide_decimal(take_digits(septets, digits, input)?, digits.precision)
+    wide_decimal(take_digits(varints, digits, input)?, digits.precision)
 }
 
 #[inline(never)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::Error;
+use crate::error::Error;
 use crate::format::avro::schema::{Schema, TypeId};
 
 /// Decodes the records of one writer's schema into the slots of one [`Layout`](super::Layout).

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::layout::{Form, Layout, NOWHERE, ROOT};
 use super::program::{Action, Digits, Items, Op, Program, Rare};
-use crate::Limit;
 use crate::error::{Error, Result, error};
 use crate::format::avro::schema::{
     Kind, Logical, Name, Record, Schema, Symbols, Type, TypeId, aliases,
 };
+use crate::settings::limits::Limit;
 
 impl Program {
     pub(crate) fn new(writer: &Arc<Schema>, layout: &Layout) -> Result<Self> {

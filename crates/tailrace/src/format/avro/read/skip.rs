@@ -6,7 +6,7 @@ use crate::format::avro::binary::{
 };
 use crate::format::avro::schema::{Kind, Schema, TypeId, check_depth};
 use crate::kernel::varint::Portable;
-use crate::options::Limits;
+use crate::settings::limits::Limits;
 
 pub(super) struct Skipper<'a> {
     pub(super) schema: &'a Schema,
@@ -63,6 +63,6 @@ impl Skipper<'_> {
 }
 
 #[cold]
-pub(super) fn no_such_branch() -> crate::Error {
+pub(super) fn no_such_branch() -> crate::error::Error {
     corrupt("a value names a branch that its union does not have")
 }

@@ -7,10 +7,10 @@ use super::blocks::{Block, check_rows};
 use super::builder::{Builder, Goal, check_used_up};
 use super::layout::Layout;
 use super::program::Program;
-use crate::Loss;
+use crate::codec::decoder::{Decoded, Rest, Unit};
 use crate::error::Result;
 use crate::format::avro::container::BlockCodec;
-use crate::format::decode::{Decoded, Rest, Unit};
+use crate::info::Loss;
 
 /// What the units of one file share.
 pub(super) struct Plan {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::names::{RULE, is_legal, rewrite};
 use super::{Attributes, Kind, Logical, Name, keys};
 use crate::error::{Result, error};
-use crate::format::paths::field_id;
+use crate::schema::column_path::field_id;
 
 /// The JSON of the Avro schema. Its records have their fields in Arrow's order.
 pub(crate) fn from_arrow(schema: &arrow_schema::Schema, rewrite_names: bool) -> Result<String> {

@@ -43,7 +43,7 @@ pub(super) fn is_free(key: &str) -> bool {
         LOGICAL_TYPE,
         SIZE,
     ];
-    !is_reserved(key) && !avro.contains(&key) && key != crate::format::paths::FIELD_ID_KEY
+    !is_reserved(key) && !avro.contains(&key) && key != crate::schema::column_path::FIELD_ID_KEY
 }
 
 pub(crate) fn type_name_of(metadata: &Metadata) -> Option<Name> {

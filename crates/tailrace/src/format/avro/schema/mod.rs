@@ -21,8 +21,7 @@ pub(super) use logical::Logical;
 pub(super) use names::{Name, rewrite};
 pub(super) use to_arrow::{Mapping, to_arrow};
 
-use crate::Limit;
-use crate::options::Limits;
+use crate::settings::limits::{Limit, Limits};
 
 /// A type's position in its [`Schema`]. Every use of a named type has the same one.
 pub(super) type TypeId = usize;
@@ -184,7 +183,7 @@ pub(super) fn aliases(attributes: &Attributes) -> impl Iterator<Item = &str> {
 /// Types are walked by recursion, so the stack sets a limit that no option moves.
 const DEEPEST: usize = 256;
 
-pub(super) fn check_depth(limits: &Limits, depth: usize) -> crate::Result<()> {
+pub(super) fn check_depth(limits: &Limits, depth: usize) -> crate::error::Result<()> {
     if limits.check(Limit::Depth, depth as u64)? > DEEPEST {
         return Err(crate::error::error!(
             Limit,

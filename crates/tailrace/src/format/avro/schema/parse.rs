@@ -8,10 +8,9 @@ use serde_json::Value;
 use super::{
     Attributes, Field, Kind, Logical, Name, Record, Schema, Symbols, Type, TypeId, check_depth,
 };
-use crate::Limit;
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Limits;
-use crate::options::settings::suggest;
+use crate::settings::limits::{Limit, Limits};
+use crate::settings::suggest;
 
 impl Schema {
     /// `fault` is the kind of error for a bad schema: that of a file, or that of an option.

@@ -6,10 +6,9 @@ use arrow_schema::{DataType, Field, Fields, Metadata, UnionFields, UnionMode};
 use serde_json::{Value, json};
 
 use super::{Attributes, Kind, Logical, Record, Schema, Type, TypeId, check_depth, keys};
-use crate::Limit;
 use crate::error::{Result, error};
-use crate::format::paths::FIELD_ID_KEY;
-use crate::options::Limits;
+use crate::schema::column_path::FIELD_ID_KEY;
+use crate::settings::limits::{Limit, Limits};
 
 pub(crate) struct Mapping<'a> {
     pub(crate) views: bool,

@@ -15,13 +15,13 @@ use arrow_schema::{DataType, Field, Fields, SchemaRef};
 use super::leaf::{hint, leaf};
 use super::machine::put_raw;
 use super::op::{Op, Source, Tag};
+use crate::array::size::span;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::avro::schema::{
     Kind, Record, Schema, TypeId, aliases, from_arrow, rewrite, type_name_of, values_of,
 };
 use crate::format::avro::{AvroSchema, AvroWriteOptions};
-use crate::format::measure::span;
-use crate::options::settings::suggest;
+use crate::settings::suggest;
 
 /// The Avro schema that batches are written with.
 pub(crate) struct Binder {

@@ -4,10 +4,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch, downcast_run_array};
 use arrow_schema::DataType;
 
-use crate::format::encode::{Cut, Then};
-use crate::format::measure::{array_bytes, rows_bytes, rows_within};
+use crate::array::size::{array_bytes, rows_bytes, rows_within};
+use crate::codec::encoder::{Cut, Then};
 
-const MOST_WAITING: usize = 1 << 20;
+const MAX_WAITING: usize = 1 << 20;
 
 /// Counts rows by their bytes in Arrow's memory, which is seldom much less than their bytes in Avro.
 pub(crate) struct Cutter {
@@ -45,7 +45,7 @@ impl Cutter {
         self.waiting += bytes;
         let then = if rows < batch.num_rows() || self.taken >= self.group_bytes {
             Then::EndGroup
-        } else if self.waiting >= MOST_WAITING {
+        } else if self.waiting >= MAX_WAITING {
             self.waiting = 0;
             Then::Encode
         } else {

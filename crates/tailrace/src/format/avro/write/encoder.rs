@@ -10,6 +10,11 @@ use bytes::Bytes;
 use super::bind::Binder;
 use super::cut::Cutter;
 use super::machine::Records;
+use crate::codec::encoder::{Cut, Encoder, FileEncoder, FileEncoders, Group, GroupEncoder};
+use crate::codec::request::EncodeRequest;
+use crate::codec::spool::Spool;
+use crate::codec::workers::Workers;
+use crate::compress::Codec;
 use crate::error::{Result, error};
 use crate::format::avro::AvroWriteOptions;
 use crate::format::avro::binary::{put_bytes, put_long};
@@ -17,13 +22,10 @@ use crate::format::avro::container::{
     BlockCodec, CODEC_KEY, MAGIC, MARKER_BYTES, Marker, SCHEMA_KEY,
 };
 use crate::format::avro::schema::is_reserved;
-use crate::format::encode::{Cut, Encoder, FileEncoder, FileEncoders, Group, GroupEncoder};
-use crate::format::spool::Spool;
-use crate::format::workers::Workers;
+use crate::info::ColumnInfo;
 use crate::kernel::varint;
-use crate::{Codec, ColumnInfo, WriteOptions};
 
-pub(crate) fn encoder(schema: &SchemaRef, options: &WriteOptions) -> Result<Box<dyn Encoder>> {
+pub(crate) fn encoder(schema: &SchemaRef, options: &EncodeRequest) -> Result<Box<dyn Encoder>> {
     let own = options.by_format.get::<AvroWriteOptions>();
     let compression = options.compression.unwrap_or(Codec::Snappy.into());
     let codec = BlockCodec::new(compression.codec())?;
@@ -43,7 +45,7 @@ pub(crate) fn encoder(schema: &SchemaRef, options: &WriteOptions) -> Result<Box<
     let for_columns = (schema.fields().len() << 12).clamp(2 << 20, 16 << 20);
     let group_bytes = for_columns
         .max(own.block_size.saturating_mul(8))
-        .min(options.most_group_bytes());
+        .min(options.max_group_bytes);
     let header = header(&plan, schema, &own)?;
     Ok(Box::new(ContainerEncoder {
         plan: Arc::new(plan),

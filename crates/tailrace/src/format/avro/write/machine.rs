@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::op::{Op, Source, Stop, Tag, WINDOW};
 use crate::error::{Result, error};
 use crate::kernel::prefetch::prefetch_after;
-use crate::kernel::varint::{self, Portable, Septets, with_septets, zigzag};
+use crate::kernel::varint::{self, Portable, VarintOps, with_varint_ops, zigzag};
 
 /// Encoded records. The bytes after them are scratch, which lets short values be written in whole words.
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Records {
     ) -> Result<usize> {
         loop {
             let (out, len, rows) = (&mut self.buffer[..], &mut self.len, &mut rows);
-            match with_septets!(septets => fill(septets, ops, rows, out, len, full)) {
+            match with_varint_ops!(varints => fill(varints, ops, rows, out, len, full)) {
                 Ok(()) => return Ok(rows.start),
                 Err(Stop::Failed(error)) => return Err(error),
                 Err(Stop::Full) => self.buffer.resize((2 * self.buffer.len()).max(4096), 0),
@@ -47,19 +47,19 @@ impl Records {
 
 /// Moves `rows` and `len` past each row that is written whole.
 fn fill(
-    septets: impl Septets,
+    varints: impl VarintOps,
     ops: &[Op<'_>],
     rows: &mut Range<usize>,
     out: &mut [u8],
     len: &mut usize,
     full: usize,
 ) -> Result<(), Stop> {
-    septets.enter(
+    varints.enter(
         #[inline(always)]
         move || {
             let mut at = *len;
             for row in rows.clone() {
-                at = once(septets, ops, row, out, at)?;
+                at = once(varints, ops, row, out, at)?;
                 (rows.start, *len) = (row + 1, at);
                 if at >= full {
                     break;
@@ -72,18 +72,18 @@ fn fill(
 
 #[inline(always)]
 fn repeat(
-    septets: impl Septets,
+    varints: impl VarintOps,
     ops: &[Op<'_>],
     rows: Range<usize>,
     out: &mut [u8],
     at: usize,
 ) -> Result<usize, Stop> {
-    septets.enter(
+    varints.enter(
         #[inline(always)]
         move || {
             let mut at = at;
             for row in rows {
-                at = once(septets, ops, row, out, at)?;
+                at = once(varints, ops, row, out, at)?;
             }
             Ok(at)
         },
@@ -92,14 +92,14 @@ fn repeat(
 
 #[inline(always)]
 fn once(
-    septets: impl Septets,
+    varints: impl VarintOps,
     ops: &[Op<'_>],
     row: usize,
     out: &mut [u8],
     mut at: usize,
 ) -> Result<usize, Stop> {
     for op in ops {
-        match value(septets, op, row, out, at) {
+        match value(varints, op, row, out, at) {
             Ok(end) => at = end,
             Err(stop) => return Err(blame(stop, op)),
         }
@@ -135,7 +135,7 @@ fn put_tag(tag: Tag, window: &mut [u8; WINDOW]) -> usize {
 /// Writes one value at `at`, and gives where it ends.
 #[inline(always)]
 fn value(
-    septets: impl Septets,
+    varints: impl VarintOps,
     op: &Op<'_>,
     row: usize,
     out: &mut [u8],
@@ -152,10 +152,10 @@ fn value(
     let (at, room) = (at + tag, &mut window[tag..]);
     let (data, range) = match &op.source {
         Source::Int(values) => {
-            return Ok(at + varint::write(septets, zigzag(load(values, row).into()), room));
+            return Ok(at + varint::write(varints, zigzag(load(values, row).into()), room));
         }
         Source::Long(values) => {
-            return Ok(at + varint::write(septets, zigzag(load(values, row)), room));
+            return Ok(at + varint::write(varints, zigzag(load(values, row)), room));
         }
         Source::Float(values) => return Ok(at + put(load(values, row).to_le_bytes(), room)),
         Source::Double(values) => return Ok(at + put(load(values, row).to_le_bytes(), room)),
@@ -192,20 +192,20 @@ fn value(
             put((value << (64 - 8 * len)).to_be_bytes(), &mut room[1..]);
             return Ok(at + 1 + len);
         }
-        Source::Record(fields) => return repeat(septets, fields, row..row + 1, out, at),
+        Source::Record(fields) => return repeat(varints, fields, row..row + 1, out, at),
         Source::List(offsets, items) => {
             return list(
-                septets,
+                varints,
                 items,
                 offsets[row] as usize..load(offsets, row + 1) as usize,
                 out,
                 at,
             );
         }
-        Source::Spans(span, items) => return list(septets, items, span(row), out, at),
+        Source::Spans(span, items) => return list(varints, items, span(row), out, at),
         Source::Indirect(locate, ops) => {
             let (which, row) = locate(row);
-            return repeat(septets, &ops[which..=which], row..row + 1, out, at);
+            return repeat(varints, &ops[which..=which], row..row + 1, out, at);
         }
         Source::Converted(convert) => return Ok(at + convert(row, &mut out[at..])?),
         Source::Null => return Ok(at + put_tag(op.null.ok_or_else(unexpected_null)?, window)),
@@ -229,17 +229,17 @@ fn value(
 
 #[inline(always)]
 fn list(
-    septets: impl Septets,
+    varints: impl VarintOps,
     items: &[Op<'_>],
     rows: Range<usize>,
     out: &mut [u8],
     mut at: usize,
 ) -> Result<usize, Stop> {
     if !rows.is_empty() {
-        at += varint::write(septets, zigzag(rows.len() as i64), &mut out[at..]);
+        at += varint::write(varints, zigzag(rows.len() as i64), &mut out[at..]);
         at = match verbatim(items, &rows) {
             Some(bytes) => at + put_raw(bytes, &mut out[at..])?,
-            None => repeat(septets, items, rows, out, at)?,
+            None => repeat(varints, items, rows, out, at)?,
         };
     }
     *out.get_mut(at).ok_or(Stop::Full)? = 0;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use arrow_buffer::{Buffer, NullBuffer};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Why a row was not written.
 pub(super) enum Stop {

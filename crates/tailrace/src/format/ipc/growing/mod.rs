@@ -11,7 +11,7 @@ use arrow_buffer::{Buffer, NullBuffer, ToByteSlice};
 use arrow_data::{ArrayData, ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::{DataType, Field, UnionMode};
 
-use super::schema::children;
+use crate::array::types::children;
 use crate::error::{Error, Result, error};
 use crate::kernel::append::{AppendBits, AppendBytes};
 use inner::Inner;

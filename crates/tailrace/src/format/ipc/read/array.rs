@@ -16,12 +16,12 @@ use super::body::Body;
 use super::dictionary::Lookup;
 use super::plan::{Node, Plan, Span};
 use super::swap::swapped;
+use crate::array::{utf8, views};
+use crate::codec::workers::Workers;
 use crate::error::{Result, error};
 use crate::format::ipc::message::Layout;
 use crate::format::ipc::{corrupt, map_if_large};
-use crate::format::workers::Workers;
-use crate::kernel::{utf8, views};
-use crate::options::Limit;
+use crate::settings::limits::Limit;
 
 /// One message, and what is needed to read its columns.
 #[derive(Clone, Copy)]

@@ -12,13 +12,15 @@ use super::footer::{Block, Footer};
 use super::plan::Plan;
 use super::unit::{Gatherer, Need};
 use super::{Goal, tally};
+use crate::codec::decoder::FileMetadata;
+use crate::codec::decoder::{Header, Step};
+use crate::codec::input::Input;
+use crate::codec::request::ScanRequest;
 use crate::error::{Error, Result, error};
-use crate::format::decode::{Header, Step};
-use crate::format::input::Input;
-use crate::{FileInfo, Format, Loss, ReadOptions};
+use crate::info::Loss;
 
 /// A smaller body is fetched whole, since picking from it costs another request.
-const LEAST_BODY_TO_PICK_FROM: usize = 4 << 10;
+const MIN_BODY_TO_PICK_FROM: usize = 4 << 10;
 /// How much metadata one fetch asks for.
 const WINDOW_BYTES: usize = 4 << 20;
 
@@ -61,7 +63,7 @@ pub(super) struct Blocks {
     batches: VecDeque<Block>,
     window: VecDeque<(Block, Option<Bytes>)>,
     gatherer: Gatherer,
-    info: Option<Box<FileInfo>>,
+    info: Option<Box<FileMetadata>>,
     rows_left: Option<u64>,
     salvage: bool,
     lost_footer: Option<Loss>,
@@ -72,16 +74,14 @@ impl Blocks {
         footer: Footer,
         loss: Option<Loss>,
         tail: Tail,
-        options: &ReadOptions,
+        options: &ScanRequest,
         goal: Goal,
     ) -> Result<Self> {
         let plan = Arc::new(Plan::new(&footer.schema, options)?);
         let batches = choose(footer.batches, options)?;
         let (mut info, mut said_first) = (None, VecDeque::new());
         match goal {
-            Goal::Info => {
-                info.insert(tally::begin(Format::IpcFile, &plan)).metadata = footer.metadata
-            }
+            Goal::Info => info.insert(tally::begin(&plan)).metadata = footer.metadata,
             Goal::Batches => said_first.push_back(Step::Header(Header {
                 schema: Arc::clone(&plan.selection.schema),
                 rows: batches.is_empty().then_some(0),
@@ -250,7 +250,7 @@ impl Blocks {
 
     fn picks_from(&self, block: &Block) -> bool {
         !self.plan.takes_every_column()
-            && block.body_len >= LEAST_BODY_TO_PICK_FROM
+            && block.body_len >= MIN_BODY_TO_PICK_FROM
             && block.start < self.tail.start
     }
 
@@ -348,7 +348,7 @@ impl Blocks {
     }
 }
 
-fn choose(all: Vec<Block>, options: &ReadOptions) -> Result<VecDeque<Block>> {
+fn choose(all: Vec<Block>, options: &ScanRequest) -> Result<VecDeque<Block>> {
     let numbered = |group: &usize| {
         let missing = || {
             error!(

@@ -6,12 +6,11 @@ use arrow_buffer::Buffer;
 use bytes::Bytes;
 
 use super::plan::Span;
-use crate::Codec;
-use crate::compress::{Method, lz4_stored_blocks};
+use crate::codec::workers::Workers;
+use crate::compress::{Codec, Method, lz4_stored_blocks};
 use crate::error::{Result, error};
 use crate::format::ipc::STORED_RAW;
 use crate::format::ipc::message::{Layout, count};
-use crate::format::workers::Workers;
 use crate::kernel::fill;
 
 /// What one thread copies at a time. It is a multiple of each of LZ4's block sizes.

@@ -11,11 +11,11 @@ use bytes::Bytes;
 use super::array::Source;
 use super::body::Body;
 use super::plan::{Node, Plan};
+use crate::codec::workers::Alone;
 use crate::error::{Error, Result, error};
 use crate::format::ipc::growing::{Growing, Joining};
 use crate::format::ipc::message::Layout;
-use crate::format::workers::Alone;
-use crate::options::Limit;
+use crate::settings::limits::Limit;
 
 /// For each of a plan's dictionaries, its state at one point of the input. Cheap to clone.
 #[derive(Clone)]

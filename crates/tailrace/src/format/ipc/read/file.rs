@@ -8,13 +8,14 @@ use super::Goal;
 use super::blocks::{Blocks, Tail};
 use super::footer::{self, Footer};
 use super::rebuild::Rebuild;
+use crate::codec::decoder::{Decoder, Step};
+use crate::codec::input::Input;
+use crate::codec::request::ScanRequest;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::format::decode::{Decoder, Step};
-use crate::format::input::Input;
-use crate::{Loss, ReadOptions};
+use crate::info::Loss;
 
 pub(crate) struct FileDecoder {
-    options: ReadOptions,
+    options: ScanRequest,
     goal: Goal,
     tail: Tail,
     state: State,
@@ -53,7 +54,7 @@ impl Decoder for FileDecoder {
 }
 
 impl FileDecoder {
-    pub(crate) fn new(options: &ReadOptions, goal: Goal) -> Self {
+    pub(crate) fn new(options: &ScanRequest, goal: Goal) -> Self {
         Self {
             options: goal.options(options),
             goal,

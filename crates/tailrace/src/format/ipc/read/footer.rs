@@ -9,7 +9,7 @@ use crate::error::{Result, error};
 use crate::format::ipc::MAGIC;
 use crate::format::ipc::message::{Content, Layout, Message, verified};
 use crate::format::ipc::schema::StoredSchema;
-use crate::options::{Limit, Limits};
+use crate::settings::limits::{Limit, Limits};
 
 /// The magic and its padding.
 pub(super) const HEAD_LEN: u64 = 8;

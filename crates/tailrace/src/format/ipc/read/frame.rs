@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use crate::codec::decoder::Step;
+use crate::codec::input::{Flow, Input};
 use crate::error::{Error, Result, error};
-use crate::format::decode::Step;
-use crate::format::input::{Flow, Input};
 use crate::format::ipc::CONTINUATION;
 use crate::format::ipc::message::{Message, Prefix};
-use crate::options::Limits;
+use crate::settings::limits::Limits;
 
 /// A message's metadata, and where the whole message lies.
 pub(super) struct Frame {

@@ -17,7 +17,7 @@ mod unit;
 pub(super) use file::FileDecoder;
 pub(super) use stream::StreamDecoder;
 
-use crate::ReadOptions;
+use crate::codec::request::ScanRequest;
 
 /// What a decoder is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,10 +28,10 @@ pub(super) enum Goal {
 
 impl Goal {
     /// The options that bear on this goal. A description is always of the whole input.
-    fn options(self, options: &ReadOptions) -> ReadOptions {
+    fn options(self, options: &ScanRequest) -> ScanRequest {
         let mut options = options.clone();
         if self == Self::Info {
-            options.columns = crate::options::Columns::All;
+            options.columns = crate::schema::projection::Columns::All;
             (options.limit, options.groups, options.byte_range) = (None, None, None);
         }
         options

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
-use crate::ReadOptions;
+use crate::array::types::children;
+use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
 use crate::format::ipc::message::Layout;
-use crate::format::ipc::schema::{StoredSchema, children};
-use crate::format::select::Selection;
-use crate::options::Limits;
+use crate::format::ipc::schema::StoredSchema;
+use crate::schema::projection::Selection;
+use crate::settings::limits::Limits;
 
 pub(super) struct Plan {
     /// Every column, with the types that reading gives.
@@ -66,7 +67,7 @@ pub(super) struct Span {
 }
 
 impl Plan {
-    pub(super) fn new(stored: &StoredSchema, options: &ReadOptions) -> Result<Self> {
+    pub(super) fn new(stored: &StoredSchema, options: &ScanRequest) -> Result<Self> {
         let mut planner = Planner {
             ids: stored.dictionary_ids.iter(),
             dictionaries: Vec::new(),

@@ -4,16 +4,16 @@ use bytes::Bytes;
 
 use super::footer::{Block, Footer, HEAD_LEN};
 use super::frame::{self, Frame, Next};
-use crate::Loss;
+use crate::codec::decoder::Step;
+use crate::codec::input::{Flow, Input};
 use crate::error::{Error, Result};
-use crate::format::decode::Step;
-use crate::format::input::{Flow, Input};
 use crate::format::ipc::CONTINUATION;
 use crate::format::ipc::message::{Content, Message};
-use crate::options::Limits;
+use crate::info::Loss;
+use crate::settings::limits::Limits;
 
 /// How far to look for the end of a schema that has no length before it.
-const MOST_BARE_SCHEMA: u64 = 16 << 20;
+const MAX_BARE_SCHEMA: u64 = 16 << 20;
 
 pub(super) struct Rebuild {
     /// `None` until the schema.
@@ -47,7 +47,7 @@ impl Rebuild {
             }
             input.skip((start - input.position()) as usize);
             if self.is_schema_bare && self.footer.is_none() {
-                let len = (self.loss.range.end - start).min(MOST_BARE_SCHEMA) as usize;
+                let len = (self.loss.range.end - start).min(MAX_BARE_SCHEMA) as usize;
                 if input.len() < len && input.flow != Flow::Ended {
                     return Some(Step::Read {
                         at_least: len,
@@ -120,9 +120,9 @@ impl Rebuild {
 
 /// Polars writes a file's first message without a prefix, so it ends where the second one starts.
 fn bare_schema(head: &Bytes, start: u64, limits: &Limits) -> Option<Frame> {
-    const MOST_TRIES: usize = 16;
+    const MAX_TRIES: usize = 16;
     let marks = (0..head.len()).filter(|at| head[*at..].starts_with(&CONTINUATION));
-    let mut marks = marks.take(MOST_TRIES);
+    let mut marks = marks.take(MAX_TRIES);
     let end = marks.find(|at| Message::parse_framed(&head.slice(*at..), limits).is_ok())?;
     let message = Message::parse(head.slice(..end), limits).ok()?;
     (message.body_len == 0).then_some(Frame {

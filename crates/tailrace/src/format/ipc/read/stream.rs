@@ -11,16 +11,18 @@ use super::frame::{self, Frame, Next};
 use super::plan::Plan;
 use super::unit::{Gatherer, Need};
 use super::{Goal, tally};
+use crate::codec::decoder::FileMetadata;
+use crate::codec::decoder::{Decoder, Header, Step};
+use crate::codec::input::{Flow, Input};
+use crate::codec::request::ScanRequest;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::format::decode::{Decoder, Header, Step};
-use crate::format::input::{Flow, Input};
 use crate::format::ipc::CONTINUATION;
 use crate::format::ipc::message::Content;
 use crate::format::ipc::schema::StoredSchema;
-use crate::{FileInfo, Format, Loss, ReadOptions};
+use crate::info::Loss;
 
 pub(crate) struct StreamDecoder {
-    options: ReadOptions,
+    options: ScanRequest,
     goal: Goal,
     /// `None` until the first schema.
     stream: Option<Stream>,
@@ -29,7 +31,7 @@ pub(crate) struct StreamDecoder {
     has_new_framing: bool,
     /// What to say once the batches before it have gone out.
     deferred: Option<Result<Step>>,
-    info: Option<Box<FileInfo>>,
+    info: Option<Box<FileMetadata>>,
     /// The batches met, and the rows given.
     batches: usize,
     rows: u64,
@@ -76,7 +78,7 @@ impl Decoder for StreamDecoder {
 }
 
 impl StreamDecoder {
-    pub(crate) fn new(options: &ReadOptions, goal: Goal) -> Result<Self> {
+    pub(crate) fn new(options: &ScanRequest, goal: Goal) -> Result<Self> {
         let options = goal.options(options);
         if options
             .groups
@@ -227,7 +229,7 @@ impl StreamDecoder {
     }
 
     fn has_all_that_is_wanted(&self, position: u64) -> bool {
-        let ReadOptions {
+        let ScanRequest {
             limit,
             groups,
             byte_range,
@@ -259,7 +261,7 @@ impl StreamDecoder {
             }
             (Content::Batch(layout), Some(stream)) => {
                 stream.plan.check(layout)?;
-                let ReadOptions {
+                let ScanRequest {
                     groups, byte_range, ..
                 } = &self.options;
                 groups
@@ -362,7 +364,7 @@ impl StreamDecoder {
                 }))
             }
             Goal::Info => {
-                self.info = Some(tally::begin(Format::IpcStream, &plan));
+                self.info = Some(tally::begin(&plan));
                 None
             }
         };

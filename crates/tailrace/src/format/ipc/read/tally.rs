@@ -6,13 +6,15 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 
 use super::plan::{Node, Plan, Span};
+use crate::codec::decoder::FileMetadata;
+use crate::compress::Codec;
 use crate::error::{Result, error};
 use crate::format::ipc::message::Layout;
-use crate::format::paths::field_id;
-use crate::{Codec, ColumnInfo, FileInfo, Format, GroupInfo};
+use crate::info::{ColumnInfo, GroupInfo};
+use crate::schema::column_path::field_id;
 
 /// A description of an input that has no batches yet.
-pub(super) fn begin(format: Format, plan: &Plan) -> Box<FileInfo> {
+pub(super) fn begin(plan: &Plan) -> Box<FileMetadata> {
     let column = |node: &Node| ColumnInfo {
         path: vec![node.field.name().clone()],
         field_id: field_id(&node.field),
@@ -32,14 +34,14 @@ pub(super) fn begin(format: Format, plan: &Plan) -> Box<FileInfo> {
         .then_some(0),
         ..ColumnInfo::default()
     };
-    let mut info = FileInfo::new(format, Arc::clone(&plan.schema));
+    let mut info = FileMetadata::new(Arc::clone(&plan.schema));
     info.columns = plan.columns.iter().map(column).collect();
     Box::new(info)
 }
 
 /// Counts a batch whose layout was checked.
 pub(super) fn add_batch(
-    info: &mut FileInfo,
+    info: &mut FileMetadata,
     plan: &Plan,
     range: Range<u64>,
     layout: &Layout,
@@ -75,7 +77,7 @@ pub(super) fn add_batch(
 
 /// Counts a dictionary's bytes with the first column that uses it.
 pub(super) fn add_dictionary(
-    info: &mut FileInfo,
+    info: &mut FileMetadata,
     plan: &Plan,
     id: i64,
     layout: &Layout,

@@ -13,14 +13,16 @@ use super::body::Body;
 use super::dictionary::Dictionaries;
 use super::footer::Block;
 use super::plan::Plan;
+use crate::codec::decoder::{Decoded, Rest, Unit};
+use crate::codec::request::ScanRequest;
+use crate::codec::workers::Workers;
+use crate::compress::Codec;
 use crate::error::{Error, Result};
-use crate::format::decode::{Decoded, Rest, Unit};
 use crate::format::ipc::message::Layout;
 use crate::format::ipc::{JOB_BYTES, map_if_large};
-use crate::format::select::Pick;
-use crate::format::workers::Workers;
-use crate::options::Limit;
-use crate::{Codec, Loss, ReadOptions};
+use crate::info::Loss;
+use crate::schema::projection::Pick;
+use crate::settings::limits::Limit;
 
 /// About what an array costs beyond its buffers.
 const ARRAY_BYTES: usize = 128;
@@ -57,7 +59,7 @@ pub(super) struct Gatherer {
 }
 
 impl Gatherer {
-    pub(super) fn new(plan: Arc<Plan>, options: &ReadOptions) -> Self {
+    pub(super) fn new(plan: Arc<Plan>, options: &ScanRequest) -> Self {
         Self::empty(Arc::new(Shared {
             plan,
             salvage: options.salvage,

@@ -10,7 +10,7 @@ use arrow_buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::UnionFields;
 
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// The least range that holds some others, and their total length.
 #[derive(Clone, Default)]
@@ -76,10 +76,10 @@ pub(crate) fn compact_views(
             })
             .collect()
     };
-    if spanned > total || used.iter().any(|used| used.span.len() > MOST_VIEW_BYTES) {
-        let (mut full, mut open) = (Vec::new(), Vec::with_capacity(total.min(MOST_VIEW_BYTES)));
+    if spanned > total || used.iter().any(|used| used.span.len() > MAX_VIEW_BYTES) {
+        let (mut full, mut open) = (Vec::new(), Vec::with_capacity(total.min(MAX_VIEW_BYTES)));
         let views = map_long(&mut |view| {
-            if open.len() + view.length as usize > MOST_VIEW_BYTES {
+            if open.len() + view.length as usize > MAX_VIEW_BYTES {
                 full.push(Buffer::from_vec(std::mem::take(&mut open)));
             }
             let moved = view
@@ -111,7 +111,7 @@ pub(crate) fn compact_views(
 }
 
 /// A view's offset is a signed 32-bit number.
-const MOST_VIEW_BYTES: usize = i32::MAX as usize;
+const MAX_VIEW_BYTES: usize = i32::MAX as usize;
 
 fn bytes_of(view: ByteView) -> Range<usize> {
     view.offset as usize..view.offset as usize + view.length as usize

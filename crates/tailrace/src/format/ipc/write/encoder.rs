@@ -9,14 +9,15 @@ use super::file::FileWriter;
 use super::output::ALIGNMENT;
 use super::packed::{Compressor, Packed};
 use super::stream::StreamWriter;
+use crate::array::size::{array_bytes, batch_bytes, rows_within};
+use crate::codec::encoder::{Cut, Encoder, FileEncoders, Group, GroupEncoder, Then};
+use crate::codec::request::EncodeRequest;
+use crate::codec::spool::Spool;
+use crate::codec::workers::Workers;
 use crate::error::{ErrorKind, Result, error};
-use crate::format::encode::{Cut, Encoder, FileEncoders, Group, GroupEncoder, Then};
+use crate::format::Format;
 use crate::format::ipc::schema::check_fields;
 use crate::format::ipc::{IpcWriteOptions, JOB_BYTES};
-use crate::format::measure::{array_bytes, batch_bytes, rows_within};
-use crate::format::spool::Spool;
-use crate::format::workers::Workers;
-use crate::{Format, WriteOptions};
 
 /// About what a message's metadata takes, and what each column adds with its padding.
 const MESSAGE_BYTES: usize = 128;
@@ -27,12 +28,12 @@ pub(crate) struct IpcEncoder {
     schema: SchemaRef,
     options: IpcWriteOptions,
     compressor: Option<Compressor>,
-    most_group_bytes: usize,
+    max_group_bytes: usize,
     group_bytes: usize,
 }
 
 impl IpcEncoder {
-    pub(crate) fn new(format: Format, schema: &SchemaRef, options: &WriteOptions) -> Result<Self> {
+    pub(crate) fn new(format: Format, schema: &SchemaRef, options: &EncodeRequest) -> Result<Self> {
         check_fields(schema.fields(), ErrorKind::Unsupported)?;
         let own: IpcWriteOptions = options.by_format.get();
         if format == Format::IpcStream && !own.metadata.is_empty() {
@@ -46,7 +47,7 @@ impl IpcEncoder {
             schema: Arc::clone(schema),
             options: own,
             compressor: options.compression.map_or(Ok(None), Compressor::new)?,
-            most_group_bytes: options.most_group_bytes(),
+            max_group_bytes: options.max_group_bytes,
             group_bytes: 0,
         })
     }
@@ -65,9 +66,9 @@ impl Encoder for IpcEncoder {
     fn cut(&mut self, batch: &RecordBatch) -> Cut {
         let framing = MESSAGE_BYTES + COLUMN_BYTES * batch.num_columns();
         let bytes = framing + batch_bytes(batch);
-        if self.group_bytes + bytes > self.most_group_bytes {
+        if self.group_bytes + bytes > self.max_group_bytes {
             // However low the limit, a message is never mostly framing.
-            let room = self.most_group_bytes.saturating_sub(framing).max(framing);
+            let room = self.max_group_bytes.saturating_sub(framing).max(framing);
             let rows = if self.group_bytes > 0 {
                 0
             } else {
@@ -105,7 +106,7 @@ impl Encoder for IpcEncoder {
 
     fn groups_are_invisible(&self) -> bool {
         // Under a size limit, files end where groups do.
-        self.most_group_bytes == usize::MAX
+        self.max_group_bytes == usize::MAX
     }
 }
 

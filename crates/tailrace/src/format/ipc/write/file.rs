@@ -13,17 +13,17 @@ use super::flatten::{Flat, count_dictionaries};
 use super::merge::Merged;
 use super::output::{Output, build_schema};
 use super::packed::{Compressor, Packed};
-use crate::ColumnInfo;
+use crate::array::types::children;
+use crate::codec::encoder::{FileEncoder, Group};
+use crate::codec::spool::Spool;
+use crate::codec::workers::Workers;
 use crate::error::{Result, error};
-use crate::format::encode::{FileEncoder, Group};
 use crate::format::ipc::growing::Joining;
-use crate::format::ipc::schema::children;
 use crate::format::ipc::{IpcWriteOptions, MAGIC};
-use crate::format::spool::Spool;
-use crate::format::workers::Workers;
+use crate::info::ColumnInfo;
 
 /// A flatbuffer holds under 2 GiB, and this leaves room for the schema.
-const MOST_BATCHES: usize = (1 << 30) / size_of::<Block>();
+const MAX_BATCHES: usize = (1 << 30) / size_of::<Block>();
 
 pub(super) struct FileWriter {
     schema: SchemaRef,
@@ -143,10 +143,10 @@ impl FileEncoder for FileWriter {
             self.merge(&mut packed)?;
             self.batches.push(self.output.batch(packed));
         }
-        if self.batches.len() > MOST_BATCHES {
+        if self.batches.len() > MAX_BATCHES {
             return Err(error!(
                 Limit,
-                "an IPC file holds at most {MOST_BATCHES} batches; write larger ones, or a stream"
+                "an IPC file holds at most {MAX_BATCHES} batches; write larger ones, or a stream"
             ));
         }
         self.output.drain(out);

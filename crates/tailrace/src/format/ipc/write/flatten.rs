@@ -14,9 +14,9 @@ use arrow_ipc::FieldNode;
 use arrow_schema::{DataType, UnionFields, UnionMode};
 
 use super::compact::{compact_dense_union, compact_list_view, compact_views};
+use crate::array::size::span;
+use crate::array::types::children;
 use crate::error::{Result, error};
-use crate::format::ipc::schema::children;
-use crate::format::measure::span;
 
 #[derive(Default)]
 pub(super) struct Flat {

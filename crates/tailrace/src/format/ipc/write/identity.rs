@@ -9,7 +9,7 @@ use arrow_array::{
 use arrow_buffer::ToByteSlice;
 use arrow_schema::DataType;
 
-use crate::format::measure::span;
+use crate::array::size::span;
 
 /// Floats are spelled by their bits, so the two zeros stay apart and a NaN equals itself.
 pub(super) fn spell(array: &dyn Array, row: usize, out: &mut Vec<u8>) {

@@ -12,9 +12,9 @@ use arrow_schema::DataType;
 use super::compact::gather;
 use super::flatten::{Flat, count_dictionaries, is_same_array};
 use super::identity::spell;
+use crate::array::size::array_bytes;
 use crate::error::{Result, error};
 use crate::format::ipc::growing::{Growing, Joining};
-use crate::format::measure::array_bytes;
 
 /// The place of a value that the merged dictionary has not taken.
 const ABSENT: usize = usize::MAX;

@@ -11,13 +11,13 @@ use arrow_schema::Schema;
 use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
 
 use super::packed::Packed;
+use crate::codec::spool::Spool;
 use crate::format::ipc::CONTINUATION;
-use crate::format::spool::Spool;
 
 /// Every body and buffer starts at a multiple of this, so a reader need not move even a decimal.
 pub(super) const ALIGNMENT: usize = 16;
 /// A buffer of this size is worth a piece of its own.
-const LEAST_UNCOPIED: usize = 8 << 10;
+const MIN_UNCOPIED: usize = 8 << 10;
 const PREFIX_LEN: usize = 8;
 
 #[derive(Default)]
@@ -174,7 +174,7 @@ impl Output {
             if let Some(length) = packed.lengths.get(index) {
                 self.bytes(&length.to_le_bytes());
             }
-            if buffer.len() < LEAST_UNCOPIED {
+            if buffer.len() < MIN_UNCOPIED {
                 self.bytes(&buffer);
             } else {
                 self.seal_small();

@@ -5,14 +5,13 @@ use arrow_buffer::Buffer;
 use arrow_ipc::CompressionType;
 
 use super::flatten::{Flat, count_dictionaries};
-use crate::compress::Method;
+use crate::codec::workers::Workers;
+use crate::compress::{Codec, Compression, Method};
 use crate::error::{Result, error};
 use crate::format::ipc::{JOB_BYTES, STORED_RAW, map_if_large};
-use crate::format::workers::Workers;
-use crate::{Codec, Compression};
 
 /// A buffer this short cannot shrink by more than a frame adds.
-const LEAST_TO_COMPRESS: usize = 32;
+const MIN_TO_COMPRESS: usize = 32;
 /// Twice as far as LZ4 looks back.
 const SAMPLE_BYTES: usize = 128 << 10;
 const SAMPLE_STEP: usize = 2 << 20;
@@ -66,7 +65,7 @@ impl Compressor {
     /// LZ4 sees no further than a sample does, so samples tell whether a large buffer is worth a try.
     fn may_shrink(self, plain: &[u8]) -> Result<bool> {
         if self.kind != CompressionType::LZ4_FRAME || plain.len() < 4 * SAMPLE_STEP {
-            return Ok(plain.len() >= LEAST_TO_COMPRESS);
+            return Ok(plain.len() >= MIN_TO_COMPRESS);
         }
         for part in plain.chunks(SAMPLE_STEP) {
             if self

@@ -10,11 +10,12 @@ use bytes::Bytes;
 use super::flatten::{DictionaryUse, Flat, is_same_array};
 use super::output::Output;
 use super::packed::{Compressor, Packed};
-use crate::format::encode::{FileEncoder, Group};
+use crate::codec::encoder::{FileEncoder, Group};
+use crate::codec::spool::Spool;
+use crate::codec::workers::Workers;
+use crate::error::Result;
 use crate::format::ipc::IpcWriteOptions;
-use crate::format::spool::Spool;
-use crate::format::workers::Workers;
-use crate::{ColumnInfo, Result};
+use crate::info::ColumnInfo;
 
 pub(super) struct StreamWriter {
     schema: SchemaRef,

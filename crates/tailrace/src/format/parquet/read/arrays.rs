@@ -11,9 +11,9 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 
 use super::convert::{fixed_array, invalid};
+use crate::array::views::view_array;
 use crate::error::{Result, error};
 use crate::kernel::byte_arrays::flatten;
-use crate::kernel::views::view_array;
 
 /// The array of `len` slots without nulls. For strings and binaries they are views of `buffers`.
 pub(super) fn checked_array(

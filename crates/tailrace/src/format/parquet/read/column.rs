@@ -12,9 +12,9 @@ use super::leaf::Leaf;
 use super::levels::Levels;
 use super::pages::{Next, Pages};
 use super::values::{Scratch, Values};
-use crate::Limit;
+use crate::codec::workers::Workers;
 use crate::error::{Error, Result, error};
-use crate::format::workers::Workers;
+use crate::settings::limits::Limit;
 
 pub(super) struct Column {
     pub(super) leaf: Arc<Leaf>,
@@ -237,9 +237,9 @@ impl Column {
     }
 
     /// No fewer bytes than all the waiting rows take as an array.
-    pub(super) fn most_bytes(&self) -> usize {
+    pub(super) fn max_bytes(&self) -> usize {
         self.structure_bytes(self.rows, self.extent(self.rows))
-            .saturating_add(self.values.most_bytes())
+            .saturating_add(self.values.max_bytes())
     }
 
     /// The bytes that the first `rows` rows take as an array.
@@ -250,10 +250,10 @@ impl Column {
 
     /// The most waiting rows, and at least one, that the types of keys and run ends can count.
     pub(super) fn countable_rows(&self) -> usize {
-        let mut most_slots = usize::MAX;
+        let mut max_slots = usize::MAX;
         let (entries, slots) = self.extent(self.rows);
         if self.values.may_outgrow_keys(slots, &self.leaf) {
-            most_slots = self.values.slots_within_keys(
+            max_slots = self.values.slots_within_keys(
                 slots,
                 self.levels.nulls(self.leaf.place).as_ref(),
                 &self.leaf,
@@ -263,7 +263,7 @@ impl Column {
             let padded = (entries - slots)
                 .saturating_mul(self.leaf.padding.max(1))
                 .saturating_add(slots);
-            slots <= most_slots && padded <= self.leaf.most_entries
+            slots <= max_slots && padded <= self.leaf.max_entries
         };
         let (mut low, mut high) = (1, self.rows);
         if fits((entries, slots)) {

@@ -295,15 +295,6 @@ pub(crate) fn fixed_array(
     })
 }
 
-/// The type of the values behind any dictionary or run-end encoding.
-pub(crate) fn value_type(data_type: &DataType) -> &DataType {
-    match data_type {
-        DataType::Dictionary(_, values) => value_type(values),
-        DataType::RunEndEncoded(_, values) => value_type(values.data_type()),
-        other => other,
-    }
-}
-
 /// Arrow refused to build an array from what the file holds.
 pub(super) fn invalid(cause: ArrowError) -> Error {
     Error::wrap(ErrorKind::Corrupt, cause)

@@ -11,7 +11,7 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::thrift::{Thrift, required};
 use crate::error::{Result, error};
-use crate::options::{Limit, Limits};
+use crate::settings::limits::{Limit, Limits};
 
 /// A file's schema in Parquet's own terms.
 #[derive(Debug)]
@@ -179,7 +179,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-pub(super) fn refused(cause: parquet::errors::ParquetError) -> crate::Error {
+pub(super) fn refused(cause: parquet::errors::ParquetError) -> crate::error::Error {
     error!(Corrupt, "the schema is not valid: {cause}")
 }
 

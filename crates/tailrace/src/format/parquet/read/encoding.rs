@@ -7,7 +7,7 @@ use super::convert::Conversion;
 use super::delta::Deltas;
 use super::hybrid::{Hybrid, Numbers};
 use crate::error::{Error, Result, error};
-use crate::options::{Limit, Limits};
+use crate::settings::limits::{Limit, Limits};
 
 pub(super) const PLAIN: i32 = 0;
 pub(super) const PLAIN_DICTIONARY: i32 = 2;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::elements::Elements;
 use super::thrift::{Thrift, required};
 use crate::error::{Result, error};
-use crate::options::Limits;
+use crate::settings::limits::Limits;
 
 #[derive(Debug)]
 pub(super) struct Footer {

@@ -13,9 +13,9 @@ use super::column::Column;
 use super::convert::invalid;
 use super::nest;
 use super::plan::Plan;
-use crate::Result;
-use crate::format::decode::{Decoded, Rest, Unit};
-use crate::format::workers::{Alone, Workers};
+use crate::codec::decoder::{Decoded, Rest, Unit};
+use crate::codec::workers::{Alone, Workers};
+use crate::error::Result;
 
 /// A step goes on until its batches take this many bytes, and shares out no less work.
 const STEP_BYTES: usize = 256 << 10;
@@ -153,7 +153,7 @@ impl GroupReader {
                 .map(bytes)
                 .fold(0, usize::saturating_add)
         };
-        let most = total(&Column::most_bytes);
+        let most = total(&Column::max_bytes);
         if most <= self.plan.batch_bytes {
             return (rows, most);
         }

@@ -9,24 +9,24 @@ use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::super::bounds::{bound, is_nan};
-use super::convert::value_type;
 use super::footer::{Chunk, Footer};
 use super::thrift::{Thrift, damaged};
 use super::{encoding, pages, schema};
-use crate::format::select::Selection;
-use crate::{Bound, ColumnInfo, FileInfo, Format, GroupInfo, ReadOptions, Result};
+use crate::array::types::value_type;
+use crate::codec::decoder::FileMetadata;
+use crate::codec::request::ScanRequest;
+use crate::error::Result;
+use crate::info::{Bound, ColumnInfo, GroupInfo};
+use crate::schema::projection::Selection;
 
 /// The numbers of the orders that a file can declare for a column's bounds.
 const ORDER_OF_TYPE: i64 = 1;
 const TOTAL_ORDER_OF_FLOATS: i64 = 2;
 const ORDER_OF_INT96: i64 = 3;
 
-pub(super) fn describe(footer: Arc<Footer>, options: &ReadOptions) -> Result<FileInfo> {
+pub(super) fn describe(footer: Arc<Footer>, options: &ScanRequest) -> Result<FileMetadata> {
     let (schema, nodes) = schema::convert(&footer, options)?;
-    let mut info = FileInfo::new(
-        Format::Parquet,
-        Selection::new(&schema, &options.columns)?.schema,
-    );
+    let mut info = FileMetadata::new(Selection::new(&schema, &options.columns)?.schema);
     let groups = footer.groups.iter().map(|group| GroupInfo {
         rows: group.rows,
         range: group.range(),

@@ -3,11 +3,12 @@
 use arrow_schema::DataType;
 use parquet::schema::types::SchemaDescriptor;
 
-use super::convert::{Conversion, value_type};
+use super::convert::Conversion;
 use super::options::ParquetReadOptions;
 use super::schema::{Node, Place};
-use crate::ReadOptions;
-use crate::options::Limits;
+use crate::array::types::value_type;
+use crate::codec::request::ScanRequest;
+use crate::settings::limits::Limits;
 
 pub(super) struct Leaf {
     /// Its number in the file.
@@ -23,7 +24,7 @@ pub(super) struct Leaf {
     /// Whether its arrays point into pages.
     pub(super) lends_pages: bool,
     /// The most entries that the run ends and keys of the fields around it can count.
-    pub(super) most_entries: usize,
+    pub(super) max_entries: usize,
     /// The most slots that one null stands for, which is more than none in a fixed-size list.
     pub(super) padding: usize,
     pub(super) verifies_checksums: bool,
@@ -42,7 +43,7 @@ impl Leaf {
     pub(super) fn all(
         nodes: &[Node],
         descriptor: &SchemaDescriptor,
-        options: &ReadOptions,
+        options: &ScanRequest,
     ) -> Vec<Self> {
         let verifies_checksums = !options.by_format.get::<ParquetReadOptions>().skip_checksums;
         let mut leaves = Vec::new();
@@ -51,7 +52,7 @@ impl Leaf {
             .rev()
             .map(|node| (node, node.field.name().clone(), i32::MAX as usize, 0_usize));
         let mut pending: Vec<_> = top.collect();
-        while let Some((node, name, mut most_entries, mut padding)) = pending.pop() {
+        while let Some((node, name, mut max_entries, mut padding)) = pending.pop() {
             let (mut data_type, mut key_type) = (node.field.data_type(), None);
             loop {
                 data_type = match data_type {
@@ -59,12 +60,12 @@ impl Leaf {
                         if node.children.is_empty() && value_type(values) == &**values {
                             key_type = Some(DataType::clone(key));
                         } else {
-                            most_entries = most_entries.min(capacity(key));
+                            max_entries = max_entries.min(capacity(key));
                         }
                         values
                     }
                     DataType::RunEndEncoded(ends, values) => {
-                        most_entries = most_entries.min(capacity(ends.data_type()) - 1);
+                        max_entries = max_entries.min(capacity(ends.data_type()) - 1);
                         values.data_type()
                     }
                     _ => break,
@@ -80,7 +81,7 @@ impl Leaf {
                 } else {
                     name.clone()
                 };
-                (child, name, most_entries, padding)
+                (child, name, max_entries, padding)
             }));
             if node.children.is_empty() {
                 leaves.push(Self {
@@ -91,7 +92,7 @@ impl Leaf {
                     key_type,
                     conversion: Conversion::new(&descriptor.column(node.leaf), data_type),
                     lends_pages: matches!(data_type, DataType::Utf8View | DataType::BinaryView),
-                    most_entries,
+                    max_entries,
                     padding,
                     verifies_checksums,
                     limits: options.limits,

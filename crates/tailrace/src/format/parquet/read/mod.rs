@@ -39,11 +39,12 @@ use plan::{Part, Plan};
 pub(crate) use tail::needed_tail;
 use tail::{Found, Tail};
 
-use crate::format::decode::{Decoder, Header, Step};
-use crate::format::input::Input;
-use crate::{ReadOptions, Result};
+use crate::codec::decoder::{Decoder, Header, Step};
+use crate::codec::input::Input;
+use crate::codec::request::ScanRequest;
+use crate::error::Result;
 
-pub(crate) fn decoder(options: &ReadOptions) -> Result<Box<dyn Decoder>> {
+pub(crate) fn decoder(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
     Ok(Box::new(Rows {
         options: options.clone(),
         tail: Tail::default(),
@@ -51,7 +52,7 @@ pub(crate) fn decoder(options: &ReadOptions) -> Result<Box<dyn Decoder>> {
     }))
 }
 
-pub(crate) fn inspector(options: &ReadOptions) -> Result<Box<dyn Decoder>> {
+pub(crate) fn inspector(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
     Ok(Box::new(Inspector {
         options: options.clone(),
         tail: Tail::default(),
@@ -59,7 +60,7 @@ pub(crate) fn inspector(options: &ReadOptions) -> Result<Box<dyn Decoder>> {
 }
 
 struct Rows {
-    options: ReadOptions,
+    options: ScanRequest,
     tail: Tail,
     planned: Option<(Arc<Plan>, std::vec::IntoIter<Part>)>,
 }
@@ -93,7 +94,7 @@ impl Decoder for Rows {
 }
 
 struct Inspector {
-    options: ReadOptions,
+    options: ScanRequest,
     tail: Tail,
 }
 

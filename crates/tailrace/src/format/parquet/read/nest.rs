@@ -12,10 +12,11 @@ use arrow_ord::ord::make_comparator;
 use arrow_schema::{DataType, FieldRef};
 
 use super::column::Column;
-use super::convert::{invalid, value_type};
+use super::convert::invalid;
 use super::dictionary::keyed;
 use super::levels::Levels;
 use super::schema::Node;
+use crate::array::types::value_type;
 use crate::error::{Result, error};
 
 /// Takes `rows` rows of the top-level field `node` from `columns`, which are its leaves.

@@ -8,10 +8,11 @@ use arrow_schema::TimeUnit;
 
 use super::footer::Footer;
 use crate::error::{Result, error};
-use crate::options::settings::{Setting, parse_bool, parse_choice, parse_number};
-use crate::{FileInfo, ReadOptions};
+use crate::format::FileInfo;
+use crate::settings::by_format::FormatOptions;
+use crate::settings::{Setting, parse_bool, parse_choice, parse_number};
 
-/// Options that only Parquet has, for [`ReadOptions::parquet`].
+/// Options that only Parquet has, for [`ReadOptions::parquet`](crate::ReadOptions::parquet).
 ///
 /// ```
 /// use tailrace::ReadOptions;
@@ -86,14 +87,6 @@ impl ParquetReadOptions {
     }
 }
 
-impl ReadOptions {
-    /// Replaces all the options that only Parquet has, those given to [`set`](Self::set) too.
-    pub fn parquet(mut self, options: ParquetReadOptions) -> Self {
-        self.by_format.put(options);
-        self
-    }
-}
-
 const UNITS: &[(&str, TimeUnit)] = &[
     ("s", TimeUnit::Second),
     ("ms", TimeUnit::Millisecond),
@@ -101,22 +94,20 @@ const UNITS: &[(&str, TimeUnit)] = &[
     ("ns", TimeUnit::Nanosecond),
 ];
 
-pub(crate) const SETTINGS: &[Setting<ReadOptions>] = &[
+pub(crate) const SETTINGS: &[Setting<FormatOptions>] = &[
     Setting {
         key: "parquet.rows",
         help: "rows to read, counted from 0, such as 0..100,5000..",
         apply: |options, _, value| {
             let ranges: Vec<_> = value.split(',').map(parse_range).collect::<Result<_>>()?;
-            options
-                .by_format
-                .update(|it: ParquetReadOptions| Ok(it.rows(ranges)))
+            options.update(|it: ParquetReadOptions| Ok(it.rows(ranges)))
         },
     },
     Setting {
         key: "parquet.int96-unit",
         help: "unit of legacy INT96 timestamps: s, ms, us or ns",
         apply: |options, _, value| {
-            options.by_format.update(|it: ParquetReadOptions| {
+            options.update(|it: ParquetReadOptions| {
                 Ok(it.int96_unit(parse_choice("a unit", value, UNITS)?))
             })
         },
@@ -125,9 +116,7 @@ pub(crate) const SETTINGS: &[Setting<ReadOptions>] = &[
         key: "parquet.verify-checksums",
         help: "whether a page must match its checksum (true)",
         apply: |options, _, value| {
-            options
-                .by_format
-                .update(|it: ParquetReadOptions| Ok(it.verify_checksums(parse_bool(value)?)))
+            options.update(|it: ParquetReadOptions| Ok(it.verify_checksums(parse_bool(value)?)))
         },
     },
 ];

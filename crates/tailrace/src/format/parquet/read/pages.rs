@@ -8,14 +8,14 @@ use bytes::Bytes;
 use super::header::{Kind, PageHeader};
 use super::leaf::Leaf;
 use super::thrift::damaged;
-use crate::compress::Method;
+use crate::codec::input::Input;
+use crate::codec::workers::Workers;
+use crate::compress::{Codec, Method};
 use crate::error::{ErrorKind, Result, error};
-use crate::format::input::Input;
-use crate::format::workers::Workers;
-use crate::{Codec, Limit};
+use crate::settings::limits::Limit;
 
 /// A window is fetched in four pieces, or in fewer of this size.
-const LEAST_PIECE: usize = 4 << 20;
+const MIN_PIECE: usize = 4 << 20;
 
 /// The codec with this number in the format, and how its pages are framed.
 pub(super) fn codec(number: i32) -> Result<(Codec, Option<Method>)> {
@@ -112,7 +112,7 @@ impl Pages {
         let mut room = (self.window + needed).saturating_sub(held) as u64;
         while let Some(next) = self.unfetched.front_mut().filter(|_| room > 0) {
             // Threads can share a few pieces. A short remainder is not worth one of its own.
-            let piece = room.min((self.window / 4).max(LEAST_PIECE) as u64);
+            let piece = room.min((self.window / 4).max(MIN_PIECE) as u64);
             let is_last = next.end - next.start <= piece + piece / 2;
             let end = if is_last {
                 next.end

@@ -15,13 +15,14 @@ use super::options::ParquetReadOptions;
 use super::pages::Pages;
 use super::schema::{self, Node};
 use super::thrift::damaged;
+use crate::codec::decoder::{Decoded, Unit};
+use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
-use crate::format::decode::{Decoded, Unit};
-use crate::format::select::Selection;
-use crate::{Limit, ReadOptions};
+use crate::schema::projection::Selection;
+use crate::settings::limits::Limit;
 
 /// The least that is fetched of a chunk at a time.
-const LEAST_WINDOW: u64 = 64 << 10;
+const MIN_WINDOW: u64 = 64 << 10;
 
 /// What all row groups of one reading share.
 pub(super) struct Plan {
@@ -60,7 +61,7 @@ impl Part {
 }
 
 /// The parts that `options` choose, in output order.
-pub(super) fn parts(footer: &Footer, options: &ReadOptions) -> Result<Vec<Part>> {
+pub(super) fn parts(footer: &Footer, options: &ScanRequest) -> Result<Vec<Part>> {
     let groups = &footer.groups;
     let starts: Vec<_> = groups
         .iter()
@@ -122,7 +123,7 @@ pub(super) fn parts(footer: &Footer, options: &ReadOptions) -> Result<Vec<Part>>
 }
 
 impl Plan {
-    pub(super) fn new(footer: Arc<Footer>, options: &ReadOptions) -> Result<Self> {
+    pub(super) fn new(footer: Arc<Footer>, options: &ScanRequest) -> Result<Self> {
         let (schema, nodes) = schema::convert(&footer, options)?;
         let Selection { picks, schema } = Selection::new(&schema, &options.columns)?;
         let nodes: Vec<_> = picks
@@ -134,8 +135,8 @@ impl Plan {
             .map(Arc::new)
             .collect();
         let (batch_rows, batch_bytes) = (
-            options.most_batch_rows(),
-            options.most_batch_bytes().min(i32::MAX as usize),
+            options.max_batch_rows,
+            options.max_batch_bytes.min(i32::MAX as usize),
         );
         Ok(Self {
             footer,
@@ -144,7 +145,7 @@ impl Plan {
             leaves,
             batch_rows,
             batch_bytes,
-            budget: options.budget_bytes() as u64,
+            budget: options.budget_bytes as u64,
         })
     }
 
@@ -172,7 +173,7 @@ impl Plan {
             )
             .at(self.footer.start));
         }
-        let work = move |indexes: Vec<Bytes>, _: &dyn crate::format::workers::Workers| {
+        let work = move |indexes: Vec<Bytes>, _: &dyn crate::codec::workers::Workers| {
             Ok(Decoded {
                 rest: Some(self.reader(&part, Some(indexes))?.into_rest(true)),
                 ..Decoded::default()
@@ -214,14 +215,14 @@ impl Plan {
                 .as_ref()
                 .and_then(|range| Some((range.start, indexes.next()?)));
             let least = if end < rows {
-                16 * LEAST_WINDOW
+                16 * MIN_WINDOW
             } else {
-                LEAST_WINDOW
+                MIN_WINDOW
             }
             .min(self.budget / 4 / self.leaves.len() as u64);
             let window = ((chunk.bytes() as f64 * share) as u64)
                 .max(least)
-                .max(LEAST_WINDOW);
+                .max(MIN_WINDOW);
             let column = self.column(part, (leaf, chunk), index, window as usize);
             column.map_err(|cause| cause.at(chunk.range.start).in_column(&leaf.name))
         });

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, FieldRef, Fields, IntervalUnit, Schema, SchemaRef, TimeUnit};
 use parquet::basic::{LogicalType, Type as Physical};
 
-use super::convert::value_type;
 use super::elements::{Elements, refused};
 use super::footer::Footer;
 use super::options::ParquetReadOptions;
 use super::stored::{self, restore_encodings, restore_leaf};
-use crate::ReadOptions;
+use crate::array::types;
+use crate::array::types::value_type;
+use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
-use crate::format::lists;
-use crate::format::select::Pick;
+use crate::schema::projection::Pick;
 
 /// An Arrow field, placed in the levels of the leaves under it.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ pub(super) struct Place {
 }
 
 /// Gives the schema of all columns, and a node for each.
-pub(super) fn convert(footer: &Footer, options: &ReadOptions) -> Result<(SchemaRef, Vec<Node>)> {
+pub(super) fn convert(footer: &Footer, options: &ScanRequest) -> Result<(SchemaRef, Vec<Node>)> {
     let elements = &footer.elements;
     let plain =
         parquet::arrow::parquet_to_arrow_schema(&elements.descriptor, None).map_err(refused)?;
@@ -158,7 +158,7 @@ impl Walk<'_> {
             T::List(item) => {
                 let item = self.node(
                     item,
-                    shape.and_then(lists::item),
+                    shape.and_then(types::item),
                     inside,
                     item.is_nullable(),
                 )?;

@@ -10,7 +10,7 @@ use parquet::basic::Type as Physical;
 use super::super::write::{APPLICATION, EXACT_SCHEMA_KEY, portable};
 use super::footer::Footer;
 use crate::error::{Result, error};
-use crate::options::{Limit, Limits};
+use crate::settings::limits::{Limit, Limits};
 
 /// The keys that may hold the schema. Ours is there when Arrow's has stand-ins for some types.
 pub(super) const KEYS: [&str; 2] = [EXACT_SCHEMA_KEY, ARROW_SCHEMA_META_KEY];

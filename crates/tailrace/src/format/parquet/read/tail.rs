@@ -8,10 +8,11 @@ use bytes::Bytes;
 use super::footer::Footer;
 use super::options::ParquetReadOptions;
 use super::thrift::damaged;
+use crate::codec::decoder::Step;
+use crate::codec::input::Input;
+use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
-use crate::format::decode::Step;
-use crate::format::input::Input;
-use crate::{Limit, ReadOptions};
+use crate::settings::limits::Limit;
 
 /// The footer's length and the closing magic.
 const TRAILER: usize = 8;
@@ -29,7 +30,7 @@ pub(super) enum Found {
 }
 
 impl Tail {
-    pub(super) fn step(&mut self, input: &mut Input, options: &ReadOptions) -> Result<Found> {
+    pub(super) fn step(&mut self, input: &mut Input, options: &ScanRequest) -> Result<Found> {
         let Some(size) = input.size else {
             return Err(error!(
                 Usage,
@@ -117,12 +118,12 @@ fn likely_tail(size: u64) -> Range<u64> {
 }
 
 /// The first fetch, unless the caller brought the footer.
-pub(crate) fn needed_tail(size: u64, options: &ReadOptions) -> Option<Range<u64>> {
+pub(crate) fn needed_tail(size: u64, options: &ScanRequest) -> Option<Range<u64>> {
     let given = options.by_format.get::<ParquetReadOptions>().given_footer();
     matches!(given, Ok(None)).then(|| likely_tail(size))
 }
 
-fn no_footer(size: u64, options: &ReadOptions) -> crate::Error {
+fn no_footer(size: u64, options: &ScanRequest) -> crate::error::Error {
     let advice = match options.salvage || options.follow {
         true => {
             "; only the footer describes the pages, so neither salvage nor follow can read them"

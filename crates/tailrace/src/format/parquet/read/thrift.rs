@@ -213,9 +213,9 @@ pub(super) fn required<T>(field: Option<T>, name: &str) -> Result<T> {
 }
 
 /// Says which structure `cause` was found in. One of known size that ends early is corrupt.
-pub(super) fn damaged(what: &str, cause: crate::Error) -> crate::Error {
+pub(super) fn damaged(what: &str, cause: crate::error::Error) -> crate::error::Error {
     match cause.kind() {
-        crate::ErrorKind::Corrupt | crate::ErrorKind::Truncated => {
+        crate::error::ErrorKind::Corrupt | crate::error::ErrorKind::Truncated => {
             error!(Corrupt, "{what} is damaged: {cause}")
         }
         _ => cause,

@@ -76,7 +76,7 @@ impl Values {
     }
 
     /// No fewer bytes than all the slots take as an array, found without looking at them.
-    pub(super) fn most_bytes(&self) -> usize {
+    pub(super) fn max_bytes(&self) -> usize {
         self.waiting().saturating_add(self.shared)
     }
 

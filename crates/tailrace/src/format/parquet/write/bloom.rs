@@ -3,7 +3,7 @@
 use parquet::bloom_filter::Sbbf;
 
 use super::values::Values;
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 pub(super) struct Bloom {
     filter: Sbbf,

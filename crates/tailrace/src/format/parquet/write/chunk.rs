@@ -8,7 +8,7 @@ use super::plan::Column;
 use super::statistics::{Statistics, compare};
 use super::thrift::{Fields, write_struct};
 use super::types::Order;
-use crate::format::spool::Spool;
+use crate::codec::spool::Spool;
 
 #[derive(Clone, Copy)]
 struct Location {

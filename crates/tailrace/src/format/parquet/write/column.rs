@@ -10,8 +10,8 @@ use super::nested::weight;
 use super::page::Pager;
 use super::shred::shred;
 use super::store::{Store, WaitingPage};
-use crate::Result;
-use crate::format::workers::Workers;
+use crate::codec::workers::Workers;
+use crate::error::Result;
 
 pub(super) struct ColumnWriter {
     pub(super) store: Store,

@@ -8,8 +8,8 @@ use super::file::FileWriter;
 use super::gauge::Gauge;
 use super::group::RowGroupEncoder;
 use super::plan::Plan;
-use crate::format::encode::{Cut, Encoder, FileEncoders, GroupEncoder, Then};
-use crate::format::measure::{ARRAY_OVERHEAD, leading_within};
+use crate::array::size::{ARRAY_OVERHEAD, leading_within};
+use crate::codec::encoder::{Cut, Encoder, FileEncoders, GroupEncoder, Then};
 
 /// Fewer bytes than this wait for more.
 const SMALLEST_JOB: usize = 1 << 20;

@@ -10,7 +10,7 @@ use crate::kernel::strings::load_words;
 pub(super) type Extent = (i128, i128);
 
 /// The most slots of a table that values index directly. More would fall out of the cache.
-const MOST_DIRECT_SLOTS: usize = 1 << 17;
+const MAX_DIRECT_SLOTS: usize = 1 << 17;
 /// Values are first guessed at this many at a time. Those that were missed are then looked up.
 const BLOCK: usize = 64;
 
@@ -102,9 +102,9 @@ impl Dictionary {
                     (it.0.min(least), it.1.max(greatest))
                 });
                 self.extent = Some((least, greatest));
-                let slots = ((greatest - least).min(MOST_DIRECT_SLOTS as i128) as usize + 1)
+                let slots = ((greatest - least).min(MAX_DIRECT_SLOTS as i128) as usize + 1)
                     .next_power_of_two();
-                let is_worthwhile = slots <= MOST_DIRECT_SLOTS.min(8 * values.len() + 256);
+                let is_worthwhile = slots <= MAX_DIRECT_SLOTS.min(8 * values.len() + 256);
                 return if is_worthwhile || Kind::Direct(slots) <= self.kind {
                     Kind::Direct(slots)
                 } else {

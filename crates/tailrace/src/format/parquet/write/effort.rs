@@ -3,7 +3,7 @@
 //! A Snappy stream is a length and then elements, so a page's levels and values can each be
 //! compressed or left as one literal.
 
-use crate::kernel::lz::snappy_encode;
+use crate::compress::lz::snappy_encode;
 
 /// While a part does not shrink, one page in this many is tried to see whether that has changed.
 const RETRY_EVERY: usize = 16;

@@ -9,11 +9,11 @@ use super::group::RowGroup;
 use super::plan::Plan;
 use super::summary::Totals;
 use super::thrift::{Fields, write_struct};
-use crate::ColumnInfo;
+use crate::codec::encoder::{FileEncoder, Group};
+use crate::codec::spool::Spool;
+use crate::codec::workers::Workers;
 use crate::error::{Result, error};
-use crate::format::encode::{FileEncoder, Group};
-use crate::format::spool::Spool;
-use crate::format::workers::Workers;
+use crate::info::ColumnInfo;
 
 const MAGIC: &[u8] = b"PAR1";
 /// How the footer's `created_by` begins.

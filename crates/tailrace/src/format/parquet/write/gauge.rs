@@ -9,7 +9,7 @@ use super::keyed::Admission;
 use super::nested::{leaf_array, weight};
 use super::plan::Plan;
 use super::schema::{Leaf, Step};
-use crate::format::measure::array_bytes;
+use crate::array::size::array_bytes;
 
 /// The bytes that some rows add to a row group.
 #[derive(Clone, Copy)]

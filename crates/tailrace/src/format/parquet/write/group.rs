@@ -12,11 +12,11 @@ use super::nested::{leaf_array, weight};
 use super::page::Pager;
 use super::plan::Plan;
 use super::schema::Leaf;
-use crate::Result;
-use crate::format::encode::{Group, GroupEncoder};
-use crate::format::measure::batch_bytes;
-use crate::format::spool::Spool;
-use crate::format::workers::Workers;
+use crate::array::size::batch_bytes;
+use crate::codec::encoder::{Group, GroupEncoder};
+use crate::codec::spool::Spool;
+use crate::codec::workers::Workers;
+use crate::error::Result;
 
 /// About what a chunk adds to the footer and the offset index.
 const CHUNK_METADATA_BYTES: u64 = 128;

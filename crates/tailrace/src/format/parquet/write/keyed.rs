@@ -10,11 +10,11 @@ use super::convert::{self, Selection};
 use super::dictionary::Dictionary;
 use super::schema::Keys;
 use super::types::Storage;
-use crate::Result;
-use crate::format::measure::array_bytes;
+use crate::array::size::array_bytes;
+use crate::error::Result;
 
 /// The bytes of replaced dictionaries after which a group ends, well short of a page's limit.
-const MOST_BYTES: usize = 1 << 30;
+const MAX_BYTES: usize = 1 << 30;
 
 /// How a dictionary relates to the one before it.
 enum Change {
@@ -178,6 +178,6 @@ impl Admission {
             None => array_bytes(&values, known..values.len()),
         };
         self.bytes += added;
-        (self.bytes <= MOST_BYTES).then_some(added)
+        (self.bytes <= MAX_BYTES).then_some(added)
     }
 }

@@ -42,14 +42,15 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
-use crate::format::encode::Encoder;
-use crate::{Result, WriteOptions};
+use crate::codec::encoder::Encoder;
+use crate::codec::request::EncodeRequest;
+use crate::error::Result;
 pub(super) use file::APPLICATION;
 pub use options::{ColumnOptions, Encoding, PageVersion, ParquetWriteOptions, SortingColumn};
 pub(super) use settings::SETTINGS;
 pub(super) use stored_schema::{EXACT_SCHEMA_KEY, portable};
 
-pub(super) fn encoder(schema: &SchemaRef, options: &WriteOptions) -> Result<Box<dyn Encoder>> {
+pub(super) fn encoder(schema: &SchemaRef, options: &EncodeRequest) -> Result<Box<dyn Encoder>> {
     Ok(Box::new(cut::Cutter::new(Arc::new(plan::Plan::new(
         schema, options,
     )?))))

@@ -171,7 +171,7 @@ pub(super) fn weight(array: &dyn Array, steps: &[Step], rows: Range<usize>, widt
 }
 
 fn contents(array: &dyn Array, rows: Range<usize>) -> usize {
-    use crate::format::measure::span;
+    use crate::array::size::span;
     let lengths = |views: &[u128]| views.iter().map(|view| *view as u32 as usize).sum();
     match array.data_type() {
         DataType::Utf8 => span(array.as_string::<i32>().offsets(), &rows).len(),

@@ -1,6 +1,6 @@
 //! Parquet's own options for writing.
 
-use crate::{Compression, WriteOptions};
+use crate::compress::Compression;
 
 /// How a column's values are laid out in its pages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -57,7 +57,7 @@ impl ColumnOptions {
         self
     }
 
-    /// Takes the place of [`WriteOptions::compression`].
+    /// Takes the place of [`WriteOptions::compression`](crate::WriteOptions::compression).
     pub fn compression(mut self, compression: impl Into<Compression>) -> Self {
         self.compression = Some(compression.into());
         self
@@ -276,14 +276,6 @@ impl ParquetWriteOptions {
     /// Sets options for the column at a dotted path, and for all columns within it.
     pub fn column(mut self, path: impl Into<String>, options: ColumnOptions) -> Self {
         self.columns.push((path.into(), options));
-        self
-    }
-}
-
-impl WriteOptions {
-    /// Replaces all the options that only Parquet has, those given to [`set`](Self::set) too.
-    pub fn parquet(mut self, options: ParquetWriteOptions) -> Self {
-        self.by_format.put(options);
         self
     }
 }

@@ -15,9 +15,9 @@ use super::thrift::{Fields, varint, write_struct};
 use super::types::Physical;
 use super::values::Values;
 use super::{delta, hybrid};
-use crate::Result;
+use crate::codec::spool::Spool;
 use crate::compress::Method;
-use crate::format::spool::Spool;
+use crate::error::Result;
 use crate::kernel::pack::pack_bytes;
 
 /// A buffer that grew beyond this for one huge value is not kept.

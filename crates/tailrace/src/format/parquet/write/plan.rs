@@ -8,10 +8,10 @@ use super::schema::{Leaf, Step, Tree};
 use super::settings::ENCODINGS;
 use super::stored_schema;
 use super::types::{Logical, Physical};
-use crate::compress::Method;
+use crate::codec::request::EncodeRequest;
+use crate::compress::{Codec, Compression, Method};
 use crate::error::{Result, error};
-use crate::options::settings::suggest;
-use crate::{Codec, Compression, WriteOptions};
+use crate::settings::suggest;
 
 /// What the open pages of all columns may hold between jobs.
 const OPEN_PAGES_BYTES: usize = 32 << 20;
@@ -44,7 +44,7 @@ pub(super) struct Column {
 }
 
 impl Plan {
-    pub(super) fn new(schema: &Schema, general: &WriteOptions) -> Result<Self> {
+    pub(super) fn new(schema: &Schema, general: &EncodeRequest) -> Result<Self> {
         let mut options: ParquetWriteOptions = general.by_format.get();
         check_sizes(&options)?;
         options.page_size = options.page_size.min(1 << 30);
@@ -76,7 +76,7 @@ impl Plan {
         let group_bytes = options
             .row_group_bytes
             .unwrap_or(usual_bytes)
-            .min(general.most_group_bytes());
+            .min(general.max_group_bytes);
         let row_bytes: usize = columns
             .iter()
             .map(|it| it.leaf.storage.physical.width())

@@ -1,8 +1,11 @@
 //! The options for writing, as text.
 
 use super::options::{ColumnOptions, Encoding, PageVersion, ParquetWriteOptions, SortingColumn};
-use crate::options::settings::{Setting, normalise, parse_bool, parse_choice, parse_number};
-use crate::{Compression, Result, WriteOptions, parse_size};
+use crate::compress::Compression;
+use crate::error::Result;
+use crate::settings::by_format::FormatOptions;
+use crate::settings::size::parse_size;
+use crate::settings::{Setting, normalise, parse_bool, parse_choice, parse_number};
 
 pub(super) const ENCODINGS: &[(&str, Encoding)] = &[
     ("auto", Encoding::Auto),
@@ -44,7 +47,7 @@ macro_rules! column_setting {
     };
 }
 
-pub(crate) static SETTINGS: &[Setting<WriteOptions>] = &[
+pub(crate) static SETTINGS: &[Setting<FormatOptions>] = &[
     setting!(
         "row-group-rows",
         row_group_rows,
@@ -155,10 +158,10 @@ pub(crate) static SETTINGS: &[Setting<WriteOptions>] = &[
 ];
 
 fn change(
-    options: &mut WriteOptions,
+    options: &mut FormatOptions,
     change: impl FnOnce(ParquetWriteOptions) -> Result<ParquetWriteOptions>,
 ) -> Result<()> {
-    options.by_format.update(change)
+    options.update(change)
 }
 
 fn parse_bytes(text: &str) -> Result<usize> {

@@ -19,9 +19,9 @@ use super::shred::{Shredded, shred};
 use super::statistics::{Survey, used_ids};
 use super::types::Physical;
 use super::values::Values;
-use crate::Result;
+use crate::codec::workers::Workers;
 use crate::compress::Method;
-use crate::format::workers::Workers;
+use crate::error::Result;
 
 /// What becomes of the next page.
 enum Mode {

@@ -9,8 +9,8 @@ use super::page::Wire;
 use super::plan::Column;
 use super::statistics::Statistics;
 use super::types::Order;
-use crate::ColumnInfo;
 use crate::format::parquet::bounds::bound;
+use crate::info::ColumnInfo;
 
 /// One column's chunks in a file, taken together.
 #[derive(Clone, Default)]

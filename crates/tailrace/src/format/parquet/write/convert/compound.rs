@@ -12,7 +12,7 @@ use arrow_schema::IntervalUnit;
 use bytemuck::Pod;
 
 use super::{Physical, Selection, Values, misfit};
-use crate::Result;
+use crate::error::Result;
 use crate::kernel::cpu::vectorised;
 use crate::kernel::extremes::integer_extremes;
 

@@ -8,7 +8,7 @@ use arrow_array::{Array, GenericByteArray, GenericByteViewArray};
 use arrow_buffer::ArrowNativeType;
 
 use super::{Selection, Values, too_large};
-use crate::Result;
+use crate::error::Result;
 use crate::kernel::compact::compact;
 
 pub(super) fn fixed_binaries<'a>(

@@ -98,10 +98,10 @@ fn assert_reads_as(rng: &mut Rng, file: &Bytes, expected: &[RecordBatch]) {
         .collect();
     ends.sort_unstable();
     let ranges: Vec<_> = ends.chunks(2).map(|pair| pair[0]..pair[1]).collect();
-    let most_rows = rng.usize(1..=total as usize + 1);
+    let max_rows = rng.usize(1..=total as usize + 1);
     let options = rows(ranges.clone())
         .views(rng.bool())
-        .batch_rows(most_rows)
+        .batch_rows(max_rows)
         .batch_bytes(1 << rng.u8(9..20));
     let some = batches(
         file.clone(),
@@ -109,7 +109,7 @@ fn assert_reads_as(rng: &mut Rng, file: &Bytes, expected: &[RecordBatch]) {
     );
     assert!(
         some.iter()
-            .all(|batch| (1..=most_rows).contains(&batch.num_rows()))
+            .all(|batch| (1..=max_rows).contains(&batch.num_rows()))
     );
     assert_same_rows(&some, &slices(expected, &ranges));
 }

@@ -1,0 +1,6 @@
+//! Helpers for Arrow arrays and types, shared by all formats.
+
+pub(crate) mod size;
+pub(crate) mod types;
+pub(crate) mod utf8;
+pub(crate) mod views;

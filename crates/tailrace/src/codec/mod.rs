@@ -1,0 +1,9 @@
+//! The contract between a format and the drivers. No futures, files or threads in here.
+
+pub(crate) mod decoder;
+pub(crate) mod encoder;
+pub(crate) mod input;
+pub(crate) mod request;
+pub(crate) mod row_limit;
+pub(crate) mod spool;
+pub(crate) mod workers;

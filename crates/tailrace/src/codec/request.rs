@@ -1,0 +1,42 @@
+//! What a driver asks of a codec. A codec sees these and never the caller's options.
+
+use std::ops::Range;
+
+use crate::compress::Compression;
+use crate::schema::projection::Columns;
+use crate::settings::by_format::FormatOptions;
+use crate::settings::limits::Limits;
+
+/// What to decode from one file.
+#[derive(Clone, Debug)]
+pub(crate) struct ScanRequest {
+    pub(crate) columns: Columns,
+    /// No more rows than this will be used, so a decoder may plan less work. The driver makes the cut.
+    pub(crate) limit: Option<u64>,
+    /// Whether strings and binaries come as views.
+    pub(crate) views: bool,
+    /// The row groups or record batches to read, in this order.
+    pub(crate) groups: Option<Vec<usize>>,
+    /// Only the row groups, record batches or blocks that start here are read.
+    pub(crate) byte_range: Option<Range<u64>>,
+    /// Whether the input may still grow.
+    pub(crate) follow: bool,
+    /// Whether damage is a loss rather than an error.
+    pub(crate) salvage: bool,
+    pub(crate) max_batch_rows: usize,
+    pub(crate) max_batch_bytes: usize,
+    /// The size of the memory budget, by which a decoder sizes its units.
+    pub(crate) budget_bytes: usize,
+    pub(crate) limits: Limits,
+    pub(crate) by_format: FormatOptions,
+}
+
+/// How to encode.
+#[derive(Clone, Debug)]
+pub(crate) struct EncodeRequest {
+    /// `None` for the format's default.
+    pub(crate) compression: Option<Compression>,
+    /// The most bytes that one group may take before compression.
+    pub(crate) max_group_bytes: usize,
+    pub(crate) by_format: FormatOptions,
+}

@@ -1,0 +1,85 @@
+//! Encoded bytes that wait for their turn to be written.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::error::Result;
+
+/// Somewhere outside memory that holds spilled bytes.
+pub(crate) trait Spill: Send + Sync {
+    /// Stores `chunks` end to end and says where.
+    fn store(&self, chunks: &[Bytes]) -> Result<Range<u64>>;
+
+    fn load(&self, range: Range<u64>) -> Result<Bytes>;
+}
+
+pub(crate) enum Piece {
+    Held(Bytes),
+    Spilled(Arc<dyn Spill>, Range<u64>),
+}
+
+/// A run of bytes, kept as the pieces in which they came. The budget counts a piece's length, so
+/// push no buffer with much spare capacity.
+#[derive(Default)]
+pub(crate) struct Spool {
+    pieces: Vec<Piece>,
+    len: u64,
+    memory: usize,
+}
+
+impl Spool {
+    pub(crate) fn push(&mut self, bytes: impl Into<Bytes>) {
+        let bytes = bytes.into();
+        if !bytes.is_empty() {
+            self.len += bytes.len() as u64;
+            self.memory += bytes.len();
+            self.pieces.push(Piece::Held(bytes));
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.len += other.len;
+        self.memory += other.memory;
+        self.pieces.extend(other.pieces);
+    }
+
+    /// The number of bytes, spilled or not.
+    pub(crate) fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// The number of bytes in memory.
+    pub(crate) fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// Moves every byte in memory to `spill`.
+    pub(crate) fn spill(&mut self, spill: &Arc<dyn Spill>) -> Result<()> {
+        let mut held = Vec::new();
+        for piece in std::mem::take(&mut self.pieces) {
+            match piece {
+                Piece::Held(bytes) => held.push(bytes),
+                spilled => {
+                    self.store(&mut held, spill)?;
+                    self.pieces.push(spilled);
+                }
+            }
+        }
+        self.memory = 0;
+        self.store(&mut held, spill)
+    }
+
+    fn store(&mut self, held: &mut Vec<Bytes>, spill: &Arc<dyn Spill>) -> Result<()> {
+        if !held.is_empty() {
+            let range = spill.store(&std::mem::take(held))?;
+            self.pieces.push(Piece::Spilled(Arc::clone(spill), range));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn into_pieces(self) -> Vec<Piece> {
+        self.pieces
+    }
+}

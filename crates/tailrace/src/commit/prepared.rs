@@ -1,0 +1,231 @@
+//! Files that are whole, but that someone has yet to commit.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use futures::channel::oneshot;
+use serde::{Deserialize, Serialize};
+
+use super::guard::CommitGuard;
+use super::replace::commit_together;
+use super::staged::Staged;
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::info::{ColumnInfo, FileSummary, Summary};
+use crate::io::destination::Destination;
+use crate::io::destination::directory::Folder;
+use crate::options::WriteOptions;
+use crate::runtime::{catching, lock, spawn};
+use crate::version::Version;
+
+/// A file that is whole and stored, but has no name yet. [`Writer::prepare`](crate::Writer::prepare)
+/// gives it, and any process that reaches the same disk or store can commit or abort it.
+///
+/// It serialises with serde and holds no credentials. Later releases read it from a format that names
+/// its fields, such as JSON. Dropping it does nothing: a file that is neither committed nor aborted
+/// stays hidden, and takes up space.
+///
+/// ```no_run
+/// # use tailrace::{PreparedFile, WriteOptions, Writer, arrow_array::RecordBatch};
+/// # async fn example(batch: RecordBatch) -> Result<(), Box<dyn std::error::Error>> {
+/// let options = WriteOptions::new().defer_commit(true);
+/// let mut writer = Writer::create("s3://lake/events.parquet", batch.schema(), options)?;
+/// writer.write(batch).await?;
+/// let message = serde_json::to_string(&writer.prepare().await?)?;
+///
+/// // In another process:
+/// for file in serde_json::from_str::<Vec<PreparedFile>>(&message)? {
+///     file.commit(&WriteOptions::new()).await?;
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PreparedFile {
+    version: Version<1>,
+    path: String,
+    rows: u64,
+    bytes: u64,
+    pub(crate) may_replace: bool,
+    staged: Staged,
+    #[serde(skip)]
+    columns: Vec<ColumnInfo>,
+}
+
+impl PreparedFile {
+    pub(crate) fn new(summary: FileSummary, staged: Staged, may_replace: bool) -> Self {
+        let FileSummary {
+            path,
+            rows,
+            bytes,
+            columns,
+        } = summary;
+        Self {
+            version: Version,
+            path,
+            rows,
+            bytes,
+            may_replace,
+            staged,
+            columns,
+        }
+    }
+
+    /// The path or URL that it will have.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// The size in bytes.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// As [`FileSummary::columns`]. They are not serialised, so another process finds none.
+    pub fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    /// Gives a deserialised file its store back, if it was written to a [`Destination::object`].
+    #[cfg(feature = "object-store")]
+    #[must_use]
+    pub fn with_store(mut self, store: std::sync::Arc<dyn object_store::ObjectStore>) -> Self {
+        self.staged.set_store(store);
+        self
+    }
+
+    /// Publishes the file. It replaces another only if its writer would have. `options` give the
+    /// store's settings. After a failure it can be tried again, or aborted.
+    ///
+    /// It is safe to cancel: the work goes on. A second commit may fail, so if you did not hear how
+    /// the first ended, look at what is under [`path`](Self::path).
+    pub async fn commit(&self, options: &WriteOptions) -> Result<FileSummary> {
+        let (file, options) = (self.clone(), options.clone());
+        to_the_end(async move { file.publish(file.may_replace, &options).await }).await
+    }
+
+    /// Removes the file. If it was committed or aborted already, nothing happens.
+    ///
+    /// It is safe to cancel: the work goes on.
+    pub async fn abort(&self, options: &WriteOptions) -> Result<()> {
+        let (file, options) = (self.clone(), options.clone());
+        to_the_end(async move {
+            file.staged
+                .abort(&options.store)
+                .await
+                .map_err(|error| error.in_file(&file.path))
+        })
+        .await
+    }
+
+    /// Commits the files of many writers to their `folder`, in order. `options` say
+    /// [what becomes](WriteOptions::if_exists) of the files that it has, as they would for a writer.
+    /// No two may have the same name. After a failure, those not yet committed are aborted.
+    ///
+    /// It is safe to cancel: the work goes on.
+    pub async fn commit_all(
+        folder: impl Into<Destination>,
+        files: impl IntoIterator<Item = Self>,
+        options: &WriteOptions,
+    ) -> Result<Summary> {
+        let (folder, files, options) = (folder.into(), Vec::from_iter(files), options.clone());
+        let name = folder.name.clone();
+        let committing = to_the_end(async move {
+            let (folder, gate) = (folder.into_folder(&options), CommitGuard::default());
+            let folder = match folder.and_then(|folder| folder.create().map(|_| folder)) {
+                Ok(folder) => folder,
+                Err(error) => {
+                    abort_all(&files, &options, &gate).await;
+                    return Err(error);
+                }
+            };
+            let files = files
+                .into_iter()
+                .map(|file| file.in_store_of(&folder))
+                .collect();
+            let summaries = Mutex::new(Vec::new());
+            let note = |file: FileSummary| {
+                lock(&summaries).push(file.clone());
+                options.announce(&file)
+            };
+            commit_together(Some(&folder), files, &options, &gate, note).await?;
+            Ok(lock(&summaries).drain(..).collect())
+        });
+        committing.await.map_err(|error| error.in_file(&name))
+    }
+
+    fn in_store_of(self, folder: &Folder) -> Self {
+        match folder {
+            Folder::Local(_) => self,
+            #[cfg(feature = "object-store")]
+            Folder::Store(prefix) => prefix.own_store().into_iter().fold(self, Self::with_store),
+        }
+    }
+
+    pub(crate) fn name_in(&self, folder: &Folder) -> Result<String> {
+        let name = self.staged.name_in(folder);
+        name.ok_or_else(|| error!(Usage, "`{}` was prepared for another folder", self.path))
+    }
+
+    /// It may block.
+    pub(crate) async fn publish(
+        &self,
+        may_replace: bool,
+        options: &WriteOptions,
+    ) -> Result<FileSummary> {
+        let explain = |error: Error| match error.kind() {
+            ErrorKind::NotFound => {
+                error!(
+                    NotFound,
+                    "the prepared file was committed or aborted already: {error}"
+                )
+            }
+            _ => error,
+        };
+        let committed = self.staged.commit(may_replace, &options.store).await;
+        committed.map_err(|error| explain(error).in_file(&self.path))?;
+        let Self {
+            path,
+            rows,
+            bytes,
+            columns,
+            ..
+        } = self.clone();
+        Ok(FileSummary {
+            path,
+            rows,
+            bytes,
+            columns,
+        })
+    }
+}
+
+impl fmt::Debug for PreparedFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PreparedFile")
+            .field("path", &self.path)
+            .field("rows", &self.rows)
+            .field("bytes", &self.bytes)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Cleans up after a failure, and tells `gate` of what stays. It may block.
+pub(crate) async fn abort_all(files: &[PreparedFile], options: &WriteOptions, gate: &CommitGuard) {
+    for file in files {
+        let aborted = file.staged.abort(&options.store).await;
+        gate.note_cleanup(aborted.map_err(|error| error.in_file(&file.path)));
+    }
+}
+
+/// Runs `work` in the background, even if the caller stops waiting.
+async fn to_the_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    let (sender, outcome) = oneshot::channel();
+    spawn(async move { Ok(sender.send(catching(work).await).is_ok()) }).detach();
+    outcome.await.map_err(|_| error!(Io, "the work was lost"))?
+}

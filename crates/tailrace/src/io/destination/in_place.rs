@@ -1,0 +1,155 @@
+//! Output that is visible as it is written: a pipe, socket, device or live file.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use futures::future::select;
+use futures::{AsyncWrite, AsyncWriteExt, Sink, SinkExt};
+
+use crate::error::{Result, error};
+use crate::runtime::{Task, sleep, spawn};
+
+/// How long a failed writer waits for a stalled destination to take its torn ending.
+const GRACE: Duration = Duration::from_secs(2);
+const MAX_SLICES: usize = 256;
+
+pub(crate) enum Wire {
+    Writer(Pin<Box<dyn AsyncWrite + Send>>),
+    Sink(Pin<Box<dyn Sink<Bytes, Error = io::Error> + Send>>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum After {
+    Nothing,
+    Flush,
+    Close,
+}
+
+struct Line {
+    wire: Wire,
+    /// What the wire has not taken. After a failure this tells where the output stands.
+    unsent: VecDeque<Bytes>,
+}
+
+/// Each write runs as a task of its own, so the wire may block and an abort need not wait for it.
+pub(crate) struct InPlace {
+    idle: Option<Line>,
+    sending: Option<Task<(Option<Line>, io::Result<()>)>>,
+}
+
+impl InPlace {
+    pub(crate) fn new(wire: Wire) -> Self {
+        Self {
+            idle: Some(Line {
+                wire,
+                unsent: VecDeque::new(),
+            }),
+            sending: None,
+        }
+    }
+
+    pub(crate) async fn send(&mut self, chunks: Vec<Bytes>, after: After) -> Result<()> {
+        let mut line = self
+            .idle
+            .take()
+            .ok_or_else(|| error!(Io, "the destination is closed"))?;
+        line.unsent
+            .extend(chunks.into_iter().filter(|chunk| !chunk.is_empty()));
+        self.sending = Some(spawn(async move {
+            let sent = line.send(after).await;
+            // A sink that failed may have lost an item, so nothing can safely follow.
+            let is_usable =
+                after != After::Close && (sent.is_ok() || matches!(line.wire, Wire::Writer(_)));
+            Ok((is_usable.then_some(line), sent))
+        }));
+        self.settle().await
+    }
+
+    async fn settle(&mut self) -> Result<()> {
+        let Some(sending) = &mut self.sending else {
+            return Ok(());
+        };
+        let outcome = sending.await;
+        self.sending = None;
+        let (line, sent) = outcome?;
+        self.idle = line;
+        Ok(sent?)
+    }
+
+    /// Ends the output with `torn_ending`. It does not close the wire, since that may mean commit.
+    pub(crate) async fn abort(&mut self, torn_ending: Bytes) {
+        if torn_ending.is_empty() {
+            return;
+        }
+        let mut output = Self {
+            idle: self.idle.take(),
+            sending: self.sending.take(),
+        };
+        let mut tearing = spawn(async move {
+            // The writer has failed already, and that first error is the one to report.
+            let _ = output.settle().await;
+            output.send(vec![torn_ending], After::Flush).await
+        });
+        select(&mut tearing, sleep(GRACE)).await;
+        // A destination that resumes later would otherwise end on a whole message.
+        tearing.detach();
+    }
+}
+
+impl Line {
+    async fn send(&mut self, after: After) -> io::Result<()> {
+        match &mut self.wire {
+            Wire::Writer(writer) => {
+                write_all(writer, &mut self.unsent).await?;
+                if after != After::Nothing {
+                    writer.flush().await?;
+                }
+                if after == After::Close {
+                    writer.close().await?;
+                }
+                Ok(())
+            }
+            Wire::Sink(sink) => {
+                while let Some(chunk) = self.unsent.pop_front() {
+                    sink.feed(chunk).await?;
+                }
+                match after {
+                    After::Nothing => Ok(()),
+                    After::Flush => sink.flush().await,
+                    After::Close => sink.close().await,
+                }
+            }
+        }
+    }
+}
+
+async fn write_all(
+    writer: &mut (impl AsyncWrite + Unpin),
+    unsent: &mut VecDeque<Bytes>,
+) -> io::Result<()> {
+    while !unsent.is_empty() {
+        let slices: Vec<_> = unsent
+            .iter()
+            .take(MAX_SLICES)
+            .map(|chunk| IoSlice::new(chunk))
+            .collect();
+        let mut written = match writer.write_vectored(&slices).await {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(count) => count,
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => 0,
+            Err(cause) => return Err(cause),
+        };
+        while let Some(chunk) = unsent.front_mut().filter(|_| written > 0) {
+            let part = written.min(chunk.len());
+            chunk.advance(part);
+            written -= part;
+            if chunk.is_empty() {
+                unsent.pop_front();
+            }
+        }
+    }
+    Ok(())
+}

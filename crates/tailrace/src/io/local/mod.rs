@@ -1,0 +1,6 @@
+//! The local file system. Its calls block.
+
+pub(crate) mod file;
+pub(crate) mod spill;
+pub(crate) mod sys;
+pub(crate) mod temp_file;

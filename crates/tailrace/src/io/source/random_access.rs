@@ -1,0 +1,108 @@
+//! Input of a known size, any range of which can be fetched.
+
+use std::fs::File;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::remote::Remote;
+use crate::codec::decoder::check_ranges;
+use crate::codec::workers::Workers;
+use crate::error::Result;
+use crate::io::local::file::read_range_together;
+
+/// Ranges of a local file grow by merging only up to this, so that threads can share the copying.
+const LOCAL_READ_BYTES: u64 = 1 << 20;
+
+#[derive(Clone)]
+pub(crate) enum Ranges {
+    Memory(Bytes),
+    File(Arc<File>, u64),
+    Remote(Arc<Remote>),
+}
+
+impl Ranges {
+    pub(crate) fn size(&self) -> u64 {
+        match self {
+            Self::Memory(bytes) => bytes.len() as u64,
+            Self::File(_, size) => *size,
+            Self::Remote(remote) => remote.size(),
+        }
+    }
+
+    /// Whether fetches mostly wait, so that many should be under way at once.
+    pub(crate) fn has_latency(&self) -> bool {
+        matches!(self, Self::Remote(_))
+    }
+
+    /// Gives the bytes of each range. A local file is read right here, which leaves its bytes in
+    /// the cache of the core that is about to decode them.
+    pub(crate) async fn fetch(
+        &self,
+        ranges: &[Range<u64>],
+        workers: &dyn Workers,
+    ) -> Result<Vec<Bytes>> {
+        check_ranges(ranges, self.size())?;
+        let (merged, fetched) = match self {
+            Self::Memory(bytes) => (vec![0..self.size(); 1], vec![bytes.clone()]),
+            Self::File(file, _) => {
+                let merged = merge(ranges, |length, gap| {
+                    gap <= 4096 && length <= LOCAL_READ_BYTES
+                });
+                let fetched = workers.map(merged.clone(), |range| {
+                    read_range_together(file, range, workers)
+                })?;
+                (merged, fetched)
+            }
+            Self::Remote(remote) => {
+                let merged = merge(ranges, Remote::should_merge);
+                let fetched = remote.fetch(merged.clone()).await?;
+                (merged, fetched)
+            }
+        };
+        let slice = |range: &Range<u64>| {
+            if range.is_empty() {
+                return Bytes::new();
+            }
+            let index = merged.partition_point(|whole| whole.start <= range.start) - 1;
+            let start = merged[index].start;
+            fetched[index].slice((range.start - start) as usize..(range.end - start) as usize)
+        };
+        Ok(ranges.iter().map(slice).collect())
+    }
+
+    /// Has the system start reading `ranges` from the disk, ahead of the job that needs them.
+    pub(crate) fn announce(&self, ranges: &[Range<u64>]) {
+        #[cfg(target_os = "linux")]
+        if let Self::File(file, _) = self {
+            for range in merge(ranges, |_, gap| gap <= 64 << 10) {
+                let length = std::num::NonZero::new(range.end - range.start);
+                // Only a hint: the read itself reports any fault.
+                let _ =
+                    rustix::fs::fadvise(file, range.start, length, rustix::fs::Advice::WillNeed);
+            }
+        }
+        #[cfg(not(target_os = "linux"))]
+        let _ = ranges;
+    }
+}
+
+/// Sorted, disjoint ranges that each hold some of `ranges` whole. `near` gets the length that two
+/// would have as one, and the gap between them.
+fn merge(ranges: &[Range<u64>], near: impl Fn(u64, u64) -> bool) -> Vec<Range<u64>> {
+    let mut sorted: Vec<_> = ranges
+        .iter()
+        .filter(|range| !range.is_empty())
+        .cloned()
+        .collect();
+    sorted.sort_unstable_by_key(|range| range.start);
+    sorted.dedup_by(|next, last| {
+        let joins = next.start < last.end || near(next.end - last.start, next.start - last.end);
+        if joins {
+            last.end = last.end.max(next.end);
+        }
+        joins
+    });
+    sorted
+}

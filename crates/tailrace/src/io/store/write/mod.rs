@@ -1,0 +1,4 @@
+//! Writing to a store.
+
+pub(crate) mod multipart;
+pub(crate) mod upload;

@@ -1,0 +1,131 @@
+//! An upload in parts that a store has open.
+
+use std::sync::Arc;
+
+use futures::{FutureExt, TryFutureExt};
+use object_store::multipart::{MultipartStore, PartId};
+use object_store::{MultipartUpload, ObjectStoreExt, PutPayload};
+
+use crate::error::{ErrorKind, Result, error};
+use crate::io::store::object::Object;
+use crate::io::store::runtime::Running;
+
+pub(crate) enum Multipart {
+    /// Any process can complete it, given the ids of the upload and of its parts.
+    ById(Arc<dyn MultipartStore>, String),
+    /// All that `ObjectStore` itself offers.
+    Opaque(Box<dyn MultipartUpload>),
+}
+
+impl Multipart {
+    pub(crate) fn begin(object: &Object) -> Result<Running<Self>> {
+        let uploads = object.bucket.uploads.clone();
+        object.start(|store, path| async move {
+            Ok(match uploads {
+                Some(uploads) => {
+                    let id = uploads.create_multipart(&path).await?;
+                    Self::ById(uploads, id)
+                }
+                None => Self::Opaque(store.put_multipart(&path).await?),
+            })
+        })
+    }
+
+    /// Starts sending the next part, whose number is `index`. `held` lives until it has been sent.
+    /// The request gives the number and the part's id.
+    pub(crate) fn send(
+        &mut self,
+        object: &Object,
+        index: usize,
+        part: PutPayload,
+        held: impl Send + 'static,
+    ) -> Result<Running<(usize, String)>> {
+        object.start(|_, path| {
+            let sending = match self {
+                Self::ById(uploads, id) => {
+                    let (uploads, id) = (Arc::clone(uploads), id.clone());
+                    async move { Ok(uploads.put_part(&path, &id, index, part).await?.content_id) }
+                        .boxed()
+                }
+                Self::Opaque(upload) => upload.put_part(part).map_ok(|()| String::new()).boxed(),
+            };
+            sending.map_ok(move |id| {
+                drop(held);
+                (index, id)
+            })
+        })
+    }
+
+    /// Publishes the object. It gives itself back with the outcome, to be aborted after a failure.
+    pub(crate) async fn complete(
+        self,
+        object: &Object,
+        parts: &[String],
+    ) -> Result<(Self, Result<()>)> {
+        match self {
+            Self::ById(_, ref id) => {
+                let completed = object.complete_upload(id, parts, true).await;
+                Ok((self, completed))
+            }
+            Self::Opaque(mut upload) => {
+                let completing = object.start(|_, _| async move {
+                    let completed = upload.complete().await;
+                    Ok((upload, completed.map(drop)))
+                });
+                let (upload, completed) = completing?.await?;
+                let completed = completed.map_err(|error| object.bucket.error(&error));
+                Ok((Self::Opaque(upload), completed))
+            }
+        }
+    }
+
+    pub(crate) async fn abort(self, object: &Object) -> Result<()> {
+        match self {
+            Self::ById(_, id) => object.abort_upload(&id).await,
+            Self::Opaque(mut upload) => {
+                object
+                    .start(|_, _| async move { upload.abort().await })?
+                    .await
+            }
+        }
+    }
+}
+
+impl Object {
+    pub(crate) async fn complete_upload(
+        &self,
+        id: &str,
+        parts: &[String],
+        may_replace: bool,
+    ) -> Result<()> {
+        if !may_replace {
+            self.require_absent().await?;
+        }
+        let (uploads, id) = (self.uploads()?, id.to_owned());
+        let parts = parts
+            .iter()
+            .cloned()
+            .map(|content_id| PartId { content_id })
+            .collect();
+        let completing = self
+            .start(|_, path| async move { uploads.complete_multipart(&path, &id, parts).await });
+        completing?.await.map(drop)
+    }
+
+    /// An upload that is gone already counts as aborted.
+    pub(crate) async fn abort_upload(&self, id: &str) -> Result<()> {
+        let (uploads, id) = (self.uploads()?, id.to_owned());
+        match self
+            .start(|_, path| async move { uploads.abort_multipart(&path, &id).await })?
+            .await
+        {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            aborted => aborted,
+        }
+    }
+
+    fn uploads(&self) -> Result<Arc<dyn MultipartStore>> {
+        let uploads = self.bucket.uploads.clone();
+        uploads.ok_or_else(|| error!(Usage, "this store has no uploads by id"))
+    }
+}

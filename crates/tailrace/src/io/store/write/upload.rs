@@ -1,0 +1,299 @@
+//! Writes one object: in one request if it is small, else in equal parts, several at once.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+
+use super::multipart::Multipart;
+use crate::commit::staged::{Staged, staged_prefix};
+use crate::error::{Result, error};
+use crate::io::destination::output::Context;
+use crate::io::store::object::Object;
+use crate::io::store::runtime::Running;
+use crate::options::WriteOptions;
+use crate::runtime::budget::{Purpose, Reservation};
+
+const PART_BYTES: u64 = 8 << 20;
+/// What S3 and Google Cloud Storage allow.
+const MIN_PART_BYTES: u64 = 5 << 20;
+const MAX_PART_BYTES: u64 = 5 << 30;
+const PARTS_AT_ONCE: usize = 32;
+
+pub(crate) struct ObjectUpload {
+    object: Object,
+    /// Where `object` is bound, if that is only a hidden stand-in.
+    target: Option<Object>,
+    may_replace: bool,
+    part_bytes: usize,
+    parts_at_once: usize,
+    context: Context,
+    unsent: VecDeque<Bytes>,
+    unsent_bytes: usize,
+    charge: Reservation,
+    /// Kept here, so that an abort can still learn the id of an upload that is being begun.
+    beginning: Option<Running<Multipart>>,
+    multipart: Option<Multipart>,
+    sending: FuturesUnordered<Running<(usize, String)>>,
+    /// Each part's id, once it has been sent.
+    parts: Vec<String>,
+}
+
+impl ObjectUpload {
+    pub(crate) fn new(
+        mut object: Object,
+        may_replace: bool,
+        options: &WriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut target = None;
+        if context.is_deferred && object.bucket.uploads.is_none() {
+            let key = object.path.to_string();
+            let (folder, name) = key.rsplit_once('/').unwrap_or(("", &key));
+            let hidden = format!(
+                "{folder}/{}{:016x}.tmp",
+                staged_prefix(name),
+                unique_number()
+            );
+            let hidden = object.at_key(&hidden)?;
+            target = Some(std::mem::replace(&mut object, hidden));
+        }
+        Ok(Self {
+            part_bytes: part_bytes(options, object.bucket.max_parts)?,
+            parts_at_once: options.parts_at_once.unwrap_or(PARTS_AT_ONCE).max(1),
+            object,
+            target,
+            may_replace,
+            context: context.clone(),
+            unsent: VecDeque::new(),
+            unsent_bytes: 0,
+            charge: context.budget.charge(Purpose::Writing, 0),
+            beginning: None,
+            multipart: None,
+            sending: FuturesUnordered::new(),
+            parts: Vec::new(),
+        })
+    }
+
+    /// Keeps `charge` until the bytes have been sent. It may be cancelled before an abort.
+    pub(crate) async fn write(&mut self, chunks: Vec<Bytes>, charge: Reservation) -> Result<()> {
+        self.unsent_bytes += chunks.iter().map(Bytes::len).sum::<usize>();
+        self.unsent.extend(chunks);
+        self.charge.merge(charge);
+        self.charge.resize(self.unsent_bytes);
+        while let Some(Some(sent)) = self.sending.next().now_or_never() {
+            self.note(sent)?;
+        }
+        while self.unsent_bytes > self.part_bytes {
+            self.send_part().await?;
+        }
+        Ok(())
+    }
+
+    /// Waits for parts while the budget is full. A few may always be under way, since the rest of
+    /// the budget may be held by later groups that wait for this one.
+    pub(crate) async fn make_room(&mut self) -> Result<()> {
+        let budget = self.context.budget.clone();
+        let few = (budget.limit() / 8 / self.part_bytes).max(1);
+        while budget.is_full() && self.sending.len() > few {
+            self.settle(self.sending.len() - 1).await?;
+        }
+        Ok(())
+    }
+
+    /// Starts sending the last part, unless one request will do. It may be cancelled before an abort.
+    pub(crate) async fn end(&mut self) -> Result<()> {
+        let needs_id = self.context.is_deferred && self.target.is_none();
+        if self.multipart.is_some() || needs_id {
+            self.send_part().await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until all parts have been sent. It may be cancelled before an abort.
+    pub(crate) async fn drain(&mut self) -> Result<()> {
+        self.settle(0).await
+    }
+
+    pub(crate) async fn commit(&mut self) -> Result<()> {
+        let may_replace = self.may_replace || self.target.is_some();
+        if self.multipart.is_some() && !may_replace {
+            self.object.require_absent().await?;
+        }
+        match self.multipart.take() {
+            Some(multipart) => {
+                let (multipart, completed) = multipart.complete(&self.object, &self.parts).await?;
+                self.multipart = completed.is_err().then_some(multipart);
+                completed
+            }
+            None => {
+                self.object
+                    .put(self.unsent.drain(..).collect(), may_replace)
+                    .await
+            }
+        }
+    }
+
+    pub(crate) async fn prepare(&mut self) -> Result<Staged> {
+        if let Some(target) = self.target.clone() {
+            self.commit().await?;
+            let (staged, store) = (self.object.name(), self.object.own_store());
+            return Ok(Staged::Object {
+                staged,
+                target: target.name(),
+                store,
+            });
+        }
+        let Some(Multipart::ById(_, id)) = self.multipart.take() else {
+            return Err(error!(Usage, "the upload was not begun for a later commit"));
+        };
+        Ok(Staged::Upload {
+            url: self.object.name(),
+            id,
+            parts: std::mem::take(&mut self.parts),
+        })
+    }
+
+    pub(crate) async fn abort(&mut self) -> Result<()> {
+        self.sending.iter().for_each(Running::cancel);
+        while self.sending.next().await.is_some() {}
+        if let Some(beginning) = self.beginning.take() {
+            self.multipart = beginning.await.ok();
+        }
+        match self.multipart.take() {
+            Some(multipart) => multipart.abort(&self.object).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn send_part(&mut self) -> Result<()> {
+        let (index, most) = (self.parts.len(), self.object.bucket.max_parts);
+        if index == most {
+            return Err(error!(
+                Limit,
+                "the object needs more than the store's {most} parts of {} bytes; \
+                 raise `store.part-size`, or write a folder with `max-file-size`",
+                self.part_bytes
+            ));
+        }
+        self.settle(self.parts_at_once - 1).await?;
+        let mut multipart = match self.multipart.take() {
+            Some(multipart) => multipart,
+            None => {
+                let begun = self.beginning.insert(Multipart::begin(&self.object)?).await;
+                self.beginning = None;
+                begun?
+            }
+        };
+        let bytes = self.part_bytes.min(self.unsent_bytes);
+        let part = self.take(bytes).into_iter().collect();
+        let held = (self.charge.split(bytes), (self.context.busy)());
+        let sending = multipart.send(&self.object, index, part, held);
+        self.multipart = Some(multipart);
+        self.sending.push(sending?);
+        self.parts.push(String::new());
+        Ok(())
+    }
+
+    fn take(&mut self, mut bytes: usize) -> Vec<Bytes> {
+        self.unsent_bytes -= bytes;
+        let mut taken = Vec::new();
+        while let Some(chunk) = self.unsent.front_mut().filter(|_| bytes > 0) {
+            let length = bytes.min(chunk.len());
+            taken.push(chunk.split_to(length));
+            bytes -= length;
+            if chunk.is_empty() {
+                self.unsent.pop_front();
+            }
+        }
+        taken
+    }
+
+    /// Waits until at most `most` parts are under way.
+    async fn settle(&mut self, most: usize) -> Result<()> {
+        while self.sending.len() > most
+            && let Some(sent) = self.sending.next().await
+        {
+            self.note(sent)?;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, sent: Result<(usize, String)>) -> Result<()> {
+        let (index, id) = sent?;
+        self.parts[index] = id;
+        Ok(())
+    }
+}
+
+/// Unless it is set, a part is large enough for the largest file that rolling allows.
+fn part_bytes(options: &WriteOptions, max_parts: usize) -> Result<usize> {
+    let needed = options.max_file_size.unwrap_or(0) / (max_parts as u64 * 4 / 5);
+    match options
+        .part_size
+        .unwrap_or(needed.clamp(PART_BYTES, MAX_PART_BYTES))
+    {
+        bytes @ MIN_PART_BYTES..=MAX_PART_BYTES => Ok(bytes as usize),
+        bytes => Err(error!(
+            Usage,
+            "`store.part-size` must be from 5MiB to 5GiB, not {bytes} bytes"
+        )),
+    }
+}
+
+/// Unlike `fastrand`'s, it differs between machines whose processes start at the same instant.
+fn unique_number() -> u64 {
+    use std::hash::{BuildHasher, RandomState};
+    RandomState::new().hash_one(std::process::id())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use object_store::memory::InMemory;
+
+    use super::*;
+    use crate::runtime::block_on;
+    use crate::{Budget, ErrorKind};
+
+    /// The real limit takes 50 GB to reach, so this makes the parts tiny.
+    fn upload(bytes: usize) -> Result<()> {
+        let context = Context {
+            gate: Default::default(),
+            budget: Budget::default(),
+            busy: Arc::new(|| Box::new(())),
+            is_deferred: false,
+        };
+        let object = Object::new(Arc::new(InMemory::new()), "a".into());
+        let mut upload = ObjectUpload::new(object, true, &WriteOptions::new(), &context)?;
+        upload.part_bytes = 1;
+        block_on(async {
+            let charge = context.budget.charge(Purpose::Writing, bytes);
+            upload.write(vec![vec![0; bytes].into()], charge).await?;
+            upload.end().await?;
+            upload.drain().await?;
+            upload.commit().await
+        })
+    }
+
+    #[test]
+    fn one_part_too_many_names_the_options() {
+        assert!(upload(10_000).is_ok());
+        let error = upload(10_001).expect_err("it has too many parts");
+        assert_eq!(error.kind(), ErrorKind::Limit);
+        assert!(
+            ["store.part-size", "max-file-size"]
+                .iter()
+                .all(|it| error.to_string().contains(it))
+        );
+    }
+
+    #[test]
+    fn parts_grow_to_hold_the_largest_file() -> Result<()> {
+        let bytes = part_bytes(&WriteOptions::new().max_file_size(1 << 40), 10_000)?;
+        assert!(bytes as u64 * 10_000 > (1 << 40) / 10 * 11);
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! Puts what units give back in output order, and says whose turn it is for memory.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::future::poll_fn;
+use std::sync::Mutex;
+use std::task::{Context, Poll};
+
+use arrow_array::RecordBatch;
+use futures::task::AtomicWaker;
+
+use crate::error::Error;
+use crate::info::Loss;
+use crate::runtime::budget::{Budget, Claim, Reservation};
+use crate::runtime::{Task, lock};
+
+pub(super) enum Item {
+    /// With the memory that they hold.
+    Batches(VecDeque<RecordBatch>, Reservation),
+    Loss(Loss),
+    /// So many more bytes of the input have been dealt with.
+    Progress(u64),
+    Failure(Error),
+    End,
+}
+
+/// A row of slots, one for each unit. The consumer empties the first while later ones fill.
+pub(super) struct Queue {
+    pub(super) budget: Budget,
+    state: Mutex<State>,
+    consumer: AtomicWaker,
+    planner: AtomicWaker,
+}
+
+/// A slot's number, which counts from the start of the output.
+pub(super) type Ticket = u64;
+
+#[derive(Default)]
+struct State {
+    first: Ticket,
+    slots: VecDeque<Slot>,
+    open_slots: usize,
+    /// The slots that are waiting for memory.
+    hungry: BTreeSet<Ticket>,
+    is_abandoned: bool,
+}
+
+#[derive(Default)]
+struct Slot {
+    items: VecDeque<Item>,
+    is_closed: bool,
+    filler: Option<Task<()>>,
+}
+
+impl State {
+    fn slot(&mut self, ticket: Ticket) -> Option<&mut Slot> {
+        self.slots.get_mut(ticket.checked_sub(self.first)? as usize)
+    }
+
+    fn claim(&self, ticket: Ticket) -> Claim {
+        let earlier = self.slots.iter().take((ticket - self.first) as usize + 1);
+        let is_oldest = (self.first..).zip(earlier).all(|(at, slot)| {
+            let holds_batches = slot
+                .items
+                .iter()
+                .any(|item| matches!(item, Item::Batches(..)));
+            !holds_batches && (slot.is_closed || at == ticket)
+        });
+        match self.hungry.first() {
+            _ if is_oldest => Claim::Regardless,
+            Some(earliest) if *earliest < ticket => Claim::Behind,
+            _ => Claim::IfRoom,
+        }
+    }
+}
+
+impl Queue {
+    pub(super) fn new(budget: Budget) -> Self {
+        Self {
+            budget,
+            state: Mutex::default(),
+            consumer: AtomicWaker::new(),
+            planner: AtomicWaker::new(),
+        }
+    }
+
+    /// Adds a slot at the back, once fewer than `max_open` are being filled.
+    pub(super) async fn open(&self, max_open: usize) -> Ticket {
+        poll_fn(|cx| {
+            self.planner.register(cx.waker());
+            let mut state = lock(&self.state);
+            if state.open_slots >= max_open || state.is_abandoned {
+                return Poll::Pending;
+            }
+            state.open_slots += 1;
+            state.slots.push_back(Slot::default());
+            Poll::Ready(state.first + state.slots.len() as u64 - 1)
+        })
+        .await
+    }
+
+    /// Adds a slot that holds just `item`.
+    pub(super) async fn append(&self, item: Item) {
+        let ticket = self.open(usize::MAX).await;
+        self.put(ticket, vec![item], true);
+    }
+
+    /// Keeps the task that fills a slot, so that abandoning the queue cancels it.
+    pub(super) fn keep(&self, ticket: Ticket, filler: Task<()>) {
+        let mut state = lock(&self.state);
+        if let Some(slot) = state.slot(ticket) {
+            slot.filler = Some(filler);
+        }
+    }
+
+    /// Adds `bytes` to `charge` when it is this slot's turn and there is room, or when the consumer
+    /// has nothing left before it.
+    pub(super) async fn admit(&self, ticket: Ticket, charge: &mut Reservation, bytes: usize) {
+        lock(&self.state).hungry.insert(ticket);
+        charge.grow(bytes, || lock(&self.state).claim(ticket)).await;
+        let mut state = lock(&self.state);
+        state.hungry.remove(&ticket);
+        let others_wait = !state.hungry.is_empty();
+        drop(state);
+        if others_wait {
+            self.budget.wake();
+        }
+    }
+
+    pub(super) fn put(&self, ticket: Ticket, items: Vec<Item>, close: bool) {
+        let mut state = lock(&self.state);
+        let Some(slot) = state.slot(ticket) else {
+            return drop(state);
+        };
+        slot.items.extend(items);
+        slot.is_closed = close;
+        state.open_slots -= usize::from(close);
+        let (is_first, others_wait) = (ticket == state.first, !state.hungry.is_empty());
+        drop(state);
+        if is_first {
+            self.consumer.wake();
+        }
+        if close {
+            self.planner.wake();
+        }
+        if close && others_wait {
+            self.budget.wake();
+        }
+    }
+
+    pub(super) fn poll_item(&self, cx: &mut Context<'_>) -> Poll<Item> {
+        self.consumer.register(cx.waker());
+        let mut state = lock(&self.state);
+        while let Some(slot) = state.slots.front_mut() {
+            if let Some(item) = slot.items.pop_front() {
+                return Poll::Ready(item);
+            }
+            if !slot.is_closed {
+                break;
+            }
+            // The filler has done its work, and may be about to return.
+            slot.filler.take().into_iter().for_each(Task::detach);
+            state.slots.pop_front();
+            state.first += 1;
+        }
+        Poll::Pending
+    }
+
+    /// Cancels every unit and frees every batch.
+    pub(super) fn abandon(&self) {
+        let mut state = lock(&self.state);
+        state.is_abandoned = true;
+        let slots = std::mem::take(&mut state.slots);
+        drop(state);
+        drop(slots);
+    }
+}

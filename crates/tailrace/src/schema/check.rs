@@ -1,0 +1,157 @@
+//! Checks that a batch is what the writer's schema promised.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
+use arrow_schema::{DataType, Field, SchemaRef};
+
+use crate::array::size::span;
+use crate::error::{Result, error};
+use crate::schema::foreign_metadata::{self, ENUM_KEYS};
+
+/// Fails unless `batch` has `schema`'s names and types, and no null that a row can see under a
+/// non-nullable field. Top-level nullability may differ, and so may metadata that leaves the
+/// values' meaning alone.
+pub(crate) fn check(schema: &SchemaRef, batch: &RecordBatch) -> Result<()> {
+    if !Arc::ptr_eq(schema, batch.schema_ref()) {
+        check_fields(schema, batch.schema_ref())?;
+    }
+    for (field, column) in schema.fields().iter().zip(batch.columns()) {
+        check_nulls(field, column, &|| {
+            std::iter::once(0..column.len()).collect()
+        })?;
+    }
+    Ok(())
+}
+
+fn check_fields(expected: &SchemaRef, found: &SchemaRef) -> Result<()> {
+    let (expected, found) = (expected.fields(), found.fields());
+    if expected.len() != found.len() {
+        let (expected, found) = (expected.len(), found.len());
+        return Err(error!(
+            Schema,
+            "a batch has {found} columns, but the writer's schema has {expected}"
+        ));
+    }
+    for (expected, found) in expected.iter().zip(found) {
+        let error = if expected.name() != found.name() {
+            error!(
+                Schema,
+                "a batch has `{}` in this column's place",
+                found.name()
+            )
+        } else if expected.data_type() != found.data_type() {
+            let (expected, found) = (expected.data_type(), found.data_type());
+            error!(
+                Schema,
+                "a batch has {found}, but the writer's schema has {expected}"
+            )
+        } else if let Some(key) = foreign_metadata::conflict(expected, found)
+            .or_else(|| foreign_metadata::differing(expected, found, ENUM_KEYS))
+        {
+            error!(
+                Schema,
+                "a batch's `{key}` metadata differs from that of the writer's schema"
+            )
+        } else {
+            continue;
+        };
+        return Err(error.in_column(expected.name()));
+    }
+    Ok(())
+}
+
+/// The positions that no null parent hides. They are worked out only when a null is in doubt.
+type Visible<'a> = &'a dyn Fn() -> Vec<Range<usize>>;
+
+fn check_nulls(field: &Field, array: &dyn Array, visible: Visible<'_>) -> Result<()> {
+    let may_be_null =
+        field.is_nullable() || matches!(field.data_type(), DataType::Null | DataType::Union(..));
+    if !may_be_null
+        && array.is_nullable()
+        && let Some(nulls) = array.logical_nulls().filter(|nulls| nulls.null_count() > 0)
+        && visible()
+            .iter()
+            .any(|rows| nulls.slice(rows.start, rows.len()).null_count() > 0)
+    {
+        return Err(error!(Value, "a null in a field that is not nullable").in_column(field.name()));
+    }
+    check_children(array, &|| valid_runs(array, visible())).map_err(|it| it.in_column(field.name()))
+}
+
+fn valid_runs(array: &dyn Array, visible: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    let Some(nulls) = array.nulls() else {
+        return visible;
+    };
+    let mut runs = Vec::new();
+    for rows in visible {
+        let valid = nulls.inner().slice(rows.start, rows.len());
+        runs.extend(
+            valid
+                .set_slices()
+                .map(|(start, end)| rows.start + start..rows.start + end),
+        );
+    }
+    runs
+}
+
+fn check_children(array: &dyn Array, valid: Visible<'_>) -> Result<()> {
+    match array.data_type() {
+        DataType::Struct(fields) => {
+            let mut children = fields.iter().zip(array.as_struct().columns());
+            children.try_for_each(|(field, child)| check_nulls(field, child, valid))
+        }
+        DataType::List(item) => check_list::<i32>(item, array, valid),
+        DataType::LargeList(item) => check_list::<i64>(item, array, valid),
+        DataType::ListView(item) => check_list_view::<i32>(item, array, valid),
+        DataType::LargeListView(item) => check_list_view::<i64>(item, array, valid),
+        DataType::FixedSizeList(item, size) => {
+            let items = |rows: Range<usize>| rows.start * *size as usize..rows.end * *size as usize;
+            let visible = || valid().into_iter().map(items).collect();
+            check_nulls(item, array.as_fixed_size_list().values(), &visible)
+        }
+        DataType::Map(entries, _) => {
+            let map = array.as_map();
+            let visible = || {
+                valid()
+                    .iter()
+                    .map(|rows| span(map.offsets(), rows))
+                    .collect()
+            };
+            check_nulls(entries, map.entries(), &visible)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_list<O: OffsetSizeTrait>(
+    item: &Field,
+    array: &dyn Array,
+    valid: Visible<'_>,
+) -> Result<()> {
+    let list = array.as_list::<O>();
+    let visible = || {
+        valid()
+            .iter()
+            .map(|rows| span(list.offsets(), rows))
+            .collect()
+    };
+    check_nulls(item, list.values(), &visible)
+}
+
+fn check_list_view<O: OffsetSizeTrait>(
+    item: &Field,
+    array: &dyn Array,
+    valid: Visible<'_>,
+) -> Result<()> {
+    let list = array.as_list_view::<O>();
+    let items = |row: usize| {
+        let start = list.offsets()[row].as_usize();
+        start..start + list.sizes()[row].as_usize()
+    };
+    check_nulls(item, list.values(), &|| {
+        valid().into_iter().flatten().map(items).collect()
+    })
+}

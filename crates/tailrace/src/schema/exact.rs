@@ -1,0 +1,71 @@
+//! Reads a folder's value as a column's type, unless that would round it.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::TimestampMicrosecondType;
+use arrow_array::{ArrayRef, StringArray};
+use arrow_schema::{DataType, TimeUnit};
+
+use crate::error::{Result, error};
+use crate::schema::adapt::cast;
+
+const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
+
+/// An array of one value.
+pub(crate) fn parse(text: Option<&str>, to: &DataType) -> Result<ArrayRef> {
+    let value = cast(&StringArray::from(vec![text]), to)?;
+    match text {
+        Some(text) if !is_exact(text.trim(), to)? => Err(error!(
+            Value,
+            "{to} cannot hold the folder's value `{text}` exactly"
+        )),
+        _ => Ok(value),
+    }
+}
+
+fn is_exact(text: &str, to: &DataType) -> Result<bool> {
+    use DataType::*;
+    let parsed = |to: &DataType| cast(&StringArray::from(vec![text]), to);
+    Ok(match to {
+        Dictionary(_, values) => is_exact(text, values)?,
+        RunEndEncoded(_, values) => is_exact(text, values.data_type())?,
+        Timestamp(unit, _) | Time32(unit) | Time64(unit) => {
+            fraction_digits(text) <= unit_digits(unit)
+        }
+        Date32 | Date64 => match parsed(&Timestamp(TimeUnit::Microsecond, None)) {
+            Ok(time) => {
+                let time = time.as_primitive::<TimestampMicrosecondType>().value(0);
+                time % MICROSECONDS_A_DAY == 0 && fraction_digits(text) == 0
+            }
+            // Only a date without a time is spelt in a way that no timestamp is.
+            Err(_) => true,
+        },
+        _ if to.is_decimal() || to.is_floating() => {
+            let back = cast(&parsed(to)?, &Utf8)?;
+            significant(text) == significant(back.as_string::<i32>().value(0))
+        }
+        _ => true,
+    })
+}
+
+fn unit_digits(unit: &TimeUnit) -> usize {
+    match unit {
+        TimeUnit::Second => 0,
+        TimeUnit::Millisecond => 3,
+        TimeUnit::Microsecond => 6,
+        TimeUnit::Nanosecond => 9,
+    }
+}
+
+/// How many digits after the point it takes to write a time's seconds.
+fn fraction_digits(time: &str) -> usize {
+    let after_point = time.split_once('.').map_or("", |(_, after)| after);
+    let digits = after_point.split(|it: char| !it.is_ascii_digit()).next();
+    digits.unwrap_or("").trim_end_matches('0').len()
+}
+
+/// A number's digits without the zeros around them. Rounding always changes these.
+fn significant(number: &str) -> String {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or("");
+    let digits: String = mantissa.chars().filter(char::is_ascii_digit).collect();
+    digits.trim_matches('0').to_owned()
+}

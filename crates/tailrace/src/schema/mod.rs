@@ -1,0 +1,11 @@
+//! Arrow schemas: choosing columns, unifying files, and other programs' metadata.
+
+pub(crate) mod adapt;
+pub(crate) mod check;
+pub(crate) mod claims;
+pub(crate) mod column_path;
+pub(crate) mod exact;
+pub(crate) mod foreign_metadata;
+pub(crate) mod projection;
+pub(crate) mod unify;
+pub(crate) mod widen;

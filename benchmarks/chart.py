@@ -16,12 +16,14 @@ def draw(results: Results, cores: int, path: Path) -> None:
     """A bar for each task's geometric mean, and a dot for each table."""
     figure = Figure(figsize=(8, 1.5 + 0.32 * len(results)), layout="constrained")
     axes = figure.subplots()
-    means = [mean_ratio(races) for races in results.values()]
+    means = [mean_ratio(timings) for timings in results.values()]
     axes.barh(
         [task.title for task in results], means, height=0.68, color=BAR, label="geometric mean"
     )
     points = [
-        (race.ratio(), row) for row, races in enumerate(results.values()) for race in races.values()
+        (timing.ratio(), row)
+        for row, timings in enumerate(results.values())
+        for timing in timings.values()
     ]
     axes.scatter(
         [x for x, _ in points], [y for _, y in points], s=10, color=INK, zorder=3, label="one table"

@@ -20,11 +20,11 @@ AVRO_BLOCK_SIZE = 64_000
 
 @dataclass(frozen=True)
 class Data:
-    folder: Path
+    directory: Path
     scale: float
     seed: int
 
-    def file(self, table: str, ending: str) -> Path:
+    def file(self, table: str, extension: str) -> Path:
         """The path of a table's file, which is made if it is missing."""
         writers: dict[str, Callable[[Path], None]] = {
             "arrow": lambda out: write_ipc(self.generate(table), out),
@@ -35,15 +35,15 @@ class Data:
             "avro": lambda out: write_avro(self.load(table), out),
             "snappy.avro": lambda out: compress_avro(self.file(table, "avro"), out),
         }
-        return self.made(f"{table}.{ending}", writers[ending])
+        return self.made(f"{table}.{extension}", writers[extension])
 
     def made(self, name: str, write: Callable[[Path], None]) -> Path:
-        path = self.folder / name
+        path = self.directory / name
         if not path.exists():
             print(f"making {path}", file=sys.stderr)
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self.directory.mkdir(parents=True, exist_ok=True)
             # An interrupted run must not leave half a file under the real name.
-            partial = self.folder / f"{name}.partial"
+            partial = self.directory / f"{name}.partial"
             write(partial)
             partial.rename(path)
         return path

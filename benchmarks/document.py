@@ -1,4 +1,4 @@
-"""Markdown tables, and the marked regions of docs/performance.md that hold them."""
+"""Markdown tables, and the marked regions of the pages that hold them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,10 @@ from pathlib import Path
 
 from programs import ROOT
 
-DOCS = ROOT / "docs"
+README = ROOT / "README.md"
+PERFORMANCE = ROOT / "docs" / "performance.md"
+CHART = ROOT / "docs" / "speed.svg"
+RESULTS = ROOT / "benchmarks" / "results.md"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
@@ -19,10 +22,6 @@ def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.{1 if seconds < 0.01 else 0}f}"
 
 
-def verdict(is_met: bool) -> str:
-    return "met" if is_met else "**missed**"
-
-
 def machine(cores: int) -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return f"{cores} core{'s' if cores > 1 else ''}" + (f" ({model[1]})" if model else "")
@@ -32,9 +31,8 @@ def conditions(cores: int, scale: float, runs: int) -> str:
     return f"On {machine(cores)}; best time of {runs}, scale {scale:g}"
 
 
-def publish(region: str, text: str) -> None:
+def publish(page: Path, region: str, text: str) -> None:
     """Replaces what stands between `<!-- REGION -->` and `<!-- /REGION -->`."""
-    page = DOCS / "performance.md"
     before, opening, rest = page.read_text().partition(f"<!-- {region} -->\n")
     _, closing, after = rest.partition(f"<!-- /{region} -->\n")
     if not closing:

@@ -14,11 +14,11 @@ from tasks import COPY, FASTEST, OURS, Task
 
 #: A peer this many times slower than the fastest peer stops after its second run. One run says too
 #: little, since it may load code or touch memory for the first time.
-HOPELESS = 3
+SLOW_PEER_RATIO = 3
 
 
 @dataclass
-class Race:
+class Timing:
     """One task on one table. A peer that failed has a cause instead of a time."""
 
     seconds: dict[str, float] = field(default_factory=dict)
@@ -42,16 +42,18 @@ class Race:
         return self.sizes[OURS] / min(self.sizes[name] for name in self.peers)
 
 
-#: For each task, the race on each table.
-Results = dict[Task, dict[str, Race]]
+#: For each task, the timing on each table.
+Results = dict[Task, dict[str, Timing]]
 
 
-def mean_ratio(races: dict[str, Race], rival: str = FASTEST) -> float:
-    return geometric_mean(race.ratio(rival) for race in races.values())
+def mean_ratio(timings: dict[str, Timing], rival: str = FASTEST) -> float:
+    return geometric_mean(timing.ratio(rival) for timing in timings.values())
 
 
 @dataclass
-class Track:
+class Runner:
+    """Sends each library's runs to the process that times it."""
+
     rust: Timer
     python: Timer
     out: Path
@@ -61,28 +63,32 @@ class Track:
         in_rust = library == "arrow-rs" or (library == OURS and task.name != "convert")
         return (self.rust if in_rust else self.python).ask(library, str(self.out))
 
-    def race(self, task: Task, stem: Path, runs: int) -> Race:
+    def compare(self, task: Task, stem: Path, runs: int) -> Timing:
         """Leaves tailrace's output in `self.out`."""
         for timer in (self.rust, self.python):
             timer.ask("prepare", task.name, str(stem))
-        race, runners = Race(), [*task.peers, COPY, OURS]
+        timing, libraries = Timing(), [*task.peers, COPY, OURS]
         for turn in range(runs):
-            for library in runners:
+            for library in libraries:
                 try:
                     seconds = self.run(library, task)
                 except Failure as failure:
                     if library not in task.peers:
                         raise
-                    race.failures[library] = str(failure)
+                    timing.failures[library] = str(failure)
                     continue
-                race.seconds[library] = min(seconds, race.seconds.get(library, math.inf))
+                timing.seconds[library] = min(seconds, timing.seconds.get(library, math.inf))
                 if task.writes:
-                    race.sizes[library] = self.out.stat().st_size
-            if not race.peers:
-                raise Failure(f"every peer failed: {race.failures}")
-            slowest = HOPELESS * race.seconds[race.fastest_peer] if turn else math.inf
-            runners = [*(name for name in race.peers if race.seconds[name] <= slowest), COPY, OURS]
-        return race
+                    timing.sizes[library] = self.out.stat().st_size
+            if not timing.peers:
+                raise Failure(f"every peer failed: {timing.failures}")
+            slowest = SLOW_PEER_RATIO * timing.seconds[timing.fastest_peer] if turn else math.inf
+            libraries = [
+                *(name for name in timing.peers if timing.seconds[name] <= slowest),
+                COPY,
+                OURS,
+            ]
+        return timing
 
 
 def measure(data: Data, tasks: list[Task], tables: list[str], cores: int, runs: int) -> Results:
@@ -91,21 +97,23 @@ def measure(data: Data, tasks: list[Task], tables: list[str], cores: int, runs: 
     if not jobs:
         raise SystemExit("none of these tasks runs on these tables")
     for table, task in jobs:
-        data.file(table, task.ending)
+        data.file(table, task.extension)
     timer, tailrace = build("timer"), build("tailrace")
     with on_cores(cores):
         rust = Timer(timer, "serve")
         python = Timer(sys.executable, str(Path(__file__).with_name("peers.py")), tailrace)
     results: Results = {task: {} for task in tasks if set(task.tables) & set(tables)}
-    with rust, python, tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
-        track = Track(rust, python, Path(folder) / "out")
+    with rust, python, tempfile.TemporaryDirectory(dir=SCRATCH) as directory:
+        runner = Runner(rust, python, Path(directory) / "out")
         for table in tables:
             expected = data.load(table)
             for task in (task for task in results if table in task.tables):
                 try:
-                    race = results[task][table] = track.race(task, data.folder / table, runs)
-                    check(task, expected, track.out, rust)
+                    timing = results[task][table] = runner.compare(
+                        task, data.directory / table, runs
+                    )
+                    check(task, expected, runner.out, rust)
                 except (Failure, WrongValues) as error:
                     raise SystemExit(f"{task.name} on {table}: {error}") from error
-                print(f"{task.name} on {table}: {race.ratio():.2f}x", file=sys.stderr)
+                print(f"{task.name} on {table}: {timing.ratio():.2f}x", file=sys.stderr)
     return results

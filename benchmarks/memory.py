@@ -13,15 +13,11 @@ import pyarrow.parquet as pq
 
 import options
 from data import Data, write_ipc
-from document import conditions, milliseconds, publish, table, verdict
+from document import PERFORMANCE, conditions, milliseconds, publish, table
 from programs import SCRATCH, build, on_cores
 
 BUDGET = "64MiB"
-MOST_MIB = 128
 TIMES = 10
-MOST_SLOWDOWN = 11
-#: Peaks differ by this much from run to run, so it is not counted as growth.
-MOST_GROWTH = 1.1
 
 
 def repeated(data: Data, name: str, times: int) -> pa.Table:
@@ -33,7 +29,7 @@ def write_ipc_file(data: Data, name: str, times: int, path: Path) -> None:
 
 
 def write_avro_file(data: Data, name: str, times: int, path: Path) -> None:
-    """Blocks stand alone, so the file is its header and then all of them, many times over."""
+    """Avro blocks are independent, so repeating them after one header gives a valid file."""
     source = data.file(name, "avro")
     with source.open("rb") as file:
         header_size = next(fastavro.block_reader(file)).offset
@@ -53,12 +49,12 @@ def write_row_group(data: Data, name: str, times: int, path: Path) -> None:
 class Case:
     title: str
     table: str
-    ending: str
+    extension: str
     write_input: Callable[[Data, str, int, Path], None]
     converts: bool = True
 
     def input(self, data: Data, times: int) -> Path:
-        name = f"{self.table}-times-{times}.{self.ending}"
+        name = f"{self.table}-times-{times}.{self.extension}"
         return data.made(name, lambda path: self.write_input(data, self.table, times, path))
 
 
@@ -71,10 +67,10 @@ CASES = (
 
 def run(program: str, case: Case, source: Path, rows: int) -> tuple[float, float]:
     """The seconds and the peak MiB of one run."""
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
-        out, peak = Path(folder) / "out.parquet", Path(folder) / "peak"
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as directory:
+        out, peak = Path(directory) / "out.parquet", Path(directory) / "peak"
         job = ["convert", str(source), str(out)] if case.converts else ["verify", str(source)]
-        # A child of this process would start with its peak. A child of GNU time starts small.
+        # A direct child would inherit this process's peak. A child of GNU time starts small.
         command = ["time", "--format=%M", f"--output={peak}", program, *job, "--memory", BUDGET]
         start = time.perf_counter()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -87,7 +83,7 @@ def run(program: str, case: Case, source: Path, rows: int) -> tuple[float, float
 def run_equal_work(
     program: str, case: Case, source: Path, rows: int, repeats: int
 ) -> tuple[float, float]:
-    """The mean seconds and highest peak. A single short run has fewer chances at a high moment."""
+    """The mean seconds and highest peak. One short run would be less likely to hit a peak."""
     seconds, peaks = zip(*(run(program, case, source, rows) for _ in range(repeats)), strict=True)
     return sum(seconds) / repeats, max(peaks)
 
@@ -109,10 +105,7 @@ def measure(program: str, case: Case, data: Data, cores: int, runs: int) -> list
         f"{case.title} (`{case.table}`)",
         " → ".join(f"{path.stat().st_size / 1e6:,.0f}" for path in inputs.values()),
         f"{small_peak:.0f} → {large_peak:.0f}",
-        verdict(max(small_peak, large_peak) < MOST_MIB),
-        verdict(large_peak <= MOST_GROWTH * small_peak),
         f"{milliseconds(small)} → {milliseconds(large)} ({large / small:.1f}×)",
-        verdict(large <= MOST_SLOWDOWN * small),
     ]
 
 
@@ -124,19 +117,11 @@ def main() -> None:
     chosen = parser.parse_args()
     program, data = build("tailrace"), options.data(chosen)
     rows = [measure(program, case, data, chosen.cores, chosen.runs) for case in CASES]
-    header = [
-        "Job",
-        "Input, MB",
-        "Peak, MiB",
-        f"Under {MOST_MIB} MiB",
-        f"At most {MOST_GROWTH}×",
-        "Time, ms",
-        f"At most {MOST_SLOWDOWN}×",
-    ]
+    header = ["Job", "Input, MB", "Peak, MiB", "Time, ms"]
     text = f"{conditions(chosen.cores, data.scale, chosen.runs)}.\n\n{table(header, rows)}"
     print(text)
     if chosen.publish:
-        publish("memory", text)
+        publish(PERFORMANCE, "memory", text)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ def common(description: str | None) -> ArgumentParser:
     parser.add_argument(
         "--runs", type=count, default=3, help="runs to take the best of (default: 3)"
     )
-    parser.add_argument("--publish", action="store_true", help="put the results in docs/")
+    parser.add_argument(
+        "--publish", action="store_true", help="write the results into the documentation"
+    )
     return parser
 
 
@@ -29,11 +31,11 @@ def with_data(description: str | None) -> ArgumentParser:
     parser = common(description)
     parser.add_argument("--seed", type=int, default=7, help="seed of the tables (default: 7)")
     parser.add_argument(
-        "--data", type=Path, help="folder that holds, or gets, the tables of this scale and seed"
+        "--data", type=Path, help="directory that holds, or gets, the tables of this scale and seed"
     )
     return parser
 
 
 def data(options: Namespace) -> Data:
-    folder = options.data or OUTPUT / f"data-{options.scale:g}-{options.seed}"
-    return Data(folder.resolve(), options.scale, options.seed)
+    directory = options.data or OUTPUT / f"data-{options.scale:g}-{options.seed}"
+    return Data(directory.resolve(), options.scale, options.seed)

@@ -144,7 +144,7 @@ LIBRARIES = {
 
 
 def seconds(library: str, task: Task, table: Table, out: str) -> float:
-    path = Path(out if task.writes else f"{table.stem}.{task.ending}")
+    path = Path(out if task.writes else f"{table.stem}.{task.extension}")
     work = LIBRARIES[library](task, table, path)
     start = time.perf_counter()
     work()

@@ -3,7 +3,7 @@
 import subprocess
 
 import options
-from document import conditions, milliseconds, publish, table
+from document import RESULTS, conditions, milliseconds, publish, table
 from programs import build, on_cores
 
 FORMATS = {"parquet": "Parquet", "avro": "Avro", "ipc-file": "IPC"}
@@ -30,8 +30,8 @@ def main() -> None:
         [
             f"`{shape}`",
             *(
-                cell(seconds[shape, *it, "tailrace"], seconds[shape, *it, "arrow-rs"])
-                for it in COLUMNS
+                cell(seconds[shape, *column, "tailrace"], seconds[shape, *column, "arrow-rs"])
+                for column in COLUMNS
             ),
         ]
         for shape in dict.fromkeys(key[0] for key in seconds)
@@ -40,7 +40,7 @@ def main() -> None:
     text = f"{conditions(chosen.cores, chosen.scale, chosen.runs)}.\n\n{table(header, rows)}"
     print(text)
     if chosen.publish:
-        publish("shapes", text)
+        publish(RESULTS, "shapes", text)
 
 
 if __name__ == "__main__":

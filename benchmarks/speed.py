@@ -4,9 +4,9 @@ import sys
 
 import options
 from chart import draw
-from document import DOCS, publish
+from document import CHART, PERFORMANCE, README, RESULTS, publish
 from measure import measure
-from report import details, summary
+from report import details, headline, setting, summary
 from tables import TABLES
 from tasks import TASKS
 
@@ -45,22 +45,23 @@ def main() -> None:
         results = measure(
             data, [TASKS[name] for name in chosen.tasks], chosen.tables, cores, chosen.runs
         )
-        for task, races in results.items():
-            for table, race in races.items():
-                for peer, cause in race.failures.items():
+        for task, timings in results.items():
+            for table, timing in timings.items():
+                for peer, cause in timing.failures.items():
                     print(f"{peer} fails {task.name} on {table}: {cause:.200}", file=sys.stderr)
-        parts = {"summary": summary(results, data, cores, chosen.runs), "details": details(results)}
-        text = "\n\n".join(parts.values())
+        heading = setting(data, cores, chosen.runs)
+        text = "\n\n".join([heading, summary(results), details(results)])
         print(text, end="\n\n", flush=True)
         stem = options.OUTPUT / f"speed-{cores}"
         stem.with_suffix(".md").write_text(text + "\n")
         for suffix in (".svg", ".png"):
             draw(results, cores, stem.with_suffix(suffix))
         if chosen.publish:
-            for name, part in parts.items():
-                publish(f"{name}-{cores}", part)
+            publish(PERFORMANCE, f"summary-{cores}", f"{heading}\n\n{summary(results)}")
+            publish(RESULTS, f"details-{cores}", f"{heading}\n\n{details(results)}")
             if cores == 2:
-                draw(results, cores, DOCS / "speed.svg")
+                publish(README, "headline", headline(results))
+                draw(results, cores, CHART)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import subprocess
 
 import options
-from document import conditions, publish
+from document import RESULTS, conditions, publish
 from programs import SCRATCH, build, on_cores
 
 
@@ -23,7 +23,7 @@ def main() -> None:
             text = f"{conditions(chosen.cores, chosen.scale, chosen.runs)}.\n\n{text}"
         print(text, end="\n\n", flush=True)
         if chosen.publish:
-            publish(f"store-{job}", text)
+            publish(RESULTS, f"store-{job}", text)
 
 
 if __name__ == "__main__":

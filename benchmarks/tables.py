@@ -17,11 +17,11 @@ from numpy.random import Generator
 
 def lineitem(scale: float, _rng: Generator) -> pa.Table:
     """TPC-H lineitem: decimals, dates, short flags and free text."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as directory:
         tool = str(Path(sys.executable).with_name("tpchgen-cli"))
-        command = [tool, "parquet", "-s", str(0.25 * scale), "--tables=lineitem", "-o", folder]
+        command = [tool, "parquet", "-s", str(0.25 * scale), "--tables=lineitem", "-o", directory]
         subprocess.run(command, check=True, capture_output=True)
-        table = pq.read_table(Path(folder) / "lineitem.parquet")
+        table = pq.read_table(Path(directory) / "lineitem.parquet")
     fields = [f.with_type(pa.string()) if f.type == pa.string_view() else f for f in table.schema]
     return table.cast(pa.schema(fields))
 

@@ -24,9 +24,10 @@ LAYERS = (
     ("error",),
 )
 
-#: The same for the children of a module. A child that is not listed is not checked.
+#: The same for the children of a module. A child that is not listed is in the row of `*`, or else
+#: is not checked.
 INNER_LAYERS = {
-    "format": (("avro", "ipc", "parquet"),),
+    "format": (("*",), ("registry",)),
     "format::avro": (("message",), ("read", "write"), ("schema",)),
     "format::ipc": (("read", "write"), ("dictionary",)),
     "format::parquet": (("read", "write"), ("schema",), ("encoding",), ("metadata",)),
@@ -75,7 +76,7 @@ def paths(code: str) -> Iterator[tuple[int, Module]]:
 
 
 def resolve(path: Module, module: Module) -> Module | None:
-    """Where a path in `module` leads, from the crate's root. `None` if it is not known to be ours."""
+    """Where a path in `module` leads, from the crate's root. `None` for any other path."""
     if path[0] == "crate":
         return path[1:]
     ups = path.count("super")
@@ -95,17 +96,19 @@ def fault(module: Module, target: Module) -> str | None:
     importer, imported = module[depth], target[depth]
     if depth == 0 and imported not in rows:
         return f"`{imported}` is imported from the crate's root, not from its layer"
-    if importer in rows and imported in rows and rows[imported] <= rows[importer]:
+    above, below = (rows.get(name, rows.get("*")) for name in (importer, imported))
+    # A name in capitals is an item of the parent, not a child.
+    if above is not None and below is not None and below <= above and imported.islower():
         return f"`{importer}` imports `{'::'.join(target)}`, which is not below it"
     return None
 
 
-def faults(file: Path) -> Iterator[str]:
-    relative = file.relative_to(SOURCE)
+def faults(relative: Path, text: str) -> Iterator[str]:
+    """The faults of the file at `relative` in the library's source."""
     module = tuple(part for part in relative.with_suffix("").parts if part != "mod")
     if not any(module[0] in row for row in LAYERS):
         yield f"{relative}: `{module[0]}` has no layer"
-    code = TEST_MODULE.sub(blank, NOT_CODE.sub(blank, file.read_text()))
+    code = TEST_MODULE.sub(blank, NOT_CODE.sub(blank, text))
     inline = list(INLINE_MODULE.finditer(code))
     for offset, path in paths(code):
         inner = tuple(match[1] for match in inline if match.start() <= offset < match.end())
@@ -122,7 +125,7 @@ def main() -> None:
     files = [
         file for file in sorted(SOURCE.rglob("*.rs")) if file.name not in ("lib.rs", "tests.rs")
     ]
-    found = [line for file in files for line in faults(file)]
+    found = [line for file in files for line in faults(file.relative_to(SOURCE), file.read_text())]
     if found or not files:
         sys.exit("\n".join(found) or f"there is no source in {SOURCE}")
     print(f"{len(files)} files keep to their layers")

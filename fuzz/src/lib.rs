@@ -92,7 +92,7 @@ pub fn decode(
             Ok(Event::NeedRanges(ranges)) => {
                 let parts = ranges
                     .iter()
-                    .map(|it| &file[it.start as usize..it.end as usize]);
+                    .map(|range| &file[range.start as usize..range.end as usize]);
                 decoder.push_ranges(parts.map(Bytes::copy_from_slice).collect());
             }
             Ok(Event::Schema(given)) => schema = Some(given),

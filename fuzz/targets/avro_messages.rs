@@ -12,7 +12,7 @@ use tailrace::{Error, ErrorKind};
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut parts = input.splitn(2, |byte| *byte == 0);
     let json = str::from_utf8(parts.next().unwrap_or_default());
-    let Some(schema) = json.ok().and_then(|it| it.parse::<AvroSchema>().ok()) else {
+    let Some(schema) = json.ok().and_then(|json| json.parse::<AvroSchema>().ok()) else {
         return;
     };
     let messages = split(parts.next().unwrap_or_default());

@@ -16,7 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// Reading or writing failed.
     Io,
-    /// The file, folder or object does not exist.
+    /// The file, directory or object does not exist.
     NotFound,
     /// The destination exists, and the options forbid replacing it.
     AlreadyExists,
@@ -66,11 +66,11 @@ struct Details {
     file: Option<String>,
     offset: Option<u64>,
     column: Option<String>,
-    source: Option<Source>,
+    source: Option<Cause>,
 }
 
 #[derive(Clone)]
-enum Source {
+enum Cause {
     Arrow(Arc<ArrowError>),
     Other(Arc<dyn StdError + Send + Sync>),
 }
@@ -91,7 +91,7 @@ impl Error {
     /// Wraps another error, which gives the message and becomes the [source](StdError::source).
     pub fn wrap(kind: ErrorKind, source: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
         let source = source.into();
-        Self::new(kind, &source).edit(|it| it.source = Some(Source::Other(source.into())))
+        Self::new(kind, &source).edit(|details| details.source = Some(Cause::Other(source.into())))
     }
 
     /// The cause.
@@ -124,18 +124,18 @@ impl Error {
         if file.is_empty() || self.file().is_some() {
             return self;
         }
-        self.edit(|it| it.file = Some(file.to_owned()))
+        self.edit(|details| details.file = Some(file.to_owned()))
     }
 
     /// Names the byte offset, unless a deeper layer has.
     pub(crate) fn at(self, offset: u64) -> Self {
-        self.edit(|it| it.offset = it.offset.or(Some(offset)))
+        self.edit(|details| details.offset = details.offset.or(Some(offset)))
     }
 
     /// Names the column. Called again on the way out of a nested type, it prepends the parent.
     pub(crate) fn in_column(self, name: &str) -> Self {
-        self.edit(|it| {
-            it.column = Some(match it.column.take() {
+        self.edit(|details| {
+            details.column = Some(match details.column.take() {
                 Some(child) => format!("{name}.{child}"),
                 None => name.to_owned(),
             });
@@ -144,7 +144,7 @@ impl Error {
 
     /// Extends the message.
     pub(crate) fn adding(self, advice: &str) -> Self {
-        self.edit(|it| it.message.push_str(advice))
+        self.edit(|details| details.message.push_str(advice))
     }
 
     pub(crate) fn from_panic(payload: &(dyn std::any::Any + Send)) -> Self {
@@ -192,8 +192,8 @@ impl fmt::Debug for Error {
 impl StdError for Error {
     fn source(&self) -> Option<&(dyn StdError + 'static)> {
         match self.0.source.as_ref()? {
-            Source::Arrow(source) => Some(&**source),
-            Source::Other(source) => Some(&**source),
+            Cause::Arrow(source) => Some(&**source),
+            Cause::Other(source) => Some(&**source),
         }
     }
 }
@@ -227,7 +227,7 @@ impl From<ArrowError> for Error {
             ArrowError::IoError(_, source) => kind_of_io(source),
             _ => ErrorKind::External,
         };
-        Self::new(kind, &error).edit(|it| it.source = Some(Source::Arrow(Arc::new(error))))
+        Self::new(kind, &error).edit(|details| details.source = Some(Cause::Arrow(Arc::new(error))))
     }
 }
 
@@ -236,9 +236,9 @@ impl From<Error> for ArrowError {
         let mut details = Arc::unwrap_or_clone(error.0);
         let placed = details.file.is_some() || details.column.is_some() || details.offset.is_some();
         details.source = match details.source {
-            Some(Source::Arrow(source)) if !placed => match Arc::try_unwrap(source) {
+            Some(Cause::Arrow(source)) if !placed => match Arc::try_unwrap(source) {
                 Ok(original) => return original,
-                Err(shared) => Some(Source::Arrow(shared)),
+                Err(shared) => Some(Cause::Arrow(shared)),
             },
             other => other,
         };

@@ -13,7 +13,8 @@ use crate::error::Error;
 pub struct GroupInfo {
     /// The number of rows.
     pub rows: u64,
-    /// Where it lies. A [byte range](crate::ReadOptions::byte_range) that holds the start reads it.
+    /// Its bytes in the file. It is read by the [byte range](crate::ReadOptions::byte_range) that
+    /// contains its start.
     pub range: Range<u64>,
     /// Its columns, for Parquet; empty for the formats that keep no statistics.
     pub columns: Vec<ColumnInfo>,
@@ -39,7 +40,7 @@ pub struct ColumnInfo {
     pub values: Option<u64>,
     /// The number of nulls.
     pub nulls: Option<u64>,
-    /// The number of NaNs, which are never a bound.
+    /// The number of NaNs, which `min` and `max` leave out.
     pub nans: Option<u64>,
     /// No value is less than this.
     pub min: Option<Bound>,
@@ -47,13 +48,13 @@ pub struct ColumnInfo {
     pub max: Option<Bound>,
 }
 
-/// A lower or upper bound on a column's values.
+/// A min or max statistic: a lower or upper bound on a column's values.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Bound {
     /// The bound, in the column's Arrow type (for a dictionary, its values' type).
     pub value: Scalar<ArrayRef>,
-    /// Whether it is known to be one of the values. A long string's bound is shortened.
+    /// Whether it is known to be one of the values. A long string's bound is truncated.
     pub exact: bool,
 }
 
@@ -88,7 +89,7 @@ pub struct FileSummary {
     pub rows: u64,
     /// The size in bytes.
     pub bytes: u64,
-    /// Each leaf column's bounds and counts, for Parquet; empty for the other formats.
+    /// Each leaf column's statistics, for Parquet; empty for the other formats.
     pub columns: Vec<ColumnInfo>,
 }
 
@@ -96,7 +97,7 @@ pub struct FileSummary {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Loss {
-    /// The bytes left out. The range is empty when only an ending is missing.
+    /// The bytes left out. The range is empty when only a footer or end marker is missing.
     pub range: Range<u64>,
     /// The rows in them, if that much could be read.
     pub rows: Option<u64>,

@@ -1,4 +1,4 @@
-//! What a format's decoder and the read driver say to each other.
+//! The contract between a format's decoder and the read driver.
 //!
 //! A [`Decoder`] does the cheap framing and hands out [`Unit`]s in output order. The driver admits
 //! units as the budget allows, fetches their ranges, runs them side by side, and restores order.
@@ -28,8 +28,8 @@ pub(crate) trait Decoder: Send {
 
 pub(crate) enum Step {
     /// Add to the input until it holds `at_least` bytes or its [flow](Input::flow) changes. The
-    /// driver allocates only as bytes arrive, and reads on further unless `exact`, which keeps a
-    /// socket's next bytes for whoever reads it after us.
+    /// driver allocates only as bytes arrive. It reads ahead unless `exact` is set, which leaves a
+    /// socket's later bytes to its next reader.
     Read {
         at_least: usize,
         exact: bool,
@@ -69,7 +69,7 @@ pub(crate) struct FileMetadata {
 }
 
 impl FileMetadata {
-    /// That of a file without rows, for an inspector to fill in.
+    /// The metadata of a file without rows, for an inspector to fill in.
     pub(crate) fn new(schema: SchemaRef) -> Self {
         Self {
             schema,
@@ -91,12 +91,12 @@ pub(crate) struct Unit {
     /// What to fetch first, if the input has a size. The driver merges near ranges, splits large
     /// ones, and fails with `Truncated` on one that passes the end.
     pub(crate) ranges: Vec<Range<u64>>,
-    /// An estimate of all that is held while it runs: its ranges, its closure and its output.
+    /// An estimate of the bytes held while it runs: its ranges, its closure and its output.
     pub(crate) memory: usize,
     pub(crate) work: Work,
 }
 
-/// What a unit gave.
+/// The output of a unit.
 #[derive(Default)]
 pub(crate) struct Decoded {
     pub(crate) batches: Vec<RecordBatch>,
@@ -108,6 +108,7 @@ pub(crate) struct Decoded {
     pub(crate) rest: Option<Rest>,
 }
 
+/// The continuation of a unit.
 pub(crate) struct Rest {
     pub(crate) unit: Unit,
     /// The part of `unit.memory` that its closure holds already.

@@ -1,4 +1,4 @@
-//! What a format's encoder and the write driver say to each other.
+//! The contract between a format's encoder and the write driver.
 //!
 //! An [`Encoder`] cuts the rows into groups: a row group, or a run of blocks or messages. Each
 //! group has a [`GroupEncoder`], and the driver runs these side by side. A [`FileEncoder`] then
@@ -26,7 +26,7 @@ pub(crate) trait Encoder: Send {
     fn cut(&mut self, batch: &RecordBatch) -> Cut;
 
     /// The bytes by which the rows of the latest cut grow when their dictionaries or runs are
-    /// expanded. The driver paces such jobs, whose input is too small for the budget to do so.
+    /// expanded. The driver applies back-pressure by this, since the budget sees only the small input.
     fn growth(&self) -> usize {
         0
     }
@@ -102,10 +102,11 @@ pub(crate) trait FileEncoder: Send {
     /// About how many bytes [`finish`](Self::finish) would write now.
     fn ending_bytes(&self) -> u64;
 
-    /// Writes the ending, and gives the columns' statistics if the format has them.
+    /// Writes the footer or end marker, and gives the columns' statistics if the format has them.
     fn finish(self: Box<Self>, out: &mut Spool, workers: &dyn Workers) -> Result<Vec<ColumnInfo>>;
 
-    /// The start of a message or block that never completes. After a failure it ends an output
-    /// that was written in place. It is empty for a format whose missing footer shows as much.
+    /// The start of a message or block that never completes. After a failure it is appended to an
+    /// output that was written in place, so that readers see a truncated file and not a shorter one.
+    /// It is empty for a format whose missing footer already shows that.
     fn torn_ending(&self) -> Bytes;
 }

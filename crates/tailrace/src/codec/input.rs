@@ -8,8 +8,8 @@ use bytes::{Buf, Bytes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flow {
     Open,
-    /// The input is being followed and has nothing yet, so hand over any unfinished unit. Only
-    /// here may timing decide where a batch ends. The next `Read` waits.
+    /// A followed input has no new bytes yet, so the decoder hands over any unfinished unit. This is
+    /// the only case in which timing decides where a batch ends. The next `Read` waits.
     Quiet,
     Ended,
 }

@@ -75,10 +75,10 @@ fn describe(head: &[u8]) -> Error {
         .iter()
         .all(|byte| *byte >= b' ' || byte.is_ascii_whitespace());
     let is_utf16 = head.starts_with(b"\xff\xfe");
-    let cut = Format::ALL
+    let is_cut = Format::ALL
         .iter()
         .any(|format| format.entry().magic.starts_with(head));
-    if cut || (head.len() < HEAD_BYTES && !is_text) {
+    if is_cut || (head.len() < HEAD_BYTES && !is_text) {
         return error!(Truncated, "the input is cut off after {} bytes", head.len());
     }
     let what = match head.trim_ascii_start().first() {

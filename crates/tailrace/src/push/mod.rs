@@ -1,7 +1,7 @@
 //! The codecs without any I/O or thread, for callers that bring their own.
 //!
-//! All work happens inside the calls, so the options for threads, stores and folders have no effect,
-//! and a budget only sets the default sizes of batches and row groups.
+//! All work happens inside the calls, so the options for threads, stores and directories have no
+//! effect, and a budget only sets the default sizes of batches and row groups.
 //!
 //! ```
 //! # use std::sync::Arc;

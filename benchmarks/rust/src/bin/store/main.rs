@@ -55,8 +55,8 @@ fn speed(table: &str, scratch: &str, runs: usize, only: Option<Format>) -> Resul
         Reader::open(table, ReadOptions::new())?.collect::<std::result::Result<_, _>>()?;
     let batches: Vec<_> = vec![once; repeats(table, SPEED_BYTES)?].concat();
     let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
-    let folder = tempfile::tempdir_in(scratch)?;
-    let server = Server::start(folder.path().to_owned(), 50e6)?;
+    let directory = tempfile::tempdir_in(scratch)?;
+    let server = Server::start(directory.path().to_owned(), 50e6)?;
     let (mut reading, mut writing) = (ReadOptions::new(), WriteOptions::new());
     for (key, value) in server.options() {
         (reading, writing) = (
@@ -64,7 +64,7 @@ fn speed(table: &str, scratch: &str, runs: usize, only: Option<Format>) -> Resul
             writing.store_option(key, value),
         );
     }
-    let (path, url) = (folder.path().join("table"), "s3://bucket/table");
+    let (path, url) = (directory.path().join("table"), "s3://bucket/table");
     let (path, runtime) = (path.to_string_lossy(), tokio::runtime::Runtime::new()?);
     let all_rows = |found: usize| -> Result<()> {
         if found == rows {
@@ -80,7 +80,7 @@ fn speed(table: &str, scratch: &str, runs: usize, only: Option<Format>) -> Resul
     let mut selections = Vec::new();
     for format in FORMATS
         .into_iter()
-        .filter(|it| only.is_none_or(|only| only == *it))
+        .filter(|name| only.is_none_or(|only| only == *name))
     {
         let write = |to: &str| -> Result<()> {
             let mut writer =
@@ -152,7 +152,7 @@ fn two_columns(path: &str, batches: &[RecordBatch]) -> Result<(Vec<String>, u64)
         names.push(info.schema.field(index).name().clone());
         let in_memory = batches
             .iter()
-            .map(|it| it.column(index).to_data().get_slice_memory_size());
+            .map(|batch| batch.column(index).to_data().get_slice_memory_size());
         bytes += match info.columns.get(index).and_then(|column| column.bytes) {
             Some(stored) => stored,
             None => in_memory.sum::<std::result::Result<usize, _>>()? as u64,

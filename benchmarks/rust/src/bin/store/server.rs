@@ -1,6 +1,6 @@
 //! Just enough of S3 on loopback, with latency and a speed limit for each connection.
 //!
-//! It serves the files of a folder, and counts uploads without keeping them.
+//! It serves the files of a directory, and counts uploads without keeping them.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -19,18 +19,18 @@ const UPLOAD: &str = "<Result><UploadId>1</UploadId><ETag>1</ETag></Result>";
 
 pub(crate) struct Server {
     pub(crate) endpoint: String,
-    folder: PathBuf,
+    directory: PathBuf,
     bytes_per_second: f64,
     moved: AtomicU64,
 }
 
 impl Server {
-    pub(crate) fn start(folder: PathBuf, bytes_per_second: f64) -> io::Result<Arc<Self>> {
+    pub(crate) fn start(directory: PathBuf, bytes_per_second: f64) -> io::Result<Arc<Self>> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let endpoint = format!("http://{}", listener.local_addr()?);
         let server = Arc::new(Self {
             endpoint,
-            folder,
+            directory,
             bytes_per_second,
             moved: AtomicU64::new(0),
         });
@@ -75,7 +75,7 @@ impl Server {
             let start = Instant::now();
             let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
             let received: usize = header("content-length: ")
-                .and_then(|it| it.parse().ok())
+                .and_then(|text| text.parse().ok())
                 .unwrap_or(0);
             for offset in (0..received).step_by(BUFFER_BYTES) {
                 input.read_exact(&mut buffer[..BUFFER_BYTES.min(received - offset)])?;
@@ -97,7 +97,7 @@ impl Server {
                 }
                 "HEAD" | "GET" => {
                     let file =
-                        File::open(self.folder.join(target.rsplit('/').next().unwrap_or("")))?;
+                        File::open(self.directory.join(target.rsplit('/').next().unwrap_or("")))?;
                     let size = file.metadata()?.len() as usize;
                     let Some((first, last)) = header("range: bytes=").and_then(parse_range) else {
                         answer(OK, size, 0)?;

@@ -53,8 +53,8 @@ fn compare(
     runs: usize,
     libraries: &[Library],
 ) -> Result<()> {
-    let folder = scratch()?;
-    let out = folder.path().join("out");
+    let directory = scratch()?;
+    let out = directory.path().join("out");
     let tables = if tables == "all" {
         TABLES.to_vec()
     } else {
@@ -68,7 +68,10 @@ fn compare(
             for _ in 0..runs {
                 for (&library, best) in libraries.iter().zip(&mut best) {
                     let seconds = time(|| job.run(library, &out))?;
-                    *best = (best.0.min(seconds), out.metadata().map_or(0, |it| it.len()));
+                    *best = (
+                        best.0.min(seconds),
+                        out.metadata().map_or(0, |file| file.len()),
+                    );
                     if task.writes() {
                         std::fs::remove_file(&out)?;
                     }
@@ -97,7 +100,7 @@ fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
     Ok(start.elapsed().as_secs_f64())
 }
 
-/// A folder in memory-backed storage, so that no disk is timed.
+/// A directory in memory-backed storage, so that no disk is timed.
 fn scratch() -> Result<tempfile::TempDir> {
     Ok(tempfile::tempdir_in("/dev/shm")?)
 }

@@ -87,8 +87,8 @@ pub(crate) fn run(scale: f64, runs: usize, names: &[&str]) -> Result<()> {
             let mut best = [[f64::INFINITY; 2]; 2];
             for _ in 0..runs {
                 for (library, [write, read]) in Library::ALL.into_iter().zip(&mut best) {
-                    let folder = scratch()?;
-                    let paths = shape.paths(folder.path());
+                    let directory = scratch()?;
+                    let paths = shape.paths(directory.path());
                     *write = write.min(time(|| shape.write(library, format, codec, &paths))?);
                     *read = read.min(time(|| shape.read(library, format, &paths))?);
                 }
@@ -103,9 +103,9 @@ pub(crate) fn run(scale: f64, runs: usize, names: &[&str]) -> Result<()> {
 }
 
 impl Shape {
-    fn paths(&self, folder: &Path) -> Vec<PathBuf> {
+    fn paths(&self, directory: &Path) -> Vec<PathBuf> {
         (0..self.files)
-            .map(|index| folder.join(index.to_string()))
+            .map(|index| directory.join(index.to_string()))
             .collect()
     }
 
@@ -219,7 +219,10 @@ fn long_strings(rows: usize) -> Result<RecordBatch> {
 }
 
 fn all_null(rows: usize) -> Result<RecordBatch> {
-    table([DataType::Int64, DataType::Float64, DataType::Utf8].map(|it| new_null_array(&it, rows)))
+    table(
+        [DataType::Int64, DataType::Float64, DataType::Utf8]
+            .map(|data_type| new_null_array(&data_type, rows)),
+    )
 }
 
 fn sorted(rows: usize) -> Result<RecordBatch> {

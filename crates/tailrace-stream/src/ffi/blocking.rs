@@ -6,7 +6,7 @@ use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatchIterator, RecordBatchReader};
 use arrow_schema::ArrowError;
 
-use super::batch::check_types;
+use super::batch::CheckedBatch;
 use crate::{FromReader, RecordBatchStream, from_reader, into_reader};
 
 /// Gives a stream to a consumer of `ArrowArrayStream`, whose `get_next` polls it and blocks.
@@ -27,7 +27,8 @@ pub fn export(stream: impl RecordBatchStream + Send + 'static) -> FFI_ArrowArray
                     "the stream panicked".into(),
                 )))
             })?
-            .and_then(|batch| check_types(batch, &reader.schema()));
+            .and_then(|batch| CheckedBatch::new(batch, &reader.schema()))
+            .map(CheckedBatch::into_inner);
         Some(item.map_err(|error| {
             // Arrow aborts on a message that is not a C string.
             let message = error.to_string();

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
-use arrow_array::{Array, RecordBatch, StructArray};
+use arrow_array::{Array, StructArray};
 use arrow_schema::ArrowError;
 
 use super::abi::{DEVICE_CPU, DeviceArray, EINVAL, EIO, ENOMEM, Producer, Task};
-use super::batch::check_types;
+use super::batch::CheckedBatch;
 use super::{AsyncHandler, lock};
 use crate::RecordBatchStream;
 
@@ -72,7 +72,7 @@ struct Demand {
 
 /// What a task's `private_data` points to.
 struct Parcel {
-    batch: Mutex<Option<RecordBatch>>,
+    batch: Mutex<Option<CheckedBatch>>,
     /// Arrow C++ calls `request` before it extracts each task, even after `release`.
     _control: Arc<Control>,
 }
@@ -123,7 +123,7 @@ impl Session {
             } else if next.is_none()
                 && let Poll::Ready(item) = stream.as_mut().poll_next(cx)
             {
-                next = Some(check_types(item.ok_or(Stop::Ended)??, &schema)?);
+                next = Some(CheckedBatch::new(item.ok_or(Stop::Ended)??, &schema)?);
                 cx.waker().wake_by_ref();
             }
             Ok(())
@@ -164,7 +164,7 @@ impl Session {
         }
     }
 
-    fn send_batch(&self, batch: RecordBatch) -> Result<(), Stop> {
+    fn send_batch(&self, batch: CheckedBatch) -> Result<(), Stop> {
         let parcel = Arc::new(Parcel {
             batch: Mutex::new(Some(batch)),
             _control: Arc::clone(&self.control),
@@ -257,7 +257,7 @@ unsafe extern "C" fn extract_data(task: *mut Task, out: *mut DeviceArray) -> c_i
         return EINVAL;
     };
     if !out.is_null() {
-        let array = FFI_ArrowArray::new(&StructArray::from(batch).into_data());
+        let array = FFI_ArrowArray::new(&StructArray::from(batch.into_inner()).into_data());
         // SAFETY: `out` is room for an array, which may be uninitialised.
         unsafe { out.write(DeviceArray::on_cpu(array)) };
     }

@@ -7,7 +7,7 @@ use futures::executor::{LocalPool, block_on};
 use futures::task::LocalSpawnExt;
 use futures::{FutureExt, StreamExt, stream};
 use tailrace_stream::arrow_array::{Int64Array, RecordBatch};
-use tailrace_stream::arrow_schema::ArrowError;
+use tailrace_stream::arrow_schema::{ArrowError, SchemaRef};
 use tailrace_stream::ffi::{export, export_async, import, import_async};
 use tailrace_stream::{RecordBatchStream, from_batches, from_stream};
 
@@ -16,20 +16,21 @@ use crate::{batch, schema};
 type Item = Result<RecordBatch, ArrowError>;
 
 /// What arrives through the blocking and through the async interface.
-fn through_both(items: fn() -> Vec<Item>) -> [Vec<Item>; 2] {
-    let source = || from_stream(schema(), stream::iter(items()));
+pub(crate) fn through_both(schema: SchemaRef, items: impl Fn() -> Vec<Item>) -> [Vec<Item>; 2] {
+    let source = || from_stream(schema.clone(), stream::iter(items()));
     let blocking = import(export(source())).unwrap();
     let (handler, opening) = import_async(2);
     let producing = export_async(source(), handler);
     std::thread::spawn(|| block_on(producing));
     let imported = block_on(opening).unwrap();
-    assert_eq!((blocking.schema(), imported.schema()), (schema(), schema()));
+    assert_eq!(blocking.schema(), schema);
+    assert_eq!(imported.schema(), schema);
     [block_on(blocking.collect()), block_on(imported.collect())]
 }
 
 #[test]
 fn every_batch_arrives_in_order() {
-    for items in through_both(|| (0..50).map(|id| Ok(batch(id))).collect()) {
+    for items in through_both(schema(), || (0..50).map(|id| Ok(batch(id))).collect()) {
         let batches = Vec::from_iter(items.into_iter().map(Result::unwrap));
         assert_eq!(batches, Vec::from_iter((0..50).map(batch)));
     }
@@ -44,7 +45,7 @@ fn an_error_follows_the_batches_before_it_even_with_a_nul_in_its_text() {
             Ok(batch(2)),
         ]
     };
-    for items in through_both(items) {
+    for items in through_both(schema(), items) {
         assert!(matches!(&items[..], [Ok(_), Err(error)] if error.to_string().contains("a\\0b")));
     }
 }
@@ -57,7 +58,7 @@ fn a_batch_of_another_type_is_refused() {
             Arc::new(Int64Array::from(vec![1])) as _,
         )])]
     };
-    for items in through_both(items) {
+    for items in through_both(schema(), items) {
         assert!(
             matches!(&items[..], [Err(error)] if error.to_string().contains("\"id\" is Int64"))
         );

@@ -4,6 +4,8 @@
 mod adapters;
 #[cfg(feature = "ffi")]
 mod ffi;
+#[cfg(feature = "ffi")]
+mod unions;
 
 use std::sync::Arc;
 

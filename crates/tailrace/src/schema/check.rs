@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
+use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, SchemaRef};
 
 use crate::array::size::span;
+use crate::array::types::children;
 use crate::error::{Result, error};
 use crate::schema::foreign_metadata::{self, ENUM_KEYS};
 
@@ -19,6 +21,10 @@ pub(crate) fn check(schema: &SchemaRef, batch: &RecordBatch) -> Result<()> {
         check_fields(schema, batch.schema_ref())?;
     }
     for (field, column) in schema.fields().iter().zip(batch.columns()) {
+        if has_union(field.data_type()) {
+            check_unions(&column.to_data(), field.data_type())
+                .map_err(|error| error.in_column(field.name()))?;
+        }
         check_nulls(field, column, &|| {
             std::iter::once(0..column.len()).collect()
         })?;
@@ -61,6 +67,49 @@ fn check_fields(expected: &SchemaRef, found: &SchemaRef) -> Result<()> {
         return Err(error.in_column(expected.name()));
     }
     Ok(())
+}
+
+fn has_union(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Union(..) => true,
+        DataType::Dictionary(_, values) => has_union(values),
+        _ => children(data_type)
+            .iter()
+            .any(|child| has_union(child.data_type())),
+    }
+}
+
+/// Equal schemas do not settle the layout of a union. arrow-rs lets a column order a union's fields
+/// differently from its batch's schema, and does not compare a union's children with its fields.
+/// Writers pair children with fields by position.
+fn check_unions(data: &ArrayData, expected: &DataType) -> Result<()> {
+    let mismatch = |found: &DataType, expected: &DataType| {
+        Err(error!(
+            Schema,
+            "a batch has {found}, but the writer's schema has {expected}"
+        ))
+    };
+    if let (DataType::Union(fields, _), DataType::Union(expected_fields, _)) =
+        (data.data_type(), expected)
+    {
+        if !fields
+            .iter()
+            .map(|(id, _)| id)
+            .eq(expected_fields.iter().map(|(id, _)| id))
+        {
+            return mismatch(data.data_type(), expected);
+        }
+        for (child, (_, field)) in data.child_data().iter().zip(fields.iter()) {
+            if !child.data_type().equals_datatype(field.data_type()) {
+                return mismatch(child.data_type(), field.data_type());
+            }
+        }
+    }
+    if let DataType::Dictionary(_, values) = expected {
+        return check_unions(&data.child_data()[0], values);
+    }
+    let mut pairs = data.child_data().iter().zip(children(expected));
+    pairs.try_for_each(|(child, field)| check_unions(child, field.data_type()))
 }
 
 /// The positions that no null parent hides. They are worked out only when a null is in doubt.

@@ -9,4 +9,5 @@ mod executors;
 mod mocks;
 mod same_bytes;
 mod stored;
+mod unions;
 mod whole_or_nothing;

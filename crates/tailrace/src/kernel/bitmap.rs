@@ -197,11 +197,14 @@ impl Bitmap {
     /// The bits at the places that are set in `mask`.
     pub(crate) fn select(&self, mask: &Self) -> Self {
         #[cfg(target_arch = "x86_64")]
-        if super::cpu::has_avx2() {
-            // SAFETY: the processor has BMI2 and POPCNT.
+        if super::cpu::fast_bmi2().is_some() {
+            // SAFETY: the token proves BMI2 and POPCNT.
             return unsafe { self.select_bmi2(mask) };
         }
-        self.select_with(mask, extract_plain)
+        vectorised(
+            #[inline(always)]
+            || self.select_with(mask, extract_plain),
+        )
     }
 
     #[cfg(target_arch = "x86_64")]
@@ -247,6 +250,8 @@ impl Bitmap {
     }
 }
 
+/// Like `pext`, except that the bits above those extracted are unspecified.
+#[inline(always)]
 fn extract_plain(word: u64, mut mask: u64) -> u64 {
     if word & mask == mask {
         return u64::MAX;

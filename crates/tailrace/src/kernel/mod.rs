@@ -12,7 +12,6 @@ pub(crate) mod bitmap;
 pub(crate) mod byte_arrays;
 #[cfg(feature = "parquet")]
 pub(crate) mod compact;
-#[cfg(feature = "parquet")]
 pub(crate) mod cpu;
 #[cfg(feature = "parquet")]
 pub(crate) mod extremes;
@@ -36,4 +35,5 @@ pub(crate) mod strings;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
 pub(crate) mod unpack;
+#[cfg_attr(not(feature = "avro"), allow(dead_code, unused_imports, unused_macros))]
 pub(crate) mod varint;

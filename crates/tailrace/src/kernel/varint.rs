@@ -1,5 +1,7 @@
 //! Base-128 varints, a word at a time.
 
+pub(crate) use super::cpu::Portable;
+
 const MORE: u64 = 0x8080_8080_8080_8080;
 
 /// The most bytes that a varint takes.
@@ -16,9 +18,6 @@ pub(crate) trait VarintOps: Copy {
     /// Calls `work`, compiled for these instructions if it is marked `#[inline(always)]`.
     fn enter<R>(self, work: impl FnOnce() -> R) -> R;
 }
-
-#[derive(Clone, Copy)]
-pub(crate) struct Portable;
 
 impl VarintOps for Portable {
     #[inline(always)]
@@ -42,51 +41,23 @@ impl VarintOps for Portable {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) use x86::Bmi2;
-
-#[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod x86 {
-    use std::arch::x86_64::{__cpuid, _pdep_u64, _pext_u64};
-    use std::sync::LazyLock;
+    use std::arch::x86_64::{_pdep_u64, _pext_u64};
 
     use super::{MORE, VarintOps};
+    use crate::kernel::cpu::FastBmi2;
 
-    /// Proof that the processor has BMI1, BMI2 and LZCNT.
-    #[derive(Clone, Copy)]
-    pub(crate) struct Bmi2(());
-
-    impl Bmi2 {
-        pub(crate) fn detect() -> Option<Self> {
-            static USABLE: LazyLock<bool> = LazyLock::new(|| {
-                is_x86_feature_detected!("bmi1")
-                    && is_x86_feature_detected!("bmi2")
-                    && is_x86_feature_detected!("lzcnt")
-                    && !is_microcoded()
-            });
-            USABLE.then_some(Self(()))
-        }
-    }
-
-    /// AMD's processors before Zen 3, and Hygon's, take hundreds of cycles for `pext` and `pdep`.
-    #[allow(unused_unsafe)]
-    fn is_microcoded() -> bool {
-        // SAFETY: every x86-64 processor has `cpuid` with these two leaves.
-        let (vendor, version) = unsafe { (__cpuid(0).ebx, __cpuid(1).eax) };
-        let family = (version >> 8 & 0xf) + (version >> 20 & 0xff);
-        matches!(&vendor.to_le_bytes(), b"Auth" | b"Hygo") && family < 0x19
-    }
-
-    impl VarintOps for Bmi2 {
+    impl VarintOps for FastBmi2 {
         #[inline(always)]
         fn gather(self, word: u64) -> u64 {
-            // SAFETY: `self` exists only where BMI2 was detected.
+            // SAFETY: `self` proves BMI2.
             unsafe { _pext_u64(word, !MORE) }
         }
 
         #[inline(always)]
         fn spread(self, value: u64) -> u64 {
-            // SAFETY: `self` exists only where BMI2 was detected.
+            // SAFETY: `self` proves BMI2.
             unsafe { _pdep_u64(value, !MORE) }
         }
 
@@ -97,7 +68,7 @@ mod x86 {
             fn enabled<R>(work: impl FnOnce() -> R) -> R {
                 work()
             }
-            // SAFETY: `self` exists only where these features were detected.
+            // SAFETY: `self` proves the features.
             unsafe { enabled(work) }
         }
     }
@@ -108,10 +79,10 @@ macro_rules! with_varint_ops {
     ($varints:ident => $body:expr) => {
         'chosen: {
             #[cfg(target_arch = "x86_64")]
-            if let Some($varints) = $crate::kernel::varint::Bmi2::detect() {
+            if let Some($varints) = $crate::kernel::cpu::fast_bmi2() {
                 break 'chosen ($body);
             }
-            let $varints = $crate::kernel::varint::Portable;
+            let $varints = $crate::kernel::cpu::Portable;
             $body
         }
     };

@@ -6,21 +6,7 @@ use bytemuck::cast;
 
 use super::cpu::Cpu;
 use super::scan::{GROUP, Group, Hashing, MULTIPLIERS};
-
-/// Proof that the processor has AVX2, BMI1, BMI2, LZCNT and POPCNT.
-#[derive(Clone, Copy)]
-pub(super) struct Avx2(());
-
-impl Avx2 {
-    pub(super) fn detect() -> Option<Self> {
-        let present = is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt")
-            && is_x86_feature_detected!("popcnt");
-        present.then_some(Self(()))
-    }
-}
+use crate::kernel::cpu::Avx2;
 
 /// Picks the four bytes at each of eight consecutive positions.
 const WORDS: [u8; 32] = {
@@ -36,12 +22,7 @@ const WORDS: [u8; 32] = {
 impl Cpu for Avx2 {
     #[inline(always)]
     fn run<T>(self, work: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-        fn enabled<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-        // SAFETY: `self` proves the features.
-        unsafe { enabled(work) }
+        self.enter(work)
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! The steps that have vector forms, and their portable forms.
 
 use super::scan::{GROUP, Group, Hashing};
+use crate::kernel::cpu::Portable;
 
 /// An instruction set. Every implementation gives the same results.
 pub(super) trait Cpu: Copy {
@@ -19,9 +20,6 @@ pub(super) trait Cpu: Copy {
     /// The bytes at `indexes`, each of which is below 16.
     fn shuffle(self, bytes: [u8; 16], indexes: &[u8; 16]) -> [u8; 16];
 }
-
-#[derive(Clone, Copy)]
-pub(super) struct Portable;
 
 impl Cpu for Portable {
     #[inline(always)]
@@ -67,15 +65,3 @@ impl Cpu for Portable {
         indexes.map(|index| bytes[usize::from(index & 15)])
     }
 }
-
-/// Returns the result of a function, called with this machine's best [`Cpu`] as its first argument.
-macro_rules! on_best_cpu {
-    ($($function:ident)::+($($argument:expr),*)) => {{
-        #[cfg(target_arch = "x86_64")]
-        if let Some(cpu) = avx2::Avx2::detect() {
-            return $($function)::+(cpu, $($argument),*);
-        }
-        $($function)::+(cpu::Portable, $($argument),*)
-    }};
-}
-pub(super) use on_best_cpu;

@@ -21,7 +21,18 @@ mod walk;
 
 use std::fmt;
 
-use cpu::on_best_cpu;
+use crate::kernel::cpu::{InstructionSet, Portable, instruction_set};
+
+/// Calls a function with the selected [`cpu::Cpu`] as its first argument.
+macro_rules! on_best_cpu {
+    ($($function:ident)::+($($argument:expr),*)) => {
+        match instruction_set() {
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2(cpu) => $($function)::+(cpu, $($argument),*),
+            InstructionSet::Portable => $($function)::+(Portable, $($argument),*),
+        }
+    };
+}
 
 /// The most bytes that one block can hold.
 const MAX_BLOCK: usize = u32::MAX as usize;

@@ -2,7 +2,6 @@
 
 use fastrand::Rng;
 
-use super::cpu::Portable;
 use super::*;
 
 /// Appends about `len` bytes of one of the kinds that take different paths through the kernels.

@@ -7,6 +7,7 @@ mod cancelling;
 mod cases;
 mod executors;
 mod mocks;
+mod portable;
 mod same_bytes;
 mod stored;
 mod unions;

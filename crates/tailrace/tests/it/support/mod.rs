@@ -3,6 +3,7 @@
 pub mod compare;
 mod corpus;
 mod oracle;
+pub mod process;
 pub mod random;
 pub mod tables;
 

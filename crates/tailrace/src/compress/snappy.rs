@@ -4,15 +4,15 @@ use super::Method::Snappy;
 use super::lz::{self, Fault, Window};
 use super::size::{Size, reserve};
 use crate::error::{Result, error};
+use crate::kernel::cpu::Portable;
+use crate::kernel::varint;
 
 pub(super) fn compress(input: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    let mut len = u32::try_from(input.len())
+    let len = u32::try_from(input.len())
         .map_err(|_| error!(Limit, "{} bytes do not fit one Snappy block", input.len()))?;
-    while len >= 0x80 {
-        out.push(len as u8 | 0x80);
-        len >>= 7;
-    }
-    out.push(len as u8);
+    let mut preamble = [0; varint::LONGEST];
+    let width = varint::write(Portable, len.into(), &mut preamble);
+    out.extend_from_slice(&preamble[..width]);
     lz::snappy_encode(input, out);
     Ok(())
 }
@@ -42,12 +42,9 @@ pub(crate) fn stated_len(input: &[u8]) -> Option<usize> {
     split_length(input).map(|(len, _)| len)
 }
 
+/// Section 1, "Preamble": a varint of at most 2^32 - 1, for which five bytes are enough.
 fn split_length(input: &[u8]) -> Option<(usize, &[u8])> {
-    let last = input.iter().take(5).position(|&byte| byte < 0x80)?;
-    let (digits, elements) = input.split_at(last + 1);
-    let len = digits
-        .iter()
-        .rev()
-        .fold(0, |len, &byte| len << 7 | u64::from(byte & 0x7f));
-    Some((u32::try_from(len).ok()? as usize, elements))
+    let (len, elements) = varint::read(Portable, input)?;
+    let len = u32::try_from(len).ok()?;
+    (input.len() - elements.len() <= 5).then_some((len as usize, elements))
 }

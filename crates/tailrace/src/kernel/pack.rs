@@ -97,16 +97,13 @@ fn join_halves(low: u64, high: u64, width: usize, out: &mut [u8]) {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,bmi2")]
-#[allow(unsafe_code)]
 fn pack_words_avx2(values: &[u32], width: usize, out: &mut Vec<u8>) {
     use std::arch::x86_64::*;
     let odd_shift = _mm256_set1_epi64x((width as i64) << 32);
     let pair_shift = _mm256_set_epi64x(2 * width as i64, 0, 2 * width as i64, 0);
     let evens = _mm256_set1_epi64x(0xffff_ffff);
     by_groups(values, width, out, |group, out| {
-        // SAFETY: `group` is 32 bytes long, and the load needs no alignment.
-        let lanes = unsafe { _mm256_loadu_si256(group.as_ptr().cast()) };
-        let lanes = _mm256_sllv_epi32(lanes, odd_shift);
+        let lanes = _mm256_sllv_epi32(bytemuck::cast(*group), odd_shift);
         let pairs = _mm256_or_si256(
             _mm256_and_si256(lanes, evens),
             _mm256_srli_epi64::<32>(lanes),

@@ -85,6 +85,7 @@ mod avx2 {
         filler: u32,
         out: &mut MutableBuffer,
     ) {
+        const { assert!(matches!(LANES, 1 | 2 | 4)) };
         let table = const { &sources(LANES) };
         let (width, slots_in_vector) = (4 * LANES, 8 / LANES);
         let filler = _mm256_castsi256_ps(_mm256_set1_epi32(filler as i32));

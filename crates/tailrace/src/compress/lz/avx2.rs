@@ -19,7 +19,9 @@ const WORDS: [u8; 32] = {
     indexes
 };
 
-impl Cpu for Avx2 {
+// SAFETY: the token proves the instructions, a slot is the top `bits` bits of a hash, and the tests
+// compare the results with the portable ones.
+unsafe impl Cpu for Avx2 {
     #[inline(always)]
     fn run<T>(self, work: impl FnOnce() -> T) -> T {
         self.enter(work)

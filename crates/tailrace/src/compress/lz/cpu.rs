@@ -3,15 +3,22 @@
 use super::scan::{GROUP, Group, Hashing};
 use crate::kernel::cpu::Portable;
 
-/// An instruction set. Every implementation gives the same results.
-pub(super) trait Cpu: Copy {
+/// The vector operations of one instruction set.
+///
+/// # Safety
+/// Every method must return exactly what the one for [`Portable`] returns, and must be safe to run
+/// wherever a value of the type exists. In particular:
+/// - `hash` sets each slot below `1 << hashing.bits`. The scanner indexes its table with it unchecked.
+/// - `equal_bytes` is exact, since the matches that the encoder trusts are measured with it.
+pub(super) unsafe trait Cpu: Copy {
     /// Calls `work`, which is compiled for this instruction set if it is inlined.
     fn run<T>(self, work: impl FnOnce() -> T) -> T;
 
-    /// Hashes each position from `start`. The input goes on for 16 bytes after the groups.
+    /// Hashes each position from `start`. It may panic unless 16 bytes of input follow the groups.
     fn hash(self, input: &[u8], start: usize, hashing: Hashing, groups: &mut [Group]);
 
-    /// Each entry less its older one, clamped to a valid offset, and a bit for each that fits 16 bits.
+    /// Each entry minus the one that it replaced, clamped to `1..=0xffff`, and a bit for each
+    /// difference that fits 16 bits.
     fn offsets(self, group: &Group) -> ([u16; GROUP], u16);
 
     /// A bit for each byte that is equal in both.
@@ -21,7 +28,8 @@ pub(super) trait Cpu: Copy {
     fn shuffle(self, bytes: [u8; 16], indexes: &[u8; 16]) -> [u8; 16];
 }
 
-impl Cpu for Portable {
+// SAFETY: this is the reference. `Hashing::place` keeps only `bits` bits for a slot.
+unsafe impl Cpu for Portable {
     #[inline(always)]
     fn run<T>(self, work: impl FnOnce() -> T) -> T {
         work()

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::mem::replace;
+use std::ops::Range;
 
 use super::cpu::Cpu;
 use super::matches::{LAST_LITERALS, Match};
@@ -22,8 +23,16 @@ const WORTHWHILE: usize = 32;
 /// By here, the table has seen enough to judge how well the longer matches do.
 const WARM: usize = 8192;
 
-/// How a format writes its elements. A sequence takes at most 1/32 more than the bytes it covers.
-pub(super) trait Elements: Copy {
+/// How a format writes a sequence: some literals and then a match.
+///
+/// # Safety
+/// [`sequences`] reserves its output once and trusts the pointers that it gets back. So `sequence`
+/// must:
+/// - initialise every byte from `out` to the pointer that it returns;
+/// - advance by at most `n + n / 32` bytes, where `n = count + len`, whatever the offset;
+/// - write at most [`SLACK`] bytes past the returned pointer;
+/// - read at most `count.max(SLACK)` bytes at `literals`.
+pub(super) unsafe trait Elements: Copy {
     /// Whether a match of four bytes saves enough to be looked for.
     const SHORT_MATCHES_PAY: bool;
 
@@ -67,7 +76,7 @@ pub(super) fn sequences<'a, E: Elements>(
     out: &mut Vec<u8>,
 ) -> &'a [u8] {
     assert!(input.len() <= MAX_BLOCK);
-    out.reserve(input.len() + input.len() / 32 + 2 * SLACK);
+    out.reserve(max_encoded_len(input.len()) + 2 * SLACK);
     FINDERS.with_borrow_mut(|finders| {
         let (mut written, mut start, mut len, mut gap) = (0, HEAD, FIRST_CHUNK, 0);
         let mut is_repetitive = false;
@@ -76,7 +85,8 @@ pub(super) fn sequences<'a, E: Elements>(
             let (counts, end) = finders.find::<E>(cpu, input, start, len, is_repetitive);
             let before = (written, out.len());
             for (lane, count) in finders.lanes.iter().zip(counts) {
-                // SAFETY: the matches are those of `input`, and `out` has room for the worst case.
+                // SAFETY: no finder returns a match that reaches into the last literals. The room
+                // reserved above covers all of `input`, and each sequence uses only its own share.
                 written = cpu.run(
                     #[inline(always)]
                     || unsafe { emit::<E>(&lane[..count], input, written, out) },
@@ -164,7 +174,8 @@ impl Finders {
 /// and gives the new such point.
 ///
 /// # Safety
-/// `matches` were found in `input`, and `out` has room for their sequences and [`SLACK`] more.
+/// Every match ends at least [`LAST_LITERALS`] bytes before the end of `input`. `out` has room for
+/// the worst case of `input[written..]`, as [`Elements`] bounds it, and [`SLACK`] more.
 #[inline(always)]
 unsafe fn emit<E: Elements>(
     matches: &[Match],
@@ -176,6 +187,12 @@ unsafe fn emit<E: Elements>(
     for &Match { start, end, offset } in matches {
         let (start, end) = (written.max(start as usize), end as usize);
         if start + MIN_MATCH <= end {
+            let sequence_start = cursor;
+            if cfg!(debug_assertions) {
+                assert_valid(input, start..end, offset as usize);
+                let room = out.capacity() - (cursor.addr() - out.as_ptr().addr());
+                assert!(max_encoded_len(end - written) + SLACK <= room);
+            }
             // SAFETY: the match and `LAST_LITERALS` follow the literals, and make up `SLACK`.
             cursor = unsafe {
                 E::sequence(
@@ -186,10 +203,24 @@ unsafe fn emit<E: Elements>(
                     end - start,
                 )
             };
+            debug_assert!(cursor.addr() - sequence_start.addr() <= max_encoded_len(end - written));
             written = end;
         }
     }
     // SAFETY: the sequences have filled `out` up to `cursor`.
     unsafe { out.set_len(cursor.offset_from_unsigned(out.as_ptr())) };
     written
+}
+
+/// The most bytes that sequences covering `len` bytes of input can take.
+#[inline(always)]
+fn max_encoded_len(len: usize) -> usize {
+    len + len / 32
+}
+
+/// Checks what the match finders promise of a [`Match`].
+fn assert_valid(input: &[u8], matched: Range<usize>, offset: usize) {
+    assert!(matched.end + LAST_LITERALS <= input.len());
+    assert!((1..=matched.start.min(0xffff)).contains(&offset));
+    assert!(input[matched.start - offset..matched.end - offset] == input[matched]);
 }

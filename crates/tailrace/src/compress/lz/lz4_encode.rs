@@ -22,7 +22,10 @@ unsafe fn extension(out: *mut u8, length: usize) -> *mut u8 {
     }
 }
 
-impl Elements for Lz4 {
+// SAFETY: the token and offset take 3 bytes for a match of at least 4. That pays for the first
+// extension byte of the literals, and every other one covers at least 15 bytes of match or 255 of
+// literals. Only the copy of short literals and one spare length byte go past the end.
+unsafe impl Elements for Lz4 {
     const SHORT_MATCHES_PAY: bool = false;
 
     #[inline(always)]

@@ -157,11 +157,13 @@ impl Table {
         } = layout;
         let len = len.min(layout.len);
         assert!(NEIGHBOUR.max(self.end) <= start && start + LAST_LITERALS <= input.len());
+        assert!(!found.is_empty());
         let stretches =
             (len.min(input.len() - LAST_LITERALS - start) / 8).min(found.len() - 1) / STRETCH;
         let stop = start + stretches * STRETCH * 8;
         let word_at = |at: usize| {
-            // SAFETY: each use reads a word that ends by `stop`, at an offset of at most `at`.
+            // SAFETY: each use reads a word that ends by `stop`, at an offset of at most `at`. The
+            // assertion above guarantees that for `NEIGHBOUR` and for `exchange`.
             u64::from_le(unsafe { input.as_ptr().add(at).cast::<u64>().read_unaligned() })
         };
         let (mut at, mut count) = (start, 0);

@@ -131,7 +131,8 @@ impl Scanner {
 fn exchange<const STEP: usize>(table: &mut [u32; 1 << MAX_BITS], batch: &mut [Group]) {
     for group in batch {
         for i in 0..GROUP {
-            // SAFETY: only `Cpu::hash` sets a slot, to at most `MAX_BITS` bits.
+            // SAFETY: only `Cpu::hash` sets a slot, to at most `Hashing::bits` bits, and `new` and
+            // `reset` keep that within `MAX_BITS`.
             let slot = unsafe { table.get_unchecked_mut(group.slots[i] as usize) };
             group.older[i] = *slot;
             if i % STEP == 0 {

@@ -39,7 +39,10 @@ unsafe fn copy(out: *mut u8, offset: usize, len: usize) -> *mut u8 {
     }
 }
 
-impl Elements for Snappy {
+// SAFETY: a copy takes at most 3 bytes for at least 4. That pays for one byte of the literal's
+// header, which is longer only for over 60 literals, and then by a byte for each factor of 256.
+// Only the copy of short literals and the 4-byte store of a copy go past the end.
+unsafe impl Elements for Snappy {
     const SHORT_MATCHES_PAY: bool = true;
 
     #[inline(always)]

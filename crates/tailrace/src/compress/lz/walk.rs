@@ -92,7 +92,8 @@ impl<C: Cpu> Chunk<'_, C> {
     #[inline(always)]
     unsafe fn next(&self, place: usize) -> usize {
         let found = self.scanner.found.as_ptr().cast::<u8>();
-        // SAFETY: 128 bits follow those of the longest chunk.
+        assert!((CHUNK + AHEAD) / 8 + 8 <= size_of_val(&self.scanner.found));
+        // SAFETY: the assertion, which holds at compile time, covers the last possible place.
         let word = unsafe { found.add(place / 8).cast::<u64>().read_unaligned() };
         place + ((u64::from_le(word) | 1 << 63) >> (place % 8)).trailing_zeros() as usize
     }
@@ -104,7 +105,8 @@ impl<C: Cpu> Chunk<'_, C> {
     #[inline(always)]
     unsafe fn measure(&self, place: usize, into: &mut Match) -> usize {
         let at = self.start + place;
-        // SAFETY: there is an offset for each place.
+        assert!(CHUNK <= self.scanner.offsets.as_flattened().len());
+        // SAFETY: `place < self.len <= CHUNK`, and the assertion holds at compile time.
         let offset = unsafe { *self.scanner.offsets.as_flattened().get_unchecked(place) };
         // Hashes that collide can give any offset.
         let offset = (at - BEHIND).min(offset.into());

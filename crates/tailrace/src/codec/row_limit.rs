@@ -15,10 +15,16 @@ impl RowLimit {
         self.0 == 0
     }
 
+    /// How many of the next `rows` rows are within the limit, which then counts them.
+    pub(crate) fn take_rows(&mut self, rows: u64) -> u64 {
+        let rows = self.0.min(rows);
+        self.0 -= rows;
+        rows
+    }
+
     /// The leading rows of `batch` that are within the limit, which then counts them.
     pub(crate) fn take(&mut self, batch: RecordBatch) -> RecordBatch {
-        let rows = self.0.min(batch.num_rows() as u64);
-        self.0 -= rows;
+        let rows = self.take_rows(batch.num_rows() as u64);
         if rows == batch.num_rows() as u64 {
             return batch;
         }

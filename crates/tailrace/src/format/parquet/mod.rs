@@ -1,7 +1,16 @@
 //! Apache Parquet.
+//!
+//! [`read`] and [`write`] never use each other. Both stand on [`schema`] and [`encoding`], and
+//! those on [`metadata`].
+//!
+//! Comments cite the documents of the [specification] by their file names and headings.
+//!
+//! [specification]: https://github.com/apache/parquet-format
 
-mod bounds;
+mod encoding;
+mod metadata;
 mod read;
+mod schema;
 mod write;
 
 use super::{FormatCodec, Splitting};

@@ -1,235 +1,138 @@
-//! What a file's footer says.
+//! Fetches the footer, in one request unless it is unusually large.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::elements::Elements;
-use super::thrift::{Thrift, required};
-use crate::error::{Result, error};
-use crate::settings::limits::Limits;
+use super::options::ParquetReadOptions;
+use crate::codec::decoder::Step;
+use crate::codec::input::Input;
+use crate::codec::request::ScanRequest;
+use crate::error::{Error, Result, error};
+use crate::format::parquet::metadata::footer::{ENCRYPTED_MAGIC, Footer, MAGIC};
+use crate::format::parquet::metadata::thrift::decode::damaged;
+use crate::settings::limits::Limit;
 
-#[derive(Debug)]
-pub(super) struct Footer {
-    pub(super) file_size: u64,
-    /// Where the footer starts, and so where the pages end at the latest.
-    pub(super) start: u64,
-    pub(super) elements: Elements,
-    pub(super) groups: Vec<Group>,
-    pub(super) writer: Option<String>,
-    pub(super) metadata: Vec<(String, Bytes)>,
-    /// For each leaf, the number of the order that its bounds follow. Old files have none.
-    pub(super) orders: Vec<i64>,
+/// The footer's length and the closing magic.
+const TRAILER_LEN: usize = 8;
+
+#[derive(Default)]
+pub(super) struct FooterReader {
+    /// The end of the file, as far as it has arrived.
+    bytes: Bytes,
+    has_requested: bool,
 }
 
-#[derive(Debug)]
-pub(super) struct Group {
-    pub(super) rows: u64,
-    pub(super) chunks: Vec<Chunk>,
+pub(super) enum FooterStep {
+    Footer(Arc<Footer>),
+    NotYet(Step),
 }
 
-/// One leaf column of one row group.
-#[derive(Debug, Default)]
-pub(super) struct Chunk {
-    pub(super) range: Range<u64>,
-    pub(super) codec: i32,
-    /// A bit for each encoding's number.
-    pub(super) encodings: u32,
-    pub(super) values: u64,
-    pub(super) uncompressed: u64,
-    /// Left unparsed, since reading rows does not need them.
-    pub(super) statistics: Bytes,
-    pub(super) offset_index: Option<Range<u64>>,
-    /// Why the pages cannot be read.
-    pub(super) obstacle: Option<&'static str>,
-}
-
-impl Footer {
-    /// Parses the footer that starts at byte `start` of the file.
-    pub(super) fn parse(
-        bytes: &Bytes,
-        start: u64,
-        file_size: u64,
-        limits: &Limits,
-    ) -> Result<Self> {
-        let (mut elements, mut groups, mut writer, mut rows) = (None, None, None, 0);
-        let (mut metadata, mut orders) = (Vec::new(), Vec::new());
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Thrift::new(bytes).fields(|thrift, id| {
-            match id {
-                2 => elements = Some(Elements::read(thrift, limits)?),
-                3 => rows = thrift.size()?,
-                4 => {
-                    let groups = groups.insert(Vec::new());
-                    thrift.items(|thrift| group(thrift, bytes).map(|group| groups.push(group)))?;
-                }
-                5 => thrift.items(|thrift| {
-                    let (mut key, mut value) = (None, Bytes::new());
-                    thrift.fields(|thrift, id| {
-                        match id {
-                            1 => key = Some(text(thrift.bytes()?)),
-                            2 => value = bytes.slice_ref(thrift.bytes()?),
-                            _ => {}
-                        }
-                        Ok(())
-                    })?;
-                    metadata.push((required(key, "key")?, value));
-                    Ok(())
-                })?,
-                6 => writer = Some(text(thrift.bytes()?)),
-                7 => thrift.items(|thrift| {
-                    thrift.fields(|_, order| {
-                        orders.push(order);
-                        Ok(())
-                    })
-                })?,
-                _ => {}
-            }
-            Ok(())
-        })?;
-        let (elements, groups) = (
-            required(elements, "schema")?,
-            required(groups, "row_groups")?,
-        );
-        let leaves = elements.descriptor.num_columns();
-        if let Some(group) = groups.iter().find(|group| group.chunks.len() != leaves) {
+impl FooterReader {
+    pub(super) fn step(&mut self, input: &mut Input, request: &ScanRequest) -> Result<FooterStep> {
+        let Some(size) = input.size else {
             return Err(error!(
-                Corrupt,
-                "a row group has {} columns and the schema {leaves}",
-                group.chunks.len()
+                Usage,
+                "Parquet is read from its footer, so it needs an input of known size and cannot be followed"
             ));
-        }
-        // Some writers leave the file's own count at zero.
-        let total = groups
-            .iter()
-            .try_fold(0_i64, |sum, group| sum.checked_add_unsigned(group.rows));
-        if total.is_none_or(|total| (total as u64) < rows) {
-            return Err(error!(
-                Corrupt,
-                "the row groups do not add up to the file's {rows} rows"
-            ));
-        }
-        Ok(Self {
-            file_size,
-            start,
-            elements,
-            groups,
-            writer,
-            metadata,
-            orders,
-        })
-    }
-
-    /// Whether the sizes of column chunks leave out the dictionary page's header, as they do
-    /// before parquet-mr 1.2.9.
-    pub(super) fn has_short_sizes(&self) -> bool {
-        self.is_from_java_before([1, 2, 9])
-    }
-
-    /// Whether parquet-mr wrote it, in an earlier version or one that it does not name.
-    pub(super) fn is_from_java_before(&self, version: [u64; 3]) -> bool {
-        let Some(rest) = self
-            .writer
-            .as_deref()
-            .and_then(|writer| writer.strip_prefix("parquet-mr"))
-        else {
-            return false;
         };
-        let numbers = rest
-            .strip_prefix(" version ")
-            .unwrap_or_default()
-            .split(|letter: char| !letter.is_ascii_digit())
-            .filter_map(|it| it.parse::<u64>().ok());
-        numbers.take(3).lt(version)
-    }
-}
-
-impl Group {
-    /// From the start of its first chunk to the end of its last.
-    pub(super) fn range(&self) -> Range<u64> {
-        let ranges = || self.chunks.iter().map(|chunk| &chunk.range);
-        ranges().map(|it| it.start).min().unwrap_or(0)..ranges().map(|it| it.end).max().unwrap_or(0)
-    }
-}
-
-impl Chunk {
-    pub(super) fn bytes(&self) -> u64 {
-        self.range.end - self.range.start
-    }
-}
-
-fn group(thrift: &mut Thrift, footer: &Bytes) -> Result<Group> {
-    let (mut rows, mut chunks) = (None, Vec::new());
-    thrift.fields(|thrift, id| {
-        match id {
-            1 => thrift.items(|thrift| chunk(thrift, footer).map(|chunk| chunks.push(chunk)))?,
-            3 => rows = Some(thrift.size()?),
-            _ => {}
-        }
-        Ok(())
-    })?;
-    Ok(Group {
-        rows: required(rows, "num_rows")?,
-        chunks,
-    })
-}
-
-fn chunk(thrift: &mut Thrift, footer: &Bytes) -> Result<Chunk> {
-    let (mut chunk, mut obstacle, mut index_start, mut index_len) = (None, None, 0, 0);
-    thrift.fields(|thrift, id| {
-        match id {
-            1 if !thrift.bytes()?.is_empty() => {
-                obstacle = Some("its pages are in another file; read the data files instead of this summary of them");
+        if let Some(footer) = request
+            .by_format
+            .get::<ParquetReadOptions>()
+            .given_footer()?
+        {
+            if footer.file_size != size {
+                return Err(error!(
+                    Changed,
+                    "the metadata given is of a file of {} bytes, and this one has {size}",
+                    footer.file_size
+                ));
             }
-            3 => chunk = Some(chunk_metadata(thrift, footer)?),
-            4 => index_start = thrift.size()?,
-            5 => index_len = thrift.count()? as u64,
-            8 => obstacle = Some("the column is encrypted, and tailrace does not decrypt Parquet"),
-            _ => {}
+            return Ok(FooterStep::Footer(footer));
         }
-        Ok(())
-    })?;
-    let offset_index =
-        (index_start > 0 && index_len > 0).then(|| index_start..index_start + index_len);
-    Ok(Chunk {
-        offset_index,
-        obstacle,
-        ..required(chunk, "meta_data")?
-    })
+        let fetch = |range| Ok(FooterStep::NotYet(Step::Fetch(vec![range])));
+        if size < (MAGIC.len() + TRAILER_LEN) as u64 {
+            return Err(no_footer(size, request));
+        } else if self.has_requested {
+            let earlier = input.take_fetched().pop().unwrap_or_default();
+            self.bytes = if self.bytes.is_empty() {
+                earlier
+            } else {
+                [earlier, self.bytes.clone()].concat().into()
+            };
+        } else if input.position() == 0 && input.len() as u64 == size {
+            self.bytes = input.take(input.len());
+        } else {
+            self.has_requested = true;
+            return fetch(likely_tail(size));
+        }
+        let Some((before, &[a, b, c, d, ref magic @ ..])) =
+            self.bytes.split_last_chunk::<TRAILER_LEN>()
+        else {
+            return Err(no_footer(size, request));
+        };
+        match &magic[..] {
+            MAGIC => {}
+            ENCRYPTED_MAGIC => {
+                return Err(error!(
+                    Unsupported,
+                    "the file is encrypted, and tailrace does not decrypt Parquet"
+                ));
+            }
+            _ => return Err(no_footer(size, request)),
+        }
+        let len = u64::from(u32::from_le_bytes([a, b, c, d]));
+        let end = size - TRAILER_LEN as u64;
+        let Some(start) = end
+            .checked_sub(len)
+            .filter(|start| *start >= MAGIC.len() as u64)
+        else {
+            return Err(error!(
+                Truncated,
+                "the footer claims {len} bytes, more than the file has"
+            )
+            .at(end));
+        };
+        let len = request
+            .limits
+            .check(Limit::MetadataSize, len)
+            .map_err(|cause| cause.at(start))?;
+        let Some(skipped) = before.len().checked_sub(len) else {
+            return fetch(start..size - self.bytes.len() as u64);
+        };
+        let footer = Footer::decode(
+            &self.bytes.slice(skipped..before.len()),
+            start,
+            size,
+            &request.limits,
+        );
+        Ok(FooterStep::Footer(Arc::new(footer.map_err(|cause| {
+            damaged("the footer", cause).at(start)
+        })?)))
+    }
 }
 
-fn chunk_metadata(thrift: &mut Thrift, footer: &Bytes) -> Result<Chunk> {
-    let mut chunk = Chunk::default();
-    let (mut codec, mut values, mut size, mut data, mut dictionary) = (None, None, None, None, 0);
-    thrift.fields(|thrift, id| {
-        match id {
-            2 => thrift.items(|thrift| {
-                chunk.encodings |= 1_u32.checked_shl(thrift.i32()? as u32).unwrap_or(0);
-                Ok(())
-            })?,
-            4 => codec = Some(thrift.i32()?),
-            5 => values = Some(thrift.size()?),
-            6 => chunk.uncompressed = thrift.size()?,
-            7 => size = Some(thrift.size()?),
-            9 => data = Some(thrift.size()?),
-            11 => dictionary = thrift.int()?.max(0) as u64,
-            12 => chunk.statistics = footer.slice_ref(thrift.raw()?),
-            _ => {}
-        }
-        Ok(())
-    })?;
-    // Writers put zero for a page that is not there.
-    let starts = [required(data, "data_page_offset")?, dictionary];
-    let start = starts
-        .into_iter()
-        .filter(|start| *start > 0)
-        .min()
-        .unwrap_or(0);
-    let range = start..start + required(size, "total_compressed_size")?;
-    Ok(Chunk {
-        range,
-        codec: required(codec, "codec")?,
-        values: required(values, "num_values")?,
-        ..chunk
-    })
+/// A guess at the bytes that hold the footer. Larger files have larger footers.
+fn likely_tail(size: u64) -> Range<u64> {
+    size.saturating_sub((size / 128).clamp(64 << 10, 1 << 20))..size
+}
+
+/// The range that will be fetched first, unless the caller supplied the footer.
+pub(crate) fn needed_tail(size: u64, request: &ScanRequest) -> Option<Range<u64>> {
+    let given = request.by_format.get::<ParquetReadOptions>().given_footer();
+    matches!(given, Ok(None)).then(|| likely_tail(size))
+}
+
+fn no_footer(size: u64, request: &ScanRequest) -> Error {
+    let advice = if request.salvage || request.follow {
+        "; only the footer describes the pages, so neither salvage nor follow can read them"
+    } else {
+        ""
+    };
+    error!(
+        Truncated,
+        "there is no Parquet footer, so the file was cut short or is still being written{advice}"
+    )
+    .at(size)
 }

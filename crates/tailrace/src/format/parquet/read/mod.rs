@@ -1,108 +1,99 @@
-//! Reading Parquet.
+//! The Parquet reader.
 //!
-//! `tail` and `footer` get the metadata, `schema` turns it into Arrow's, and `plan` makes a unit of
-//! work for each row group. In a unit, `group` drives one `column` for each leaf, which cuts
-//! `pages` and decodes them into `levels` and `values`; `nest` builds the batch's arrays from those.
+//! [`footer`] fetches the metadata, and [`plan`] makes a unit of work for each row group in the
+//! [`selection`]. In a unit, [`row_group`] drives a [`column`] reader for each leaf, and [`array`]
+//! builds the batch from what they decode.
 
-mod arrays;
+mod array;
 mod column;
-pub(super) mod convert;
-mod data_page;
-mod delta;
-mod dictionary;
-mod elements;
-mod encoding;
 mod footer;
-mod group;
-mod header;
-mod hybrid;
-mod index;
-mod info;
-mod leaf;
-mod levels;
-mod nest;
+mod inspect;
 mod options;
-mod pages;
 mod plan;
-mod schema;
-mod slots;
-mod stored;
-mod tail;
-mod thrift;
-mod values;
+mod row_group;
+mod selection;
+mod statistics;
 
 use std::sync::Arc;
 
+pub(crate) use footer::needed_tail;
 pub use options::ParquetReadOptions;
 pub(crate) use options::SETTINGS;
-use plan::{Part, Plan};
-pub(crate) use tail::needed_tail;
-use tail::{Found, Tail};
 
 use crate::codec::decoder::{Decoder, Header, Step};
 use crate::codec::input::Input;
 use crate::codec::request::ScanRequest;
+use crate::codec::row_limit::RowLimit;
 use crate::error::Result;
+use footer::{FooterReader, FooterStep};
+use plan::ReadPlan;
+use selection::{RowGroupSelection, select_rows};
 
-pub(crate) fn decoder(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
-    Ok(Box::new(Rows {
-        options: options.clone(),
-        tail: Tail::default(),
+pub(crate) fn decoder(request: &ScanRequest) -> Result<Box<dyn Decoder>> {
+    Ok(Box::new(ParquetDecoder {
+        request: request.clone(),
+        footer_reader: FooterReader::default(),
         planned: None,
     }))
 }
 
-pub(crate) fn inspector(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
-    Ok(Box::new(Inspector {
-        options: options.clone(),
-        tail: Tail::default(),
+pub(crate) fn inspector(request: &ScanRequest) -> Result<Box<dyn Decoder>> {
+    Ok(Box::new(ParquetInspector {
+        request: request.clone(),
+        footer_reader: FooterReader::default(),
     }))
 }
 
-struct Rows {
-    options: ScanRequest,
-    tail: Tail,
-    planned: Option<(Arc<Plan>, std::vec::IntoIter<Part>)>,
+struct ParquetDecoder {
+    request: ScanRequest,
+    footer_reader: FooterReader,
+    planned: Option<(Arc<ReadPlan>, std::vec::IntoIter<RowGroupSelection>)>,
 }
 
-impl Decoder for Rows {
+impl Decoder for ParquetDecoder {
     fn step(&mut self, input: &mut Input) -> Result<Step> {
-        if let Some((plan, parts)) = &mut self.planned {
-            let part = parts.find(|part| part.len() > 0);
-            return part.map_or(Ok(Step::Done), |part| {
-                Arc::clone(plan).unit(part).map(Step::Unit)
+        if let Some((plan, selections)) = &mut self.planned {
+            let selection = selections.find(|selection| selection.len() > 0);
+            return selection.map_or(Ok(Step::Done), |selection| {
+                Arc::clone(plan).unit(selection).map(Step::Unit)
             });
         }
-        let footer = match self.tail.step(input, &self.options)? {
-            Found::Footer(footer) => footer,
-            Found::NotYet(step) => return Ok(step),
+        let footer = match self.footer_reader.step(input, &self.request)? {
+            FooterStep::Footer(footer) => footer,
+            FooterStep::NotYet(step) => return Ok(step),
         };
-        let mut parts = plan::parts(&footer, &self.options)?;
-        let rows = parts.iter().map(Part::len).fold(0, u64::saturating_add);
-        if let Some(mut room) = self.options.limit {
-            parts.iter_mut().for_each(|part| part.limit(&mut room));
+        let mut selections = select_rows(&footer, &self.request)?;
+        let rows = selections
+            .iter()
+            .map(RowGroupSelection::len)
+            .fold(0, u64::saturating_add);
+        let mut limit = RowLimit::new(self.request.limit);
+        for selection in &mut selections {
+            selection.truncate(&mut limit);
         }
-        let plan = Arc::new(Plan::new(footer, &self.options)?);
+        let plan = Arc::new(ReadPlan::new(footer, &self.request)?);
         let header = Header {
             schema: Arc::clone(&plan.schema),
             rows: Some(rows),
-            metadata: plan.footer.metadata.clone(),
+            metadata: plan.footer.key_value_metadata.clone(),
         };
-        self.planned = Some((plan, parts.into_iter()));
+        self.planned = Some((plan, selections.into_iter()));
         Ok(Step::Header(header))
     }
 }
 
-struct Inspector {
-    options: ScanRequest,
-    tail: Tail,
+struct ParquetInspector {
+    request: ScanRequest,
+    footer_reader: FooterReader,
 }
 
-impl Decoder for Inspector {
+impl Decoder for ParquetInspector {
     fn step(&mut self, input: &mut Input) -> Result<Step> {
-        Ok(match self.tail.step(input, &self.options)? {
-            Found::Footer(footer) => Step::Info(Box::new(info::describe(footer, &self.options)?)),
-            Found::NotYet(step) => step,
+        Ok(match self.footer_reader.step(input, &self.request)? {
+            FooterStep::Footer(footer) => {
+                Step::Info(Box::new(inspect::describe(footer, &self.request)?))
+            }
+            FooterStep::NotYet(step) => step,
         })
     }
 }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use arrow_schema::TimeUnit;
 
-use super::footer::Footer;
+use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
 use crate::format::FileInfo;
+use crate::format::parquet::metadata::footer::Footer;
+use crate::format::parquet::schema::apply_hint::TypeOptions;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::{Setting, parse_bool, parse_choice, parse_number};
 
@@ -25,9 +27,9 @@ use crate::settings::{Setting, parse_bool, parse_choice, parse_number};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ParquetReadOptions {
-    /// Sorted, and apart from each other.
+    /// Sorted and disjoint.
     pub(super) rows: Option<Vec<Range<u64>>>,
-    pub(super) int96_unit: Option<TimeUnit>,
+    int96_unit: Option<TimeUnit>,
     pub(super) skip_checksums: bool,
     parsed: Option<Arc<dyn Any + Send + Sync>>,
 }
@@ -81,6 +83,13 @@ impl ParquetReadOptions {
         self.rows.is_some() || self.parsed.is_some()
     }
 
+    pub(super) fn type_options(request: &ScanRequest) -> TypeOptions {
+        TypeOptions {
+            views: request.views,
+            int96_unit: request.by_format.get::<Self>().int96_unit,
+        }
+    }
+
     pub(super) fn given_footer(&self) -> Result<Option<Arc<Footer>>> {
         let footer = self.parsed.clone().map(Arc::downcast).transpose();
         footer.map_err(|_| error!(Usage, "the metadata given is not that of a Parquet file"))
@@ -100,15 +109,15 @@ pub(crate) const SETTINGS: &[Setting<FormatOptions>] = &[
         help: "rows to read, counted from 0, such as 0..100,5000..",
         apply: |options, _, value| {
             let ranges: Vec<_> = value.split(',').map(parse_range).collect::<Result<_>>()?;
-            options.update(|it: ParquetReadOptions| Ok(it.rows(ranges)))
+            options.update(|parquet: ParquetReadOptions| Ok(parquet.rows(ranges)))
         },
     },
     Setting {
         key: "parquet.int96-unit",
         help: "unit of legacy INT96 timestamps: s, ms, us or ns",
         apply: |options, _, value| {
-            options.update(|it: ParquetReadOptions| {
-                Ok(it.int96_unit(parse_choice("a unit", value, UNITS)?))
+            options.update(|parquet: ParquetReadOptions| {
+                Ok(parquet.int96_unit(parse_choice("a unit", value, UNITS)?))
             })
         },
     },
@@ -116,7 +125,9 @@ pub(crate) const SETTINGS: &[Setting<FormatOptions>] = &[
         key: "parquet.verify-checksums",
         help: "whether a page must match its checksum (true)",
         apply: |options, _, value| {
-            options.update(|it: ParquetReadOptions| Ok(it.verify_checksums(parse_bool(value)?)))
+            options.update(|parquet: ParquetReadOptions| {
+                Ok(parquet.verify_checksums(parse_bool(value)?))
+            })
         },
     },
 ];
@@ -132,7 +143,8 @@ fn parse_range(text: &str) -> Result<Range<u64>> {
             parse_number(text)
         }
     };
-    let (start, end) = (number(start, 0)?, number(end, u64::MAX)?);
+    let start = number(start, 0)?;
+    let end = number(end, u64::MAX)?;
     if start > end {
         return Err(error!(Usage, "the range `{text}` ends before it starts"));
     }

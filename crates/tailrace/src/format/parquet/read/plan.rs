@@ -1,4 +1,4 @@
-//! Decides which rows, columns and bytes to read, and makes a unit of work for each row group.
+//! Decides which columns and bytes to read, and makes a unit of work for each row group.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,138 +6,60 @@ use std::sync::Arc;
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
-use super::column::Column;
-use super::footer::{Chunk, Footer};
-use super::group::GroupReader;
-use super::index::{Extract, extract};
-use super::leaf::Leaf;
+use super::column::ColumnReader;
+use super::column::leaf::LeafColumn;
+use super::column::page_selection::{PageSelection, select_pages};
+use super::column::pages::PageReader;
 use super::options::ParquetReadOptions;
-use super::pages::Pages;
-use super::schema::{self, Node};
-use super::thrift::damaged;
+use super::row_group::RowGroupReader;
+use super::selection::RowGroupSelection;
 use crate::codec::decoder::{Decoded, Unit};
 use crate::codec::request::ScanRequest;
+use crate::codec::workers::Workers;
 use crate::error::{Result, error};
+use crate::format::parquet::metadata::column_chunk::ColumnChunk;
+use crate::format::parquet::metadata::footer::Footer;
+use crate::format::parquet::metadata::thrift::decode::damaged;
+use crate::format::parquet::schema::apply_hint::arrow_schema_of;
+use crate::format::parquet::schema::to_arrow::FieldNode;
 use crate::schema::projection::Selection;
 use crate::settings::limits::Limit;
 
-/// The least that is fetched of a chunk at a time.
+/// The fewest bytes of a chunk to fetch at a time.
 const MIN_WINDOW: u64 = 64 << 10;
+/// How far a chunk may pass its stated end, if its size leaves out the dictionary page's header.
+const DICTIONARY_HEADER_ROOM: u64 = 100;
 
-/// What all row groups of one reading share.
-pub(super) struct Plan {
+/// What all row groups of one read share.
+pub(super) struct ReadPlan {
     pub(super) footer: Arc<Footer>,
     pub(super) schema: SchemaRef,
     /// The top-level columns, in output order.
-    pub(super) nodes: Vec<Node>,
-    leaves: Vec<Arc<Leaf>>,
+    pub(super) nodes: Vec<FieldNode>,
+    leaves: Vec<Arc<LeafColumn>>,
     pub(super) batch_rows: usize,
     pub(super) batch_bytes: usize,
     budget: u64,
 }
 
-/// The rows to read of one row group.
-pub(super) struct Part {
-    group: usize,
-    /// Sorted, apart from each other and not empty.
-    rows: Vec<Range<u64>>,
-    /// Whether the caller chose rows, so that fetching the offset index is worth a request.
-    is_chosen: bool,
-}
-
-impl Part {
-    pub(super) fn len(&self) -> u64 {
-        self.rows.iter().map(|run| run.end - run.start).sum()
-    }
-
-    /// Keeps the first `room` rows at most, and takes them from `room`.
-    pub(super) fn limit(&mut self, room: &mut u64) {
-        self.rows.retain_mut(|run| {
-            run.end = run.end.min(run.start.saturating_add(*room));
-            *room -= run.end - run.start;
-            !run.is_empty()
-        });
-    }
-}
-
-/// The parts that `options` choose, in output order.
-pub(super) fn parts(footer: &Footer, options: &ScanRequest) -> Result<Vec<Part>> {
-    let groups = &footer.groups;
-    let starts: Vec<_> = groups
-        .iter()
-        .scan(0, |next, group| {
-            Some(std::mem::replace(next, *next + group.rows))
-        })
-        .collect();
-    let chosen = options.by_format.get::<ParquetReadOptions>().rows;
-    let mut parts = Vec::new();
-    for number in options
-        .groups
-        .clone()
-        .unwrap_or_else(|| (0..groups.len()).collect())
-    {
-        let group = groups.get(number);
-        let group = group.ok_or_else(|| {
-            error!(
-                Usage,
-                "there is no row group {number}: the file has {}",
-                groups.len()
-            )
-        })?;
-        if group.rows == 0
-            || options
-                .byte_range
-                .as_ref()
-                .is_some_and(|range| !range.contains(&group.range().start))
-        {
-            continue;
-        }
-        // Only the pages can vouch for a number of rows.
-        if group.chunks.is_empty() {
-            options
-                .limits
-                .check(Limit::Items, starts[number] + group.rows)?;
-        } else if group.chunks.iter().any(|chunk| chunk.values < group.rows) {
-            let cause = error!(
-                Corrupt,
-                "row group {number} claims {} rows, and a column of it has fewer", group.rows
-            );
-            return Err(cause.at(footer.start));
-        }
-        let all = starts[number]..starts[number] + group.rows;
-        let runs = chosen.as_deref().unwrap_or(std::slice::from_ref(&all));
-        let runs = runs[runs.partition_point(|run| run.end <= all.start)..]
-            .iter()
-            .take_while(|run| run.start < all.end);
-        let rows: Vec<_> = runs
-            .map(|run| run.start.saturating_sub(all.start)..run.end.min(all.end) - all.start)
-            .collect();
-        let is_chosen = rows.first() != Some(&(0..group.rows));
-        parts.push(Part {
-            group: number,
-            rows,
-            is_chosen,
-        });
-    }
-    Ok(parts)
-}
-
-impl Plan {
-    pub(super) fn new(footer: Arc<Footer>, options: &ScanRequest) -> Result<Self> {
-        let (schema, nodes) = schema::convert(&footer, options)?;
-        let Selection { picks, schema } = Selection::new(&schema, &options.columns)?;
+impl ReadPlan {
+    pub(super) fn new(footer: Arc<Footer>, request: &ScanRequest) -> Result<Self> {
+        let (schema, nodes) = arrow_schema_of(
+            &footer,
+            ParquetReadOptions::type_options(request),
+            &request.limits,
+        )?;
+        let Selection { picks, schema } = Selection::new(&schema, &request.columns)?;
         let nodes: Vec<_> = picks
             .iter()
             .map(|pick| nodes[pick.index].pruned(pick))
             .collect();
-        let leaves = Leaf::all(&nodes, &footer.elements.descriptor, options)
+        let leaves = LeafColumn::all(&nodes, &footer.schema, request)
             .into_iter()
             .map(Arc::new)
             .collect();
-        let (batch_rows, batch_bytes) = (
-            options.max_batch_rows,
-            options.max_batch_bytes.min(i32::MAX as usize),
-        );
+        let batch_rows = request.max_batch_rows;
+        let batch_bytes = request.max_batch_bytes.min(i32::MAX as usize);
         Ok(Self {
             footer,
             schema,
@@ -145,23 +67,27 @@ impl Plan {
             leaves,
             batch_rows,
             batch_bytes,
-            budget: options.budget_bytes as u64,
+            budget: request.budget_bytes as u64,
         })
     }
 
-    fn chunks(&self, part: &Part) -> impl Iterator<Item = (&Arc<Leaf>, &Chunk)> {
-        let chunks = &self.footer.groups[part.group].chunks;
+    fn chunks(
+        &self,
+        selection: &RowGroupSelection,
+    ) -> impl Iterator<Item = (&Arc<LeafColumn>, &ColumnChunk)> {
+        let chunks = &self.footer.row_groups[selection.row_group].chunks;
         self.leaves.iter().map(|leaf| (leaf, &chunks[leaf.index]))
     }
 
-    /// The work of reading `part`, which has rows. If it needs offset indexes, they come first.
-    pub(super) fn unit(self: Arc<Self>, part: Part) -> Result<Unit> {
+    /// The work of reading `selection`, which has rows. Its first step fetches any offset indexes
+    /// that it needs.
+    pub(super) fn unit(self: Arc<Self>, selection: RowGroupSelection) -> Result<Unit> {
         let indexes = self
-            .chunks(&part)
-            .map(|(_, chunk)| chunk.offset_index.clone().filter(|_| part.is_chosen));
+            .chunks(&selection)
+            .map(|(_, chunk)| chunk.offset_index.clone().filter(|_| selection.is_partial));
         let ranges: Vec<_> = indexes.flatten().collect();
         if ranges.is_empty() {
-            return Ok(self.reader(&part, None)?.into_rest(true).unit);
+            return Ok(self.reader(&selection, None)?.into_rest(true).unit);
         }
         let bytes = ranges.iter().fold(0, |sum: u64, range| {
             sum.saturating_add(range.end - range.start)
@@ -173,9 +99,9 @@ impl Plan {
             )
             .at(self.footer.start));
         }
-        let work = move |indexes: Vec<Bytes>, _: &dyn crate::codec::workers::Workers| {
+        let work = move |indexes: Vec<Bytes>, _: &dyn Workers| {
             Ok(Decoded {
-                rest: Some(self.reader(&part, Some(indexes))?.into_rest(true)),
+                rest: Some(self.reader(&selection, Some(indexes))?.into_rest(true)),
                 ..Decoded::default()
             })
         };
@@ -186,22 +112,25 @@ impl Plan {
         })
     }
 
-    fn reader(self: Arc<Self>, part: &Part, indexes: Option<Vec<Bytes>>) -> Result<GroupReader> {
-        let (rows, end) = (
-            self.footer.groups[part.group].rows,
-            part.rows.last().map_or(0, |run| run.end),
-        );
-        let total = self
-            .chunks(part)
-            .fold(0, |sum: u64, (_, chunk)| sum.saturating_add(chunk.bytes()));
+    fn reader(
+        self: Arc<Self>,
+        selection: &RowGroupSelection,
+        indexes: Option<Vec<Bytes>>,
+    ) -> Result<RowGroupReader> {
+        let rows = self.footer.row_groups[selection.row_group].rows;
+        let end = selection.rows.last().map_or(0, |run| run.end);
+        let total = self.chunks(selection).fold(0, |sum: u64, (_, chunk)| {
+            sum.saturating_add(chunk.compressed_size())
+        });
         if total > self.footer.start {
             return Err(error!(
                 Corrupt,
-                "row group {} claims more bytes than the file has", part.group
+                "row group {} claims more bytes than the file has", selection.row_group
             )
             .at(self.footer.start));
         }
-        // The part of each chunk to fetch at a time. Reading only the first rows needs little.
+        // The share of each chunk to fetch at a time. It is smaller if only the first rows are
+        // read.
         let share = if total <= self.budget / 4 {
             1.0
         } else {
@@ -209,69 +138,74 @@ impl Plan {
         };
         let share = share.min(1.25 * end as f64 / rows as f64);
         let mut indexes = indexes.into_iter().flatten();
-        let columns = self.chunks(part).map(|(leaf, chunk)| {
-            let index = chunk
-                .offset_index
-                .as_ref()
-                .and_then(|range| Some((range.start, indexes.next()?)));
-            let least = if end < rows {
+        let columns = self.chunks(selection).map(|(leaf, chunk)| {
+            let index = chunk.offset_index.as_ref().and_then(|_| indexes.next());
+            let min_window = if end < rows {
                 16 * MIN_WINDOW
             } else {
                 MIN_WINDOW
             }
             .min(self.budget / 4 / self.leaves.len() as u64);
-            let window = ((chunk.bytes() as f64 * share) as u64)
-                .max(least)
+            let window = ((chunk.compressed_size() as f64 * share) as u64)
+                .max(min_window)
                 .max(MIN_WINDOW);
-            let column = self.column(part, (leaf, chunk), index, window as usize);
+            let column = self.column(selection, leaf, chunk, index, window as usize);
             column.map_err(|cause| cause.at(chunk.range.start).in_column(&leaf.name))
         });
         let columns = columns.collect::<Result<_>>()?;
-        Ok(GroupReader::new(self, columns, part.len(), end == rows))
+        Ok(RowGroupReader::new(
+            self,
+            columns,
+            selection.len(),
+            end == rows,
+        ))
     }
 
+    /// The reader of one chunk. `index` is its encoded offset index, if that was fetched.
     fn column(
         &self,
-        part: &Part,
-        (leaf, chunk): (&Arc<Leaf>, &Chunk),
-        index: Option<(u64, Bytes)>,
+        selection: &RowGroupSelection,
+        leaf: &Arc<LeafColumn>,
+        chunk: &ColumnChunk,
+        index: Option<Bytes>,
         window: usize,
-    ) -> Result<Column> {
-        let (rows, mut range) = (self.footer.groups[part.group].rows, chunk.range.clone());
-        if let Some(obstacle) = chunk.obstacle {
-            return Err(error!(Unsupported, "{obstacle}"));
+    ) -> Result<ColumnReader> {
+        let rows = self.footer.row_groups[selection.row_group].rows;
+        let mut range = chunk.range.clone();
+        if let Some(unreadable) = chunk.unreadable {
+            return Err(error!(Unsupported, "{unreadable}"));
         } else if range.end > self.footer.start {
             return Err(error!(
                 Corrupt,
                 "a column chunk of {} bytes passes the start of the footer",
-                chunk.bytes()
+                chunk.compressed_size()
             ));
-        } else if self.footer.has_short_sizes() {
-            range.end = self.footer.start.min(range.end + 100);
+        } else if self.footer.has_short_chunk_sizes() {
+            range.end = self.footer.start.min(range.end + DICTIONARY_HEADER_ROOM);
         }
-        // Even a null takes the full width, which no bytes in the file need to vouch for.
+        // Even a null takes a slot of the full width, which no bytes in the file have to back.
         leaf.limits
             .check(Limit::Items, leaf.conversion.width as u64)?;
-        let entries = index.is_none().then_some(chunk.values);
-        let Extract { ranges, wanted } = match index {
-            Some((at, index)) => extract(&index, &range, rows, &part.rows)
-                .map_err(|cause| damaged("the offset index", cause).at(at))?,
-            None => Extract {
+        let entries = index.is_none().then_some(chunk.num_values);
+        let PageSelection { ranges, wanted } = match index.zip(chunk.offset_index.as_ref()) {
+            Some((index, index_range)) => select_pages(&index, &range, rows, &selection.rows)
+                .map_err(|cause| damaged("the offset index", cause).at(index_range.start))?,
+            None => PageSelection {
                 ranges: vec![range],
-                wanted: part.rows.clone().into(),
+                wanted: selection.rows.clone().into(),
             },
         };
-        let pages = Pages::new(chunk.codec, ranges, entries, window)?;
-        let mut column = Column::new(Arc::clone(leaf), pages, chunk.range.start, wanted);
-        let behind_views = if leaf.conversion.gives_views() {
-            chunk.uncompressed as f64
+        let pages = PageReader::new(chunk.codec, ranges, entries, window)?;
+        let mut column = ColumnReader::new(Arc::clone(leaf), pages, chunk.range.start, wanted);
+        let behind_views = if leaf.conversion.makes_views() {
+            chunk.uncompressed_size as f64
         } else {
             0.0
         };
-        let entry_bytes =
-            column.slot_width() as f64 + (leaf.place.lists + leaf.place.defined + 1) as f64 / 8.0;
-        column.entries_in_row = chunk.values as f64 / rows as f64;
-        column.bytes_in_row = column.entries_in_row * entry_bytes + behind_views / rows as f64;
+        let entry_bytes = column.slot_width() as f64
+            + (leaf.level_info.rep_level + leaf.level_info.def_level + 1) as f64 / 8.0;
+        column.entries_per_row = chunk.num_values as f64 / rows as f64;
+        column.bytes_per_row = column.entries_per_row * entry_bytes + behind_views / rows as f64;
         Ok(column)
     }
 }

@@ -6,7 +6,7 @@ use crate::compress::Compression;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Encoding {
-    /// A dictionary where it pays, and plain values elsewhere.
+    /// A dictionary where that is smaller, and plain values elsewhere.
     #[default]
     Auto,
     /// Plain values.
@@ -230,7 +230,8 @@ impl ParquetWriteOptions {
         self
     }
 
-    /// The length to which the bounds of strings and binaries are shortened. The default is 64.
+    /// The length to which the min/max statistics of strings and binaries are truncated. The
+    /// default is 64.
     pub fn statistics_size(mut self, bytes: usize) -> Self {
         self.statistics_size = bytes;
         self

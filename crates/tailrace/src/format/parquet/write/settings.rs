@@ -1,4 +1,4 @@
-//! The options for writing, as text.
+//! The write options as keys and values in text.
 
 use super::options::{ColumnOptions, Encoding, PageVersion, ParquetWriteOptions, SortingColumn};
 use crate::compress::Compression;
@@ -7,7 +7,7 @@ use crate::settings::by_format::FormatOptions;
 use crate::settings::size::parse_size;
 use crate::settings::{Setting, normalise, parse_bool, parse_choice, parse_number};
 
-pub(super) const ENCODINGS: &[(&str, Encoding)] = &[
+const ENCODINGS: &[(&str, Encoding)] = &[
     ("auto", Encoding::Auto),
     ("plain", Encoding::Plain),
     ("dictionary", Encoding::Dictionary),
@@ -16,13 +16,25 @@ pub(super) const ENCODINGS: &[(&str, Encoding)] = &[
     ("byte-stream-split", Encoding::ByteStreamSplit),
 ];
 
+impl Encoding {
+    /// The name under which the option `parquet.encoding` takes it.
+    pub(super) fn setting_name(self) -> &'static str {
+        ENCODINGS
+            .iter()
+            .find(|row| row.1 == self)
+            .map_or("", |row| row.0)
+    }
+}
+
 /// A setting that passes its parsed value to a builder method.
 macro_rules! setting {
     ($key:literal, $method:ident, $parse:expr, $help:literal) => {
         Setting {
             key: concat!("parquet.", $key),
             help: $help,
-            apply: |options, _, text| change(options, |it| Ok(it.$method($parse(text)?))),
+            apply: |options, _, text| {
+                options.update(|parquet: ParquetWriteOptions| Ok(parquet.$method($parse(text)?)))
+            },
         }
     };
 }
@@ -35,11 +47,11 @@ macro_rules! column_setting {
             help: $help,
             apply: |options, name, text| {
                 let column = ColumnOptions::new().$method($parse(text)?);
-                change(options, |it| {
+                options.update(|parquet: ParquetWriteOptions| {
                     Ok(if name.is_empty() {
-                        it.all_columns(column)
+                        parquet.all_columns(column)
                     } else {
-                        it.column(name, column)
+                        parquet.column(name, column)
                     })
                 })
             },
@@ -123,7 +135,9 @@ pub(crate) static SETTINGS: &[Setting<FormatOptions>] = &[
     Setting {
         key: "parquet.metadata:KEY",
         help: "add a key-value pair to the footer",
-        apply: |options, key, value| change(options, |it| Ok(it.metadata(key, value))),
+        apply: |options, key, value| {
+            options.update(|parquet: ParquetWriteOptions| Ok(parquet.metadata(key, value)))
+        },
     },
     column_setting!(
         "encoding",
@@ -156,13 +170,6 @@ pub(crate) static SETTINGS: &[Setting<FormatOptions>] = &[
         "a bloom filter's share of false positives (0.01)"
     ),
 ];
-
-fn change(
-    options: &mut FormatOptions,
-    change: impl FnOnce(ParquetWriteOptions) -> Result<ParquetWriteOptions>,
-) -> Result<()> {
-    options.update(change)
-}
 
 fn parse_bytes(text: &str) -> Result<usize> {
     Ok(parse_size(text)?.try_into().unwrap_or(usize::MAX))
@@ -206,7 +213,7 @@ fn parse_sorting(text: &str) -> Result<Vec<SortingColumn>> {
     };
     Ok(text
         .split(',')
-        .filter(|it| !it.trim().is_empty())
+        .filter(|item| !item.trim().is_empty())
         .map(column)
         .collect())
 }

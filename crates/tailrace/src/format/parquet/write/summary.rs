@@ -1,41 +1,48 @@
-//! What a writer's summary says of each column.
+//! Adds up each column's chunks for the summary of a file.
 
 use std::collections::BTreeSet;
 
-use parquet::schema::types::ColumnDescriptor;
-
-use super::chunk::Chunk;
-use super::page::Wire;
-use super::plan::Column;
-use super::statistics::Statistics;
-use super::types::Order;
-use crate::format::parquet::bounds::bound;
+use super::column::chunk::EncodedChunk;
+use super::column::statistics::{ColumnStats, PlainBound};
+use super::plan::ColumnPlan;
+use crate::format::parquet::encoding::bound::decode_bound;
+use crate::format::parquet::metadata::enums::PageEncoding;
+use crate::format::parquet::metadata::types::SortOrder;
 use crate::info::ColumnInfo;
 
 /// One column's chunks in a file, taken together.
 #[derive(Clone, Default)]
-pub(super) struct Totals {
+pub(super) struct ColumnTotals {
     size: u64,
     uncompressed_size: u64,
-    encodings: BTreeSet<Wire>,
-    statistics: Statistics,
+    encodings: BTreeSet<PageEncoding>,
+    statistics: ColumnStats,
 }
 
-impl Totals {
-    pub(super) fn add(&mut self, chunk: &Chunk, column: &Column) {
+impl ColumnTotals {
+    pub(super) fn add(&mut self, chunk: &EncodedChunk, column: &ColumnPlan) {
         self.size += chunk.size;
         self.uncompressed_size += chunk.uncompressed_size;
         self.encodings.extend(chunk.encodings());
         self.statistics
-            .merge(&chunk.statistics, column.leaf.storage);
+            .merge(&chunk.statistics, &column.leaf.column_type);
     }
 
-    pub(super) fn into_info(self, column: &Column, descriptor: &ColumnDescriptor) -> ColumnInfo {
-        let (leaf, statistics) = (&column.leaf, self.statistics);
-        let side = |side: usize| {
-            let extreme = &statistics.bounds.as_ref()?[side];
-            bound(&extreme.bytes, descriptor, &leaf.value_type, extreme.exact)
+    pub(super) fn into_info(self, column: &ColumnPlan) -> ColumnInfo {
+        let leaf = &column.leaf;
+        let statistics = self.statistics;
+        let decode = |bound: &PlainBound| {
+            decode_bound(
+                &bound.bytes,
+                &leaf.column_type,
+                &leaf.value_type,
+                bound.exact,
+            )
         };
+        let [min, max] = statistics
+            .bounds
+            .as_ref()
+            .map_or([None, None], |bounds| bounds.each_ref().map(decode));
         ColumnInfo {
             path: leaf.path.clone(),
             field_id: leaf.field_id,
@@ -43,16 +50,16 @@ impl Totals {
             encodings: self
                 .encodings
                 .into_iter()
-                .map(|it| it.name().to_owned())
+                .map(|encoding| encoding.to_string())
                 .collect(),
             bytes: Some(self.size),
             uncompressed_bytes: Some(self.uncompressed_size),
             values: Some(statistics.slots),
             nulls: Some(statistics.nulls),
-            nans: (column.statistics && leaf.storage.order() == Order::Float)
+            nans: (column.statistics && leaf.column_type.sort_order() == SortOrder::Float)
                 .then_some(statistics.nans),
-            min: side(0),
-            max: side(1),
+            min,
+            max,
         }
     }
 }

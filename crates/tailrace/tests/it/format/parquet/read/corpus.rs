@@ -2,7 +2,10 @@
 
 use std::ffi::OsString;
 
-use arrow_schema::TimeUnit;
+use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
+use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
+use parquet::arrow::parquet_to_arrow_schema;
+use parquet::file::metadata::ParquetMetaDataReader;
 use tailrace::blocking::inspect;
 use tailrace::{ErrorKind, Format, WriteOptions};
 
@@ -10,6 +13,7 @@ use super::*;
 use crate::support::{corpus, python, write};
 
 const SPARK: &str = "int96_from_spark.parquet";
+const NO_CORPUS: &str = "TAILRACE_CORPUS names no corpus with Parquet files";
 
 #[test]
 fn each_file_reads_as_its_oracle_does_and_again_once_rewritten() {
@@ -17,9 +21,7 @@ fn each_file_reads_as_its_oracle_does_and_again_once_rewritten() {
         .into_iter()
         .filter(|file| !file.path.ends_with(SPARK))
         .collect();
-    if files.is_empty() {
-        return;
-    }
+    assert!(!files.is_empty(), "{NO_CORPUS}");
     let folder = tempfile::tempdir().unwrap();
     let jobs = files
         .iter()
@@ -64,14 +66,69 @@ fn each_file_reads_as_its_oracle_does_and_again_once_rewritten() {
     }
 }
 
+/// `field` without the intended differences from arrow-rs: intervals keep their months, `Null` is
+/// always nullable, and JSON and UUID are extension types.
+fn comparable(field: &Field) -> Field {
+    let child = |child: &Field| Arc::new(comparable(child));
+    let data_type = match field.data_type() {
+        DataType::Struct(fields) => {
+            DataType::Struct(fields.iter().map(|field| child(field)).collect())
+        }
+        DataType::List(item) => DataType::List(child(item)),
+        DataType::Map(entries, is_sorted) => DataType::Map(child(entries), *is_sorted),
+        DataType::Interval(_) => DataType::Interval(IntervalUnit::MonthDayNano),
+        other => other.clone(),
+    };
+    let is_nullable = field.is_nullable() || data_type.is_null();
+    let mut field = field
+        .clone()
+        .with_nullable(is_nullable)
+        .with_data_type(data_type);
+    field.metadata_mut().remove(EXTENSION_TYPE_NAME_KEY);
+    field.metadata_mut().remove(EXTENSION_TYPE_METADATA_KEY);
+    field
+}
+
+#[test]
+fn each_parquet_schema_converts_as_in_arrow_rs() {
+    const HINT_KEY: &[u8] = b"ARROW:schema";
+    let files = corpus("parquet");
+    assert!(!files.is_empty(), "{NO_CORPUS}");
+    for file in files {
+        println!("{}", file.path.display());
+        let mut bytes = std::fs::read(&file.path).unwrap();
+        let (rest, trailer) = bytes.split_last_chunk_mut::<8>().unwrap();
+        let start = rest.len() - u32::from_le_bytes(*trailer.first_chunk().unwrap()) as usize;
+        let footer = &mut rest[start..];
+        let theirs = ParquetMetaDataReader::decode_schema(footer).unwrap();
+        let theirs = parquet_to_arrow_schema(&theirs, None).unwrap();
+
+        // Under another key the stored Arrow schema has no effect.
+        if let Some(at) = footer
+            .windows(HINT_KEY.len())
+            .position(|key| key == HINT_KEY)
+        {
+            footer[at] = b'_';
+        }
+        let ours = inspect(Bytes::from(bytes), ReadOptions::new())
+            .unwrap()
+            .schema;
+        let [ours, theirs] = [ours.fields(), theirs.fields()].map(|fields| {
+            fields
+                .iter()
+                .map(|field| comparable(field))
+                .collect::<Vec<_>>()
+        });
+        assert_eq!(ours, theirs);
+    }
+}
+
 #[test]
 fn far_dates_from_spark_need_a_coarser_unit() {
-    let Some(file) = corpus("parquet")
+    let file = corpus("parquet")
         .into_iter()
         .find(|file| file.path.ends_with(SPARK))
-    else {
-        return;
-    };
+        .unwrap_or_else(|| panic!("the corpus lacks {SPARK}"));
     let error = read(file.path.as_path(), ReadOptions::new()).unwrap_err();
     assert_eq!(
         (error.kind(), error.column()),

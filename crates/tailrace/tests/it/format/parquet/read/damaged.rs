@@ -20,7 +20,8 @@ fn refusal(file: impl Into<Source>, kind: ErrorKind, words: &str) -> Error {
 
 #[test]
 fn each_fault_in_a_page_is_named_with_its_column_and_offset() {
-    let (required, optional) = (Column::required(INT32), Column::optional(INT32));
+    let required = Column::required(INT32);
+    let optional = Column::optional(INT32);
     let repeated = Column {
         repetition: 2,
         ..required.clone()
@@ -251,7 +252,7 @@ fn altered_files_give_valid_arrays_or_an_error() {
         .map(|file| std::fs::read(file.path).unwrap());
     let mut files: Vec<_> = public.filter(|file| file.len() < 5000).collect();
     while files.len() < 100 {
-        let schema = random::schema(rng, &|it| !matches!(it, DataType::Union(..)));
+        let schema = random::schema(rng, &|data_type| !matches!(data_type, DataType::Union(..)));
         let options = WriteOptions::new().compression(tailrace::Codec::None);
         files.extend(
             write(
@@ -268,7 +269,8 @@ fn altered_files_give_valid_arrays_or_an_error() {
     for round in 0..rounds {
         let mut file = files[round % files.len()].clone();
         for _ in 0..rng.usize(1..4) {
-            let (end, any) = (file.len() >> rng.u8(..3), rng.u8(..));
+            let end = file.len() >> rng.u8(..3);
+            let any = rng.u8(..);
             let at = rng.usize(4..end);
             file[at] = rng
                 .choice([0, 0xff, file[at].wrapping_add(1), file[at] ^ 0x10, any])

@@ -91,7 +91,7 @@ fn a_dictionary_inside_a_list_survives() {
         .into_parts()
         .1
         .pop()
-        .map(|it| (Field::new("item", it.data_type().clone(), true), it))
+        .map(|items| (Field::new("item", items.data_type().clone(), true), items))
         .unwrap();
     let lists = ListArray::new(
         Arc::new(item.with_dict_is_ordered(true)),

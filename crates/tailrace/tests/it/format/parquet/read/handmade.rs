@@ -104,7 +104,11 @@ impl Page {
     }
 
     fn bytes(&self) -> Vec<u8> {
-        let details = Struct((1..).zip(self.details.iter().map(|it| Int(*it))).collect());
+        let details = Struct(
+            (1..)
+                .zip(self.details.iter().map(|number| Int(*number)))
+                .collect(),
+        );
         let sizes = [
             (1, Int(self.kind)),
             (2, Int(self.uncompressed)),
@@ -178,14 +182,12 @@ impl Column {
 
     pub fn file(&self, rows: i64, pages: &[Page]) -> Bytes {
         let bytes: Vec<u8> = pages.iter().flat_map(Page::bytes).collect();
-        let (size, values) = (
-            bytes.len() as i64,
-            pages
-                .iter()
-                .filter(|page| page.kind != 2)
-                .map(|page| page.details[0])
-                .sum(),
-        );
+        let size = bytes.len() as i64;
+        let values = pages
+            .iter()
+            .filter(|page| page.kind != 2)
+            .map(|page| page.details[0])
+            .sum();
         let metadata = [
             (4, Int(self.codec)),
             (5, Int(values)),

@@ -8,7 +8,7 @@ use super::handmade::{BYTE_ARRAY, Column, INT32, PLAIN, Page, Value, ints};
 use super::*;
 
 fn bounds(column: &ColumnInfo) -> Option<[String; 2]> {
-    let show = |bound: &Option<Bound>| bound.as_ref().map(|it| cell(it.value.get().0, 0));
+    let show = |bound: &Option<Bound>| bound.as_ref().map(|bound| cell(bound.value.get().0, 0));
     Some([show(&column.min)?, show(&column.max)?])
 }
 
@@ -129,7 +129,9 @@ fn legacy_bounds_count_only_where_their_order_was_right() {
         .file(1, &[Page::data(1, PLAIN, ints(&[0]))]);
         bounds(&inspect(file, ReadOptions::new()).unwrap().columns[0])
     };
-    let (low, high, float) = (ints(&[-1]), ints(&[1]), || Column::required(4));
+    let low = ints(&[-1]);
+    let high = ints(&[1]);
+    let float = || Column::required(4);
     assert_eq!(
         described(Column::required(INT32), &low, &high).unwrap(),
         ["-1", "1"]

@@ -73,16 +73,20 @@ fn rows(ranges: impl IntoIterator<Item = Range<u64>>) -> ReadOptions {
 
 /// The rows of `batches` in the sorted `ranges`.
 fn slices(batches: &[RecordBatch], ranges: &[Range<u64>]) -> Vec<RecordBatch> {
-    let (mut first, mut slices) = (0, Vec::new());
+    let mut first = 0;
+    let mut slices = Vec::new();
     for batch in batches {
         let end = first + batch.num_rows() as u64;
         let parts = ranges
             .iter()
             .map(|range| range.start.max(first)..range.end.min(end))
-            .filter(|it| !it.is_empty());
-        slices.extend(
-            parts.map(|it| batch.slice((it.start - first) as usize, (it.end - it.start) as usize)),
-        );
+            .filter(|part| !part.is_empty());
+        slices.extend(parts.map(|part| {
+            batch.slice(
+                (part.start - first) as usize,
+                (part.end - part.start) as usize,
+            )
+        }));
         first = end;
     }
     slices

@@ -57,7 +57,8 @@ fn one_large_row_group_is_read_in_windows_inside_the_budget() {
         std::slice::from_ref(&written),
         small_pages(3001).set_dictionary_enabled(false),
     );
-    let (watched, budget) = (Watched::new(&file), Budget::new(4 << 20));
+    let watched = Watched::new(&file);
+    let budget = Budget::new(4 << 20);
     let mut reader =
         Reader::open(watched.source(), ReadOptions::new().budget(budget.clone())).unwrap();
     let mut rows = reader.next().unwrap().unwrap().num_rows();

@@ -63,7 +63,8 @@ fn columns_rows_and_limits_fetch_only_what_they_need() {
 #[test]
 fn row_groups_are_chosen_by_number_or_by_bytes() {
     let (all, file) = large(4);
-    let (watched, quarter) = (Watched::new(&file), ROWS / 4);
+    let watched = Watched::new(&file);
+    let quarter = ROWS / 4;
     let chosen = batches(watched.source(), ReadOptions::new().groups([3, 1]));
     assert_eq!(
         joined(&chosen),
@@ -123,10 +124,8 @@ fn nested_fields_are_chosen_by_path_or_id() {
             Field::new(name, data_type, true).with_metadata([("PARQUET:field_id", id.to_string())]),
         )
     };
-    let (sku, price) = (
-        field("sku", DataType::Utf8, 7),
-        field("price", DataType::Int64, 8),
-    );
+    let sku = field("sku", DataType::Utf8, 7);
+    let price = field("price", DataType::Int64, 8);
     let columns: Vec<ArrayRef> = vec![
         Arc::new(StringArray::from(vec!["a", "b", "c"])),
         Arc::new(Int64Array::from(vec![1, 2, 3])),

@@ -22,7 +22,8 @@ fn statistics(file: &Bytes) -> Statistics {
 }
 
 fn summarise(batch: RecordBatch, words: &str) -> ColumnInfo {
-    let (file, rows) = (MemoryFile::new(), batch.num_rows());
+    let file = MemoryFile::new();
+    let rows = batch.num_rows();
     let options = settings(words).unwrap().format(Format::Parquet);
     let mut writer = Writer::create(&file, batch.schema(), options).unwrap();
     writer.write(batch).unwrap();
@@ -99,7 +100,7 @@ fn a_nan_leaves_its_chunk_no_bounds_and_no_index_by_which_to_skip_it() {
     let described = |group: usize| {
         let chunk = metadata.row_group(group).column(0);
         let found = chunk.statistics().unwrap();
-        let bounds = [found.min_bytes_opt(), found.max_bytes_opt()].map(|it| it.is_some());
+        let bounds = [found.min_bytes_opt(), found.max_bytes_opt()].map(|bound| bound.is_some());
         (
             found.nan_count_opt(),
             bounds,
@@ -150,18 +151,18 @@ fn a_long_maximum_is_rounded_up_to_valid_text_and_marked() {
         ("abc\u{7f}z", "abc\u{7f}", "abc\u{80}", false),
         ("\u{10ffff}z", "\u{10ffff}", "\u{10ffff}z", true),
     ];
-    for (value, least, greatest, is_exact) in cases {
+    for (value, min, max, is_exact) in cases {
         let found = statistics(&write(
             &[column(StringArray::from(vec![value]))],
             "statistics-size=4",
         ));
         assert_eq!(
             (found.min_bytes_opt().unwrap(), found.min_is_exact()),
-            (least.as_bytes(), false)
+            (min.as_bytes(), false)
         );
         assert_eq!(
             (found.max_bytes_opt().unwrap(), found.max_is_exact()),
-            (greatest.as_bytes(), is_exact)
+            (max.as_bytes(), is_exact)
         );
     }
     let found = statistics(&write(

@@ -116,9 +116,11 @@ fn other_value_types_come_back_with_their_type_and_order() {
         Arc::new(Int64Array::from_iter_values(descending().map(i64::from))),
         Arc::new(Float32Array::from_iter_values(descending().map(f32::from))),
         Arc::new(Decimal128Array::from_iter_values(
-            descending().map(|it| i128::from(it) - 5),
+            descending().map(|number| i128::from(number) - 5),
         )),
-        Arc::new(FixedSizeBinaryArray::try_from_iter(descending().map(|it: u8| [it; 3])).unwrap()),
+        Arc::new(
+            FixedSizeBinaryArray::try_from_iter(descending().map(|byte: u8| [byte; 3])).unwrap(),
+        ),
         Arc::new(Date32Array::from_iter_values(descending().map(i32::from))),
     ];
     for values in all {
@@ -197,7 +199,9 @@ fn an_ordered_dictionary_may_grow_but_a_new_order_starts_a_row_group() {
 #[test]
 fn a_row_group_ends_before_its_dictionary_outgrows_the_keys() {
     let batch = |first: i32| {
-        let values: Vec<_> = (first..first + 100).map(|it| it.to_string()).collect();
+        let values: Vec<_> = (first..first + 100)
+            .map(|number| number.to_string())
+            .collect();
         words(
             &[0, 99],
             &values.iter().map(String::as_str).collect::<Vec<_>>(),

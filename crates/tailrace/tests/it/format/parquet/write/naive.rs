@@ -58,27 +58,25 @@ impl Found {
         assert_eq!(bounds.is_some(), !self.values.is_empty());
         let [min, max] = bounds?.map(|plain| value(plain, column));
         let order = |a: &&Value, b: &&Value| a.partial_cmp(b).unwrap();
-        let (least, greatest) = (
-            self.values.iter().min_by(order)?,
-            self.values.iter().max_by(order)?,
-        );
+        let true_min = self.values.iter().min_by(order)?;
+        let true_max = self.values.iter().max_by(order)?;
         assert!(
-            min <= *least && max >= *greatest,
-            "{min:?} to {max:?} misses {least:?} or {greatest:?}"
+            min <= *true_min && max >= *true_max,
+            "{min:?} to {max:?} misses {true_min:?} or {true_max:?}"
         );
         if !self
             .values
             .iter()
-            .any(|it| matches!(it, Value::Bytes(bytes) if bytes.len() > LIMIT))
+            .any(|value| matches!(value, Value::Bytes(bytes) if bytes.len() > LIMIT))
         {
-            assert_eq!((&min, &max), (least, greatest));
+            assert_eq!((&min, &max), (true_min, true_max));
         }
         assert!(!matches!(min, Value::Float(zero) if zero.to_bits() == 0.0f64.to_bits()));
         assert!(!matches!(max, Value::Float(zero) if zero.to_bits() == (-0.0f64).to_bits()));
         if column.converted_type() == ConvertedType::UTF8 {
             assert!(bounds?.iter().all(|plain| str::from_utf8(plain).is_ok()));
         }
-        Some([min == *least, max == *greatest])
+        Some([min == *true_min, max == *true_max])
     }
 }
 
@@ -99,9 +97,9 @@ fn read_pages<T: DataType>(
             )
             .unwrap();
         assert_eq!(read, *rows);
-        let all = values.iter().map(|it| value(it.as_bytes(), column));
+        let all = values.iter().map(|stored| value(stored.as_bytes(), column));
         let (nans, numbers): (Vec<_>, _) =
-            all.partition(|it| matches!(it, Value::Float(float) if float.is_nan()));
+            all.partition(|value| matches!(value, Value::Float(float) if float.is_nan()));
         Found {
             values: numbers,
             nulls: slots - values.len(),
@@ -143,10 +141,8 @@ fn check_index(index: &Index, pages: &[Found], column: &ColumnDescriptor) {
 }
 
 pub(super) fn check_statistics(file: &Bytes) {
-    let (metadata, reader) = (
-        super::metadata(file),
-        SerializedFileReader::new(file.clone()).unwrap(),
-    );
+    let metadata = super::metadata(file);
+    let reader = SerializedFileReader::new(file.clone()).unwrap();
     for (number, group) in metadata.row_groups().iter().enumerate() {
         let indexes = metadata.page_index_for_row_group(number);
         for (leaf, chunk) in group.columns().iter().enumerate() {
@@ -161,7 +157,7 @@ pub(super) fn check_statistics(file: &Bytes) {
 
             let starts: Vec<_> = locations
                 .iter()
-                .map(|it| it.first_row_index)
+                .map(|page| page.first_row_index)
                 .chain([group.num_rows()])
                 .collect();
             let rows: Vec<_> = starts
@@ -174,14 +170,16 @@ pub(super) fn check_statistics(file: &Bytes) {
                 .get_column_reader(leaf)
                 .unwrap()
             {
-                ColumnReader::BoolColumnReader(it) => read_pages(it, &rows, column),
-                ColumnReader::Int32ColumnReader(it) => read_pages(it, &rows, column),
-                ColumnReader::Int64ColumnReader(it) => read_pages(it, &rows, column),
-                ColumnReader::Int96ColumnReader(it) => read_pages(it, &rows, column),
-                ColumnReader::FloatColumnReader(it) => read_pages(it, &rows, column),
-                ColumnReader::DoubleColumnReader(it) => read_pages(it, &rows, column),
-                ColumnReader::ByteArrayColumnReader(it) => read_pages(it, &rows, column),
-                ColumnReader::FixedLenByteArrayColumnReader(it) => read_pages(it, &rows, column),
+                ColumnReader::BoolColumnReader(reader) => read_pages(reader, &rows, column),
+                ColumnReader::Int32ColumnReader(reader) => read_pages(reader, &rows, column),
+                ColumnReader::Int64ColumnReader(reader) => read_pages(reader, &rows, column),
+                ColumnReader::Int96ColumnReader(reader) => read_pages(reader, &rows, column),
+                ColumnReader::FloatColumnReader(reader) => read_pages(reader, &rows, column),
+                ColumnReader::DoubleColumnReader(reader) => read_pages(reader, &rows, column),
+                ColumnReader::ByteArrayColumnReader(reader) => read_pages(reader, &rows, column),
+                ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+                    read_pages(reader, &rows, column)
+                }
             };
             let is_unordered = column.sort_order() == SortOrder::UNDEFINED;
             let is_unbounded = is_unordered || pages.iter().any(|page| page.nans > 0);
@@ -206,9 +204,9 @@ pub(super) fn check_statistics(file: &Bytes) {
                 .min_bytes_opt()
                 .zip(statistics.max_bytes_opt())
                 .map(Into::into);
-            if let Some([is_least, is_greatest]) = whole.check_bounds(bounds, column) {
-                assert!(is_least || !statistics.min_is_exact());
-                assert!(is_greatest || !statistics.max_is_exact());
+            if let Some([is_min_exact, is_max_exact]) = whole.check_bounds(bounds, column) {
+                assert!(is_min_exact || !statistics.min_is_exact());
+                assert!(is_max_exact || !statistics.max_is_exact());
             }
         }
     }

@@ -48,7 +48,7 @@ fn every_codec_in_both_page_versions() {
     ];
     for (codec, name) in codecs
         .into_iter()
-        .filter(|it| it.1 != "BROTLI" || cfg!(feature = "brotli"))
+        .filter(|codec| codec.1 != "BROTLI" || cfg!(feature = "brotli"))
     {
         for (version, kind) in [("v1", PageType::DATA_PAGE), ("v2", PageType::DATA_PAGE_V2)] {
             let file = write(
@@ -132,7 +132,8 @@ fn bloom_filters_hold_the_values_of_plain_and_dictionary_pages() {
     let filter = |group: usize, leaf| {
         Sbbf::read_from_column_chunk(metadata.row_group(group).column(leaf), &file).unwrap()
     };
-    let (ids, names) = (filter(0, 0).unwrap(), filter(1, 1).unwrap());
+    let ids = filter(0, 0).unwrap();
+    let names = filter(1, 1).unwrap();
     assert!((0..900i64).all(|id| ids.check(&id)));
     assert!((1000..11_000i64).filter(|id| ids.check(id)).count() < 200);
     assert!((0..50).all(|name| names.check(format!("name {name}").as_str())));
@@ -182,7 +183,7 @@ fn encoding_statistics_count_the_pages() {
         .iter();
     assert_eq!(
         counts
-            .map(|it| (it.page_type, it.encoding, it.count))
+            .map(|stats| (stats.page_type, stats.encoding, stats.count))
             .collect::<Vec<_>>(),
         [
             (PageType::DICTIONARY_PAGE, Encoding::PLAIN, 1),
@@ -226,7 +227,7 @@ fn the_builder_and_text_settings_give_the_same_file() {
         .sorting_columns()
         .unwrap()
         .iter()
-        .map(|it| (it.column_idx, it.descending, it.nulls_first));
+        .map(|key| (key.column_idx, key.descending, key.nulls_first));
     assert_eq!(
         sorting.collect::<Vec<_>>(),
         [(0, false, false), (3, true, true)]

@@ -61,7 +61,8 @@ fn words(rng: &mut Rng) -> String {
 fn case(seed: u64, allow: random::Allow) -> (Vec<RecordBatch>, Bytes) {
     let mut rng = Rng::with_seed(seed);
     let schema = random::schema(&mut rng, allow);
-    let (batches, words) = (random::batches(&mut rng, &schema, 150), words(&mut rng));
+    let batches = random::batches(&mut rng, &schema, 150);
+    let words = words(&mut rng);
     let types: Vec<_> = schema
         .fields()
         .iter()
@@ -98,7 +99,9 @@ fn statistics_and_page_indexes_match_naive_bounds() {
 #[test]
 fn pyarrow_reads_the_same_rows() {
     // pyarrow gives an interval as its twelve bytes.
-    let allow = |it: &DataType| keeps_its_numbers(it) && !matches!(it, DataType::Interval(_));
+    let allow = |data_type: &DataType| {
+        keeps_its_numbers(data_type) && !matches!(data_type, DataType::Interval(_))
+    };
     let folder = Folder::new();
     let cases: Vec<_> = (3000..3200)
         .map(|seed| (seed.to_string(), case(seed, &allow)))
@@ -107,7 +110,8 @@ fn pyarrow_reads_the_same_rows() {
         .iter()
         .for_each(|(name, (_, file))| drop(folder.add(name, file)));
     folder.read_with(python_command("parquet_to_ipc.py"), &["pyarrow"]);
-    let (mut errors, mut unread) = (Vec::new(), 0);
+    let mut errors = Vec::new();
+    let mut unread = 0;
     for (name, (batches, _)) in cases {
         println!("comparing seed {name}");
         match folder.result(&name, "pyarrow") {

@@ -64,7 +64,7 @@ fn samples() -> Vec<(&'static str, RecordBatch)> {
     let mut arrays = Vec::from(direct.map(|name| (name, through(&[name]))));
     // Whole microseconds, which the compatible setting can store.
     let thousands: ArrayRef = Arc::new(Int64Array::from_iter(
-        rows().map(|row| row.map(|it| 1000 * i64::from(it))),
+        rows().map(|row| row.map(|number| 1000 * i64::from(number))),
     ));
     arrays.extend(from_int64.map(|name| (name, cast(&thousands, &name.parse().unwrap()).unwrap())));
     arrays.extend(
@@ -80,13 +80,13 @@ fn samples() -> Vec<(&'static str, RecordBatch)> {
         ["ListView(Int32)", "FixedSizeList(1 x Int32)"]
             .map(|name| (name, through(&["List(Int32)", name]))),
     );
-    let keys = Int32Array::from_iter(rows().map(|row| row.map(|it| it - 1)));
+    let keys = Int32Array::from_iter(rows().map(|row| row.map(|number| number - 1)));
     let pairs =
         StructArray::try_from(vec![("x", numbers.clone()), ("y", through(&["Utf8"]))]).unwrap();
     let offsets: Vec<_> = (0..=32).collect();
     let months = IntervalYearMonthArray::from_iter(rows());
     let days = IntervalDayTimeArray::from_iter(
-        rows().map(|row| row.map(|it| types::IntervalDayTime::new(it, it))),
+        rows().map(|row| row.map(|number| types::IntervalDayTime::new(number, number))),
     );
     let others: [(_, ArrayRef); 11] = [
         ("Null", Arc::new(NullArray::new(32))),
@@ -158,7 +158,9 @@ fn samples() -> Vec<(&'static str, RecordBatch)> {
 
 /// Whether `found` means what `expected` does, in whatever type the reader chose.
 fn compare(expected: &ArrayRef, found: &ArrayRef) -> Result<(), String> {
-    let is_time = |it: &DataType| it.is_temporal() && !matches!(it, DataType::Duration(_));
+    let is_time = |data_type: &DataType| {
+        data_type.is_temporal() && !matches!(data_type, DataType::Duration(_))
+    };
     if is_time(expected.data_type()) && !is_time(found.data_type()) {
         return Err(format!("read as {}", found.data_type()));
     }
@@ -189,7 +191,8 @@ fn compare(expected: &ArrayRef, found: &ArrayRef) -> Result<(), String> {
 
 /// Checks that each reader reads every type but those listed for it, as `docs/parquet.md` says.
 fn check(python: Command, words: &str, unknown: &[(&str, &[&str])]) {
-    let (folder, samples) = (Folder::new(), samples());
+    let folder = Folder::new();
+    let samples = samples();
     for (number, (_, batch)) in samples.iter().enumerate() {
         folder.add(
             &number.to_string(),
@@ -249,10 +252,8 @@ fn current_readers_read_each_type_that_they_know() {
 #[test]
 fn old_readers_read_each_type_that_they_know_and_more_with_the_compatible_setting() {
     let newer = ["Float16", "Decimal32(5, 2)", "Decimal64(12, 2)"];
-    let (pyarrow, polars) = (
-        INTERVALS,
-        [&INTERVALS[..], &["Decimal256(50, 2)", "Map"]].concat(),
-    );
+    let pyarrow = INTERVALS;
+    let polars = [&INTERVALS[..], &["Decimal256(50, 2)", "Map"]].concat();
     let (Some(first), Some(second)) = (
         old_python("parquet_to_ipc.py"),
         old_python("parquet_to_ipc.py"),

@@ -15,7 +15,9 @@ use crate::support::{self, python_command, random};
 fn batches_of_one_row_fill_the_same_pages_as_one_batch() {
     for seed in 0..20 {
         let mut rng = Rng::with_seed(seed);
-        let schema = random::schema(&mut rng, &|it| !matches!(it, DataType::Union(..)));
+        let schema = random::schema(&mut rng, &|data_type| {
+            !matches!(data_type, DataType::Union(..))
+        });
         let whole = random::batch(&mut rng, &schema, 120);
         let rows: Vec<_> = (0..120).map(|row| whole.slice(row, 1)).collect();
         let words = "page-rows=50 compression=none";
@@ -65,7 +67,8 @@ fn pages_that_point_into_their_batches_hold_the_right_values() {
 
 #[test]
 fn pages_of_nulls_in_every_encoding_and_version() {
-    let (folder, mut cases) = (Folder::new(), Vec::new());
+    let folder = Folder::new();
+    let mut cases = Vec::new();
     for encoding in [
         "auto",
         "plain",
@@ -82,7 +85,7 @@ fn pages_of_nulls_in_every_encoding_and_version() {
                 DataType::Boolean,
             ];
             let batch = RecordBatch::try_from_iter(
-                columns.map(|it| (it.to_string(), new_null_array(&it, 100))),
+                columns.map(|data_type| (data_type.to_string(), new_null_array(&data_type, 100))),
             );
             let batches = [batch.unwrap()];
             let file = write(
@@ -150,7 +153,9 @@ fn rows_without_columns_are_counted() {
 fn long_runs_and_full_pages_of_random_types() {
     for seed in 0..4 {
         let mut rng = Rng::with_seed(seed);
-        let schema = random::schema(&mut rng, &|it| !matches!(it, DataType::Union(..)));
+        let schema = random::schema(&mut rng, &|data_type| {
+            !matches!(data_type, DataType::Union(..))
+        });
         let batches = [random::batch(&mut rng, &schema, 3000)];
         let file = write(&batches, "page-rows=2500");
         naive::check_statistics(&file);

@@ -84,7 +84,8 @@ fn what_is_expanded_counts_at_its_full_size() {
 
 #[test]
 fn a_small_batch_that_expands_to_many_row_groups_keeps_near_the_budget() {
-    let (batch, budget) = (column(keyed(noise(10), 40_000)), Budget::new(1 << 20));
+    let batch = column(keyed(noise(10), 40_000));
+    let budget = Budget::new(1 << 20);
     let options = settings("encoding=plain compression=none row-group-bytes=1MiB").unwrap();
     let options = options.budget(budget.clone());
     let file = support::write(

@@ -142,7 +142,10 @@ fn a_decimal_keeps_to_its_precision_in_every_width() {
         (DataType::Decimal256, &[4, 18, 39, 76]),
     ];
     for (decimal, precisions) in widths {
-        for (digits, sign) in precisions.iter().flat_map(|it| [(*it, ""), (*it, "-")]) {
+        for (digits, sign) in precisions
+            .iter()
+            .flat_map(|digits| [(*digits, ""), (*digits, "-")])
+        {
             let data_type = decimal(digits, 0);
             let batch = |magnitude: String| {
                 let number = i256::from_string(&format!("{sign}{magnitude}")).unwrap();
@@ -244,7 +247,8 @@ fn the_compatible_setting_stores_classic_types() {
         ),
     ];
     for (given, stored) in cases {
-        let (file, expected) = (write(&[column(given)], "compatible=true"), [column(stored)]);
+        let file = write(&[column(given)], "compatible=true");
+        let expected = [column(stored)];
         assert_eq!(read_back(&file), expected);
         assert_same_rows(&read_by_crate(&file), &expected);
     }

@@ -1,0 +1,230 @@
+//! Decodes the hybrid, and the deprecated `BIT_PACKED` encoding of levels.
+
+use bytes::Bytes;
+
+use crate::error::{Error, Result, error};
+use crate::format::parquet::metadata::varint::read_varint;
+use crate::kernel::bitmap::Bitmap;
+use crate::kernel::gather::greatest;
+use crate::kernel::unpack::{unpack, word_at};
+
+pub(crate) struct RleDecoder {
+    data: Bytes,
+    width: usize,
+    run: Run,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Run {
+    /// The numbers not yet read.
+    left: usize,
+    /// The repeated number, or `None` if the run is packed.
+    repeated: Option<u32>,
+    /// Where the next packed number starts.
+    bit: usize,
+    /// Where the next run starts.
+    end: usize,
+}
+
+/// Reusable buffers for decoded values.
+#[derive(Default)]
+pub(crate) struct RleScratch {
+    wide: Vec<u32>,
+    narrow: Vec<u8>,
+}
+
+#[cold]
+fn ends_early() -> Error {
+    error!(
+        Corrupt,
+        "a page has fewer levels or values than its header claims"
+    )
+}
+
+impl Run {
+    #[inline(always)]
+    fn next(&self, data: &[u8], width: usize) -> Result<Self> {
+        let mut rest = data.get(self.end..).unwrap_or_default();
+        let head = read_varint(&mut rest)
+            .and_then(|head| u32::try_from(head).ok())
+            .ok_or_else(ends_early)? as usize;
+        let count = head / 2;
+        let start = data.len() - rest.len();
+        if head.is_multiple_of(2) {
+            let bytes = width.div_ceil(8);
+            let number = word_at(rest, 0) & ((1 << (8 * bytes)) - 1);
+            let run = Self {
+                left: count,
+                repeated: Some(number as u32),
+                bit: 0,
+                end: start + bytes,
+            };
+            return if bytes <= rest.len() {
+                Ok(run)
+            } else {
+                Err(ends_early())
+            };
+        }
+        // Some writers leave out the padding of the last run.
+        let bytes = count.saturating_mul(width);
+        let left = if bytes <= rest.len() {
+            count.saturating_mul(8)
+        } else {
+            rest.len() * 8 / width
+        };
+        Ok(Self {
+            left,
+            repeated: None,
+            bit: start * 8,
+            end: start.saturating_add(bytes),
+        })
+    }
+}
+
+impl RleDecoder {
+    /// Decodes values of `width` bits, at most 32.
+    pub(crate) fn new(data: Bytes, width: usize) -> Self {
+        Self {
+            data,
+            width,
+            run: Run::default(),
+        }
+    }
+
+    /// Decodes values that are all bit-packed, with no run header. `width` is not zero.
+    pub(crate) fn packed(data: Bytes, width: usize) -> Self {
+        let run = Run {
+            left: data.len() * 8 / width,
+            repeated: None,
+            bit: 0,
+            end: data.len(),
+        };
+        Self { data, width, run }
+    }
+
+    /// Takes a 4-byte length, and that many bytes of runs, off the front of `data`.
+    pub(crate) fn length_prefixed(data: &mut Bytes, width: usize) -> Result<Self> {
+        match data
+            .split_first_chunk()
+            .map(|(len, rest)| (u32::from_le_bytes(*len) as usize, rest.len()))
+        {
+            Some((len, room)) if len <= room => {
+                Ok(Self::new(data.split_to(4 + len).slice(4..), width))
+            }
+            _ => Err(error!(
+                Corrupt,
+                "levels or booleans pass the end of their page"
+            )),
+        }
+    }
+
+    /// Takes `count` levels off the front of `data`, in the encoding that packs from the highest
+    /// bit (Encodings.md, "Bit-packed (Deprecated)").
+    pub(crate) fn deprecated_bit_packed(
+        data: &mut Bytes,
+        width: usize,
+        count: usize,
+    ) -> Result<Self> {
+        let len = count.saturating_mul(width).div_ceil(8);
+        let mut bits = Bitmap::default();
+        let stored = (len <= data.len())
+            .then(|| data.split_to(len))
+            .ok_or_else(ends_early)?;
+        for at in (0..count).flat_map(|level| (level * width..(level + 1) * width).rev()) {
+            bits.fill(stored[at / 8] << (at % 8) >= 0x80, 1);
+        }
+        Ok(Self::packed(Bytes::copy_from_slice(bits.bytes()), width))
+    }
+
+    /// Calls `visit` with each run that holds some of the next `count` values, and with how many it
+    /// holds.
+    #[inline(always)]
+    fn for_each_run(
+        &mut self,
+        mut count: usize,
+        mut visit: impl FnMut(&[u8], &Run, usize),
+    ) -> Result<()> {
+        let data = &self.data[..];
+        let mut run = self.run;
+        while count > 0 {
+            while run.left == 0 {
+                run = run.next(data, self.width)?;
+            }
+            let part = count.min(run.left);
+            visit(data, &run, part);
+            run.left -= part;
+            run.bit += part * self.width;
+            count -= part;
+        }
+        self.run = run;
+        Ok(())
+    }
+
+    pub(crate) fn read<'a>(
+        &mut self,
+        count: usize,
+        scratch: &'a mut RleScratch,
+    ) -> Result<&'a [u32]> {
+        if scratch.wide.len() < count {
+            scratch.wide.resize(count, 0);
+        }
+        let width = self.width;
+        let mut done = 0;
+        self.for_each_run(count, |data, run, part| {
+            let out = &mut scratch.wide[done..done + part];
+            match run.repeated {
+                Some(number) => out.fill(number),
+                None => unpack(data, run.bit, width, out),
+            }
+            done += part;
+        })?;
+        Ok(&scratch.wide[..count])
+    }
+
+    /// Decodes the next `count` levels into one bitmap for each level: bitmap `n` marks the levels
+    /// above `n`.
+    pub(crate) fn read_bitmaps(
+        &mut self,
+        count: usize,
+        bitmaps: &mut [Bitmap],
+        scratch: &mut RleScratch,
+    ) -> Result<()> {
+        bitmaps.iter_mut().for_each(Bitmap::clear);
+        if self.run.left == 0 {
+            self.run = self.run.next(&self.data, self.width)?;
+        }
+        let mut max_level = 0;
+        if let Some(level) = self.run.repeated.filter(|_| self.run.left >= count) {
+            self.run.left -= count;
+            (0..)
+                .zip(bitmaps.iter_mut())
+                .for_each(|(below, bitmap)| bitmap.fill(level > below, count));
+            max_level = level;
+        } else if let [bitmap] = bitmaps {
+            self.for_each_run(count, |data, run, part| match run.repeated {
+                Some(level) => {
+                    max_level = max_level.max(level);
+                    bitmap.fill(level > 0, part);
+                }
+                None => bitmap.extend(data, run.bit..run.bit + part),
+            })?;
+        } else {
+            max_level = greatest(self.read(count, scratch)?);
+            scratch.narrow.clear();
+            scratch
+                .narrow
+                .extend(scratch.wide[..count].iter().map(|level| *level as u8));
+            (0..=u8::MAX)
+                .zip(bitmaps.iter_mut())
+                .for_each(|(below, bitmap)| bitmap.extend_above(&scratch.narrow, below));
+        }
+        if max_level as usize > bitmaps.len() {
+            return Err(error!(
+                Corrupt,
+                "a level is {max_level}, and the schema allows {}",
+                bitmaps.len()
+            ));
+        }
+        Ok(())
+    }
+}

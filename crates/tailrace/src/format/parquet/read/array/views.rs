@@ -1,0 +1,345 @@
+//! Buffers strings and binaries as Arrow views of the pages that hold them.
+//!
+//! Values are checked once, as they are parsed, and arrays are built without a second check. That
+//! rests on the invariant of [`ViewQueue`], whose fields only this file can reach.
+
+use std::sync::Arc;
+
+use arrow_array::types::{BinaryType, ByteArrayType, LargeBinaryType, LargeUtf8Type, Utf8Type};
+use arrow_array::{ArrayRef, BinaryViewArray, GenericByteArray, StringViewArray};
+use arrow_buffer::{Buffer, MutableBuffer, NullBuffer, OffsetBuffer};
+use arrow_schema::DataType;
+use bytes::Bytes;
+
+use super::queue::SlotQueue;
+use crate::error::{Error, Result, error};
+use crate::format::parquet::encoding::convert::{VIEW_SIZE, fixed_array};
+use crate::format::parquet::encoding::plain::{PlainDecoder, too_few_values};
+use crate::kernel::bitmap::Bitmap;
+use crate::kernel::byte_arrays::{Flaw, flatten, parse_views};
+use crate::kernel::gather::gather;
+use crate::kernel::spread::spread;
+
+/// The longest value that lies inside its view.
+const MAX_INLINE: u32 = 12;
+
+/// The views that wait for their batch, and the pages that they point into.
+///
+/// # Invariant
+///
+/// Each view in `views` and `dictionary` is all zeros, or one that `parse_views` made of the buffer
+/// that it names in `buffers`. If `is_text`, it was parsed as text.
+///
+/// The views into one data page lie before its entry in `ends`, and not before the previous entry.
+/// So `ends` alone tells which pages the front of the queue needs, and which the rest does.
+pub(super) struct ViewQueue {
+    is_text: bool,
+    views: SlotQueue,
+    /// A view of each dictionary entry, and then one of zeros.
+    dictionary: Option<Buffer>,
+    /// Buffer 0 is the dictionary page. The others are data pages, in order.
+    buffers: Vec<Buffer>,
+    /// For each data page, the number of views up to the last that may point into it.
+    ends: Vec<usize>,
+}
+
+/// Views taken from a [`ViewQueue`], with the same invariant.
+pub(super) struct CheckedViews {
+    is_text: bool,
+    views: Buffer,
+    buffers: Vec<Buffer>,
+}
+
+impl ViewQueue {
+    pub(super) fn new(is_text: bool) -> Self {
+        Self {
+            is_text,
+            views: SlotQueue::default(),
+            dictionary: None,
+            buffers: vec![Buffer::default()],
+            ends: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn views(&self) -> &[u8] {
+        self.views.bytes()
+    }
+
+    fn len(&self) -> usize {
+        self.views().len() / VIEW_SIZE
+    }
+
+    pub(super) fn buffers(&self) -> &[Buffer] {
+        &self.buffers
+    }
+
+    pub(super) fn data_page_bytes(&self) -> usize {
+        self.buffers[1..].iter().map(Buffer::len).sum()
+    }
+
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.views.reserve(count * VIEW_SIZE);
+    }
+
+    /// Parses the chunk's one dictionary page. Gives a view of each of its `count` entries, and
+    /// then one of zeros.
+    pub(super) fn set_dictionary(
+        &mut self,
+        page: &Bytes,
+        count: usize,
+        capacity: usize,
+    ) -> Result<Buffer> {
+        assert!(
+            self.dictionary.is_none(),
+            "views may point into the first dictionary"
+        );
+        let mut table = MutableBuffer::new(capacity);
+        parse_views(page, 0, count, 0, self.is_text, &mut table).map_err(flaw_error)?;
+        table.extend_zeros(VIEW_SIZE);
+        self.buffers[0] = page.clone().into();
+        Ok(self.dictionary.insert(table.into()).clone())
+    }
+
+    pub(super) fn append_nulls(&mut self, count: usize) {
+        self.views.for_append().extend_zeros(count * VIEW_SIZE);
+    }
+
+    /// Appends the dictionary's entries at `keys`. The key after its last entry gives zeros.
+    pub(super) fn append_keys(&mut self, keys: &[u32]) {
+        match &self.dictionary {
+            Some(table) => gather(table, VIEW_SIZE, keys, self.views.for_append()),
+            None => self.append_nulls(keys.len()),
+        }
+    }
+
+    /// Appends the next `count` values of `plain`, spread over the set bits of `valid` if that is
+    /// given. Gives how many bytes of the page they take.
+    pub(super) fn append_plain(
+        &mut self,
+        plain: &mut PlainDecoder,
+        count: usize,
+        valid: Option<&Bitmap>,
+        scratch: &mut MutableBuffer,
+    ) -> Result<usize> {
+        let buffer = self.add_page(&plain.data);
+        let out = self.views.for_append();
+        // On an error, `parse_views` appends nothing.
+        let parse = |out| {
+            parse_views(&plain.data, plain.at, count, buffer, self.is_text, out).map_err(flaw_error)
+        };
+        let parsed_to = match valid {
+            None => parse(out)?,
+            Some(valid) => {
+                scratch.clear();
+                let parsed_to = parse(scratch)?;
+                spread(scratch, VIEW_SIZE, valid, 0, out);
+                parsed_to
+            }
+        };
+        self.ends[buffer as usize - 1] = self.len();
+        Ok(parsed_to - std::mem::replace(&mut plain.at, parsed_to))
+    }
+
+    /// Makes `page` the last of `buffers`, unless it is already, and gives its index there.
+    fn add_page(&mut self, page: &Bytes) -> u32 {
+        let is_latest = self.buffers[1..]
+            .last()
+            .is_some_and(|last| std::ptr::eq(last.as_slice(), &page[..]));
+        if !is_latest {
+            self.buffers.push(page.clone().into());
+            self.ends.push(self.len());
+        }
+        u32::try_from(self.ends.len()).expect("a batch has fewer than 2^32 pages")
+    }
+
+    /// Takes the first `count` views, and drops the pages that only they point into.
+    pub(super) fn take_front(&mut self, count: usize) -> CheckedViews {
+        assert!(count <= self.len());
+        let views = self.views.take_front(count * VIEW_SIZE);
+        let spent = self.ends.partition_point(|end| *end <= count);
+        // The taken views may point into the dictionary, the spent pages and the page after those.
+        let buffers = self.buffers[..self.buffers.len().min(spent + 2)].to_vec();
+        self.buffers.drain(1..=spent);
+        self.ends.drain(..spent);
+        self.ends.iter_mut().for_each(|end| *end -= count);
+        // The other pages have moved forward in `buffers`, so the remaining views follow them.
+        if spent > 0 && !self.views().is_empty() {
+            let words = self.views.for_append().typed_data_mut::<u32>();
+            for [len, _, buffer, _] in words.as_chunks_mut().0 {
+                if *len > MAX_INLINE && *buffer > 0 {
+                    *buffer -= spent as u32;
+                }
+            }
+        }
+        CheckedViews {
+            is_text: self.is_text,
+            views,
+            buffers,
+        }
+    }
+}
+
+#[cold]
+fn flaw_error(flaw: Flaw) -> Error {
+    match flaw {
+        Flaw::PastTheEnd => too_few_values(),
+        Flaw::NotUtf8 => error!(Corrupt, "a string is not valid UTF-8"),
+    }
+}
+
+impl CheckedViews {
+    /// The views, and the buffers that they point into.
+    pub(super) fn into_parts(self) -> (Buffer, Vec<Buffer>) {
+        (self.views, self.buffers)
+    }
+
+    #[allow(unsafe_code)]
+    pub(super) fn into_array(
+        self,
+        data_type: &DataType,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
+        let len = self.views.len() / VIEW_SIZE;
+        assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == len));
+        let array: ArrayRef = match data_type {
+            DataType::Utf8 => self.into_offsets::<Utf8Type>(nulls)?,
+            DataType::LargeUtf8 => self.into_offsets::<LargeUtf8Type>(nulls)?,
+            DataType::Binary => self.into_offsets::<BinaryType>(nulls)?,
+            DataType::LargeBinary => self.into_offsets::<LargeBinaryType>(nulls)?,
+            DataType::Utf8View => {
+                assert!(self.is_text);
+                // SAFETY: by the invariant each view is in bounds and UTF-8, and `nulls` is as long.
+                Arc::new(unsafe {
+                    StringViewArray::new_unchecked(self.views.into(), self.buffers.into(), nulls)
+                })
+            }
+            // SAFETY: by the invariant each view is in bounds, and `nulls` is as long.
+            DataType::BinaryView => Arc::new(unsafe {
+                BinaryViewArray::new_unchecked(self.views.into(), self.buffers.into(), nulls)
+            }),
+            _ => return fixed_array(data_type, self.views, len, nulls),
+        };
+        debug_assert!(array.to_data().validate_full().is_ok());
+        Ok(array)
+    }
+
+    /// Copies the values into an array with offsets.
+    #[allow(unsafe_code)]
+    fn into_offsets<T: ByteArrayType>(self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let views = self.views.as_chunks().0;
+        assert!(self.is_text || !T::DATA_TYPE.is_string());
+        assert!(
+            nulls
+                .as_ref()
+                .is_none_or(|nulls| nulls.len() == views.len())
+        );
+        let (offsets, data) = flatten::<T::Offset>(views, &self.buffers).ok_or_else(|| {
+            error!(
+                Value,
+                "one row has over 2 GiB of strings or binaries; read it with the option views"
+            )
+        })?;
+        // SAFETY: `flatten` gives rising offsets that end at the end of the data. By the invariant
+        // the values between them are UTF-8 if `T` needs that, and `nulls` is as long.
+        Ok(Arc::new(unsafe {
+            GenericByteArray::<T>::new_unchecked(
+                OffsetBuffer::new_unchecked(offsets.into()),
+                Buffer::from_vec(data),
+                nulls,
+            )
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::VecDeque;
+
+    use arrow_array::Array;
+    use arrow_array::cast::AsArray;
+
+    use super::*;
+
+    fn page(values: &[String]) -> Bytes {
+        let plain =
+            |value: &String| [&(value.len() as u32).to_le_bytes(), value.as_bytes()].concat();
+        values.iter().flat_map(plain).collect()
+    }
+
+    #[test]
+    fn views_follow_their_pages_through_any_appends_errors_and_takes() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let strings = |rng: &mut fastrand::Rng, count| -> Vec<String> {
+            (0..count)
+                .map(|_| (0..rng.usize(..30)).map(|_| rng.char('a'..'ā')).collect())
+                .collect()
+        };
+        let entries = strings(&mut rng, 5);
+        let mut queue = ViewQueue::new(true);
+        queue
+            .set_dictionary(&page(&entries), entries.len(), 0)
+            .unwrap();
+        let mut expected = VecDeque::new();
+        let mut unread = VecDeque::new();
+        let mut plain = PlainDecoder::new(Bytes::new());
+        for _ in 0..2000 {
+            match rng.u8(..5) {
+                0 => {
+                    let key = rng.usize(..entries.len());
+                    queue.append_keys(&[key as u32]);
+                    expected.push_back(entries[key].clone());
+                }
+                1 => {
+                    let count = rng.usize(..=expected.len());
+                    let array = queue
+                        .take_front(count)
+                        .into_array(&DataType::Utf8View, None)
+                        .unwrap();
+                    array.to_data().validate_full().unwrap();
+                    let taken: Vec<_> = array.as_string_view().iter().flatten().collect();
+                    assert_eq!(taken, expected.drain(..count).collect::<Vec<_>>());
+                }
+                2 => {
+                    let mut invalid =
+                        PlainDecoder::new(Bytes::from_static(b"\0\0\0\0\x01\0\0\0\xff"));
+                    let mut scratch = MutableBuffer::new(0);
+                    assert!(
+                        queue
+                            .append_plain(&mut invalid, 2, None, &mut scratch)
+                            .is_err()
+                    );
+                }
+                _ => {
+                    if unread.is_empty() {
+                        unread = strings(&mut rng, 4).into();
+                        plain = PlainDecoder::new(page(unread.make_contiguous()));
+                    }
+                    // A null after the values, or none.
+                    let count = rng.usize(1..=unread.len());
+                    let mut valid = Bitmap::filled(true, count);
+                    valid.fill(false, 1);
+                    let valid = rng.bool().then_some(&valid);
+                    queue
+                        .append_plain(&mut plain, count, valid, &mut MutableBuffer::new(0))
+                        .unwrap();
+                    expected.extend(unread.drain(..count).chain(valid.map(|_| String::new())));
+                }
+            }
+        }
+        queue.take_front(expected.len());
+        assert_eq!(queue.data_page_bytes(), 0);
+    }
+
+    #[test]
+    fn bytes_that_were_not_parsed_as_text_never_become_strings() {
+        for data_type in [DataType::Utf8, DataType::LargeUtf8, DataType::Utf8View] {
+            let build = || {
+                let mut queue = ViewQueue::new(false);
+                queue.append_nulls(1);
+                queue.take_front(1).into_array(&data_type, None).map(drop)
+            };
+            assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(build)).is_err());
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! A column chunk's pages, and the metadata that describes them.
+
+use std::cmp::Ordering;
+
+use super::page::{EncodedDataPage, EncodedPage, PageEncoder};
+use super::snappy_sampling::SnappyMode;
+use super::statistics::{ColumnStats, compare};
+use crate::codec::spool::Spool;
+use crate::format::parquet::metadata::column_chunk::{ColumnMetaData, PageEncodingStats};
+use crate::format::parquet::metadata::enums::{BoundaryOrder, PageEncoding};
+use crate::format::parquet::metadata::page_index::{
+    ColumnIndexEntry, PageLocation, encode_column_index,
+};
+use crate::format::parquet::metadata::types::{ColumnType, SortOrder};
+use crate::format::parquet::write::plan::ColumnPlan;
+
+#[derive(Clone, Copy)]
+struct PageSize {
+    size: u32,
+    rows: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct ChunkBuilder {
+    pub(crate) data: Spool,
+    page_sizes: Vec<PageSize>,
+    statistics: Vec<ColumnStats>,
+    encoding_stats: Vec<PageEncodingStats>,
+    uncompressed_size: u64,
+    /// Whether the levels and the values shrank when compressing them was last tried.
+    pub(crate) shrank: [Option<bool>; 2],
+}
+
+impl ChunkBuilder {
+    /// How to compress the levels and the values of the page that comes `ahead` pages after the
+    /// next.
+    pub(crate) fn snappy_modes(&self, ahead: usize) -> [SnappyMode; 2] {
+        self.shrank
+            .map(|shrank| SnappyMode::for_page(self.page_sizes.len() + ahead, shrank))
+    }
+
+    pub(crate) fn push(&mut self, page: EncodedDataPage) {
+        self.count(&page.encoded);
+        self.shrank = [0, 1].map(|part| page.encoded.shrank[part].or(self.shrank[part]));
+        self.page_sizes.push(PageSize {
+            size: page.encoded.bytes.len() as u32,
+            rows: page.rows as u32,
+        });
+        self.statistics.push(page.statistics);
+        self.data.append(page.encoded.bytes);
+    }
+
+    fn count(&mut self, page: &EncodedPage) {
+        self.uncompressed_size += page.uncompressed_size as u64;
+        let is_same = |stats: &&mut PageEncodingStats| {
+            stats.page_type == page.page_type && stats.encoding == page.encoding
+        };
+        match self.encoding_stats.iter_mut().find(is_same) {
+            Some(stats) => stats.count += 1,
+            None => self.encoding_stats.push(PageEncodingStats {
+                page_type: page.page_type,
+                encoding: page.encoding,
+                count: 1,
+            }),
+        }
+    }
+
+    pub(crate) fn finish(
+        mut self,
+        page_encoder: PageEncoder<'_>,
+        dictionary: Option<EncodedPage>,
+        bloom_filter: Option<Vec<u8>>,
+    ) -> EncodedChunk {
+        let mut data = Spool::default();
+        if let Some(dictionary) = dictionary {
+            self.count(&dictionary);
+            self.encoding_stats.rotate_right(1);
+            data = dictionary.bytes;
+        }
+        let dictionary_size = data.len();
+        data.append(self.data);
+        let mut statistics = ColumnStats::default();
+        self.statistics
+            .iter()
+            .for_each(|page| statistics.merge(page, &page_encoder.column.leaf.column_type));
+        let has_index = page_encoder.plan.options.page_index;
+        EncodedChunk {
+            size: data.len(),
+            data,
+            bloom_filter,
+            dictionary_size,
+            uncompressed_size: self.uncompressed_size,
+            column_index: if has_index {
+                column_index(&self.statistics, page_encoder.column)
+            } else {
+                Vec::new()
+            },
+            page_sizes: if has_index {
+                self.page_sizes
+            } else {
+                Vec::new()
+            },
+            encoding_stats: self.encoding_stats,
+            statistics,
+        }
+    }
+}
+
+pub(crate) struct EncodedChunk {
+    pub(crate) data: Spool,
+    pub(crate) bloom_filter: Option<Vec<u8>>,
+    pub(crate) size: u64,
+    pub(crate) uncompressed_size: u64,
+    pub(crate) statistics: ColumnStats,
+    /// The encoded `ColumnIndex`, or nothing.
+    pub(crate) column_index: Vec<u8>,
+    dictionary_size: u64,
+    page_sizes: Vec<PageSize>,
+    encoding_stats: Vec<PageEncodingStats>,
+}
+
+impl EncodedChunk {
+    pub(crate) fn memory(&self) -> usize {
+        self.data.memory()
+            + self.bloom_filter.as_ref().map_or(0, Vec::len)
+            + self.column_index.len()
+            + size_of::<Self>()
+    }
+
+    /// The encodings of its pages, and `RLE` for the levels.
+    pub(crate) fn encodings(&self) -> Vec<PageEncoding> {
+        let mut encodings: Vec<_> = self
+            .encoding_stats
+            .iter()
+            .map(|stats| stats.encoding)
+            .chain([PageEncoding::RLE])
+            .collect();
+        encodings.sort_unstable();
+        encodings.dedup();
+        encodings
+    }
+
+    /// The entries of its offset index, if the chunk begins at `start`.
+    pub(crate) fn page_locations(&self, start: u64) -> impl ExactSizeIterator<Item = PageLocation> {
+        let mut offset = start + self.dictionary_size;
+        let mut row = 0;
+        self.page_sizes.iter().map(move |page| {
+            let location = PageLocation {
+                range: offset..offset + u64::from(page.size),
+                first_row: row,
+            };
+            offset = location.range.end;
+            row += u64::from(page.rows);
+            location
+        })
+    }
+
+    /// Its metadata, if the chunk begins at `start` and any Bloom filter at `filter_start`.
+    pub(crate) fn metadata<'a>(
+        &'a self,
+        column: &'a ColumnPlan,
+        start: u64,
+        filter_start: u64,
+    ) -> ColumnMetaData<'a> {
+        let column_type = &column.leaf.column_type;
+        ColumnMetaData {
+            physical: column_type.physical,
+            encodings: self.encodings(),
+            path_in_schema: &column.leaf.path,
+            codec: column.codec,
+            num_values: self.statistics.slots,
+            total_uncompressed_size: self.uncompressed_size,
+            total_compressed_size: self.size,
+            data_page_offset: start + self.dictionary_size,
+            dictionary_page_offset: (self.dictionary_size > 0).then_some(start),
+            statistics: column
+                .statistics
+                .then(|| self.statistics.for_footer(column_type)),
+            encoding_stats: &self.encoding_stats,
+            bloom_filter: self
+                .bloom_filter
+                .as_ref()
+                .map(|filter| filter_start..filter_start + filter.len() as u64),
+        }
+    }
+}
+
+/// The encoded `ColumnIndex`. It is empty unless every page that has a value has a min and max.
+fn column_index(pages: &[ColumnStats], column: &ColumnPlan) -> Vec<u8> {
+    let column_type = &column.leaf.column_type;
+    let is_null = |page: &ColumnStats| page.nulls == page.slots;
+    if !column.statistics
+        || column_type.sort_order() == SortOrder::Undefined
+        || pages
+            .iter()
+            .any(|page| page.enclosing_bounds().is_none() && !is_null(page))
+    {
+        return Vec::new();
+    }
+    let entries = pages.iter().map(|page| {
+        let [min, max] = page
+            .bounds
+            .as_ref()
+            .map_or([&[][..]; 2], |[min, max]| [&min.bytes, &max.bytes]);
+        ColumnIndexEntry {
+            is_null_page: is_null(page),
+            min,
+            max,
+            null_count: page.nulls,
+            nan_count: page.nans,
+        }
+    });
+    encode_column_index(
+        entries,
+        column_type.sort_order(),
+        boundary_order(pages, column_type),
+    )
+}
+
+fn boundary_order(pages: &[ColumnStats], column_type: &ColumnType) -> BoundaryOrder {
+    let bounds = pages.iter().filter_map(|page| page.bounds.as_ref());
+    let never = |order: Ordering| {
+        let mut pairs = bounds
+            .clone()
+            .zip(bounds.clone().skip(1))
+            .flat_map(|(a, b)| a.iter().zip(b));
+        pairs.all(|(a, b)| compare(&a.bytes, &b.bytes, column_type) != order)
+    };
+    if never(Ordering::Greater) {
+        BoundaryOrder::ASCENDING
+    } else if never(Ordering::Less) {
+        BoundaryOrder::DESCENDING
+    } else {
+        BoundaryOrder::UNORDERED
+    }
+}

@@ -1,0 +1,5 @@
+//! Dictionary encoding: building a chunk's dictionary, and deciding whether to use one.
+
+pub(super) mod arrow_keys;
+pub(super) mod builder;
+pub(super) mod heuristics;

@@ -42,13 +42,15 @@ impl IpcWriteOptions {
 pub(super) const FILE_SETTINGS: &[Setting<FormatOptions>] = &[Setting {
     key: "ipc.metadata:KEY",
     help: "a key and value for the footer of an IPC file",
-    apply: |options, key, value| options.update(|it: IpcWriteOptions| Ok(it.metadata(key, value))),
+    apply: |options, key, value| {
+        options.update(|ipc: IpcWriteOptions| Ok(ipc.metadata(key, value)))
+    },
 }];
 
 pub(super) const STREAM_SETTINGS: &[Setting<FormatOptions>] = &[Setting {
     key: "ipc.dictionary-deltas",
     help: "send only the new values of a dictionary that grew in an IPC stream",
     apply: |options, _, value| {
-        options.update(|it: IpcWriteOptions| Ok(it.dictionary_deltas(parse_bool(value)?)))
+        options.update(|ipc: IpcWriteOptions| Ok(ipc.dictionary_deltas(parse_bool(value)?)))
     },
 }];

@@ -1,4 +1,5 @@
-//! Builds valid arrays from one column's buffers.
+//! Builds validated arrays from one column's buffers, which come in the order of the Columnar
+//! Format's "Buffer Listing for Each Layout".
 
 use std::sync::Arc;
 
@@ -12,36 +13,42 @@ use arrow_buffer::{
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, FieldRef, UnionFields, UnionMode};
 
-use super::body::Body;
-use super::dictionary::Lookup;
-use super::plan::{Node, Plan, Span};
-use super::swap::swapped;
+use super::body::MessageBody;
+use super::byte_order::swapped;
+use super::dictionary::DictionaryLookup;
+use super::plan::{BatchPlan, ColumnSpan, FieldPlan};
 use crate::array::{utf8, views};
 use crate::codec::workers::Workers;
 use crate::error::{Result, error};
-use crate::format::ipc::message::Layout;
-use crate::format::ipc::{corrupt, map_if_large};
+use crate::format::ipc::batch_layout::BatchLayout;
+use crate::format::ipc::parallel::map_if_large;
+use crate::format::ipc::verify::corrupt;
 use crate::settings::limits::Limit;
 
-/// One message, and what is needed to read its columns.
+/// Reads the columns of one record batch or dictionary message.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) body: &'a Body,
-    pub(super) dictionaries: Lookup<'a>,
-    /// The bytes of the body and of the chosen buffers once decompressed.
+pub(super) struct ColumnReader<'a> {
+    pub(super) plan: &'a BatchPlan,
+    pub(super) body: &'a MessageBody,
+    pub(super) dictionaries: DictionaryLookup<'a>,
+    /// The size of the body, plus that of the selected buffers once decompressed.
     pub(super) bytes: usize,
 }
 
-impl Source<'_> {
-    pub(super) fn column(self, node: &Node, span: Span, workers: &dyn Workers) -> Result<ArrayRef> {
+impl ColumnReader<'_> {
+    pub(super) fn column(
+        self,
+        node: &FieldPlan,
+        span: ColumnSpan,
+        workers: &dyn Workers,
+    ) -> Result<ArrayRef> {
         let decompressed = self.body.decompressed_len(&span) as usize;
         let buffers = map_if_large(decompressed, workers, span.buffers, |index| {
             self.body.buffer(index, workers)
         })?
         .into_iter();
-        let mut reader = Reader {
-            source: self,
+        let mut reader = ArrayReader {
+            columns: self,
             buffers,
             next_node: span.nodes.start,
             next_view: span.views,
@@ -57,8 +64,9 @@ impl Source<'_> {
         }
     }
 
-    /// Limits a length that the message has too few bytes to back, as that of a null array.
-    pub(super) fn length(self, claimed: u64) -> Result<usize> {
+    /// Checks an array length from the input. A length of more than one row for each bit of the
+    /// message, as a null array may have, is subject to [`Limit::Items`].
+    pub(super) fn check_len(self, claimed: u64) -> Result<usize> {
         if claimed / 8 <= self.bytes as u64 {
             return Ok(claimed as usize);
         }
@@ -66,22 +74,23 @@ impl Source<'_> {
     }
 }
 
-struct Reader<'a> {
-    source: Source<'a>,
+/// Consumes the field nodes and buffers of one column in order.
+struct ArrayReader<'a> {
+    columns: ColumnReader<'a>,
     buffers: std::vec::IntoIter<Buffer>,
     next_node: usize,
     next_view: usize,
 }
 
-impl Reader<'_> {
-    fn layout(&self) -> &Layout {
-        &self.source.body.layout
+impl ArrayReader<'_> {
+    fn layout(&self) -> &BatchLayout {
+        &self.columns.body.layout
     }
 
-    fn array(&mut self, node: &Node) -> Result<ArrayRef> {
+    fn array(&mut self, node: &FieldPlan) -> Result<ArrayRef> {
         let (len, null_count) = self.layout().node(self.next_node);
         self.next_node += 1;
-        let len = self.source.length(len)?;
+        let len = self.columns.check_len(len)?;
         match node.field.data_type() {
             DataType::Null => Ok(Arc::new(NullArray::new(len))),
             DataType::RunEndEncoded(..) => self.runs(node, len),
@@ -96,12 +105,17 @@ impl Reader<'_> {
             }
             _ => {
                 let nulls = self.nulls(len, null_count)?;
-                self.nullable(node, len, nulls)
+                self.values(node, len, nulls)
             }
         }
     }
 
-    fn nullable(&mut self, node: &Node, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    fn values(
+        &mut self,
+        node: &FieldPlan,
+        len: usize,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
         macro_rules! primitive {
             ($type:ty) => {
                 Ok(Arc::new(self.primitive::<$type>(
@@ -116,19 +130,19 @@ impl Reader<'_> {
                 self.dictionary::<$type>(node, len, nulls)
             };
         }
-        let given = node.field.data_type();
+        let output_type = node.field.data_type();
         downcast_primitive! {
             &node.stored => (primitive),
             DataType::Boolean => Ok(Arc::new(BooleanArray::new(self.bits(len)?, nulls))),
-            DataType::Utf8 => self.bytes::<Utf8Type>(given, len, nulls),
-            DataType::LargeUtf8 => self.bytes::<LargeUtf8Type>(given, len, nulls),
-            DataType::Binary => self.bytes::<BinaryType>(given, len, nulls),
-            DataType::LargeBinary => self.bytes::<LargeBinaryType>(given, len, nulls),
+            DataType::Utf8 => self.bytes::<Utf8Type>(output_type, len, nulls),
+            DataType::LargeUtf8 => self.bytes::<LargeUtf8Type>(output_type, len, nulls),
+            DataType::Binary => self.bytes::<BinaryType>(output_type, len, nulls),
+            DataType::LargeBinary => self.bytes::<LargeBinaryType>(output_type, len, nulls),
             DataType::Utf8View => self.views::<StringViewType>(len, nulls),
             DataType::BinaryView => self.views::<BinaryViewType>(len, nulls),
             DataType::FixedSizeBinary(width) => {
-                let values = self.sized(len.saturating_mul(*width as usize))?;
-                shared(FixedSizeBinaryArray::try_new_with_len(*width, values, nulls, len))
+                let values = self.buffer_of_len(len.saturating_mul(*width as usize))?;
+                into_array_ref(FixedSizeBinaryArray::try_new_with_len(*width, values, nulls, len))
             }
             DataType::Dictionary(keys, _) => downcast_integer! {
                 keys.as_ref() => (dictionary),
@@ -138,16 +152,21 @@ impl Reader<'_> {
         }
     }
 
-    fn nested(&mut self, node: &Node, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    fn nested(
+        &mut self,
+        node: &FieldPlan,
+        len: usize,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
         let children = &node.children;
         match node.field.data_type() {
-            DataType::List(item) => shared(ListArray::try_new(
+            DataType::List(item) => into_array_ref(ListArray::try_new(
                 Arc::clone(item),
                 self.offsets(len)?,
                 self.child(&children[0])?,
                 nulls,
             )),
-            DataType::LargeList(item) => shared(LargeListArray::try_new(
+            DataType::LargeList(item) => into_array_ref(LargeListArray::try_new(
                 Arc::clone(item),
                 self.offsets(len)?,
                 self.child(&children[0])?,
@@ -157,7 +176,7 @@ impl Reader<'_> {
             DataType::LargeListView(item) => self.list_view::<i64>(item, &children[0], len, nulls),
             DataType::FixedSizeList(item, size) => {
                 let values = self.child_of_len(&children[0], len.saturating_mul(*size as usize))?;
-                shared(FixedSizeListArray::try_new_with_length(
+                into_array_ref(FixedSizeListArray::try_new_with_length(
                     Arc::clone(item),
                     *size,
                     values,
@@ -166,8 +185,9 @@ impl Reader<'_> {
                 ))
             }
             DataType::Map(field, sorted) => {
-                let (offsets, entries) = (self.offsets(len)?, self.child(&children[0])?);
-                shared(MapArray::try_new(
+                let offsets = self.offsets(len)?;
+                let entries = self.child(&children[0])?;
+                into_array_ref(MapArray::try_new(
                     Arc::clone(field),
                     offsets,
                     entries.as_struct().clone(),
@@ -176,10 +196,10 @@ impl Reader<'_> {
                 ))
             }
             DataType::Struct(fields) => {
-                let columns = children.iter().map(|child| self.child_of_len(child, len));
-                shared(StructArray::try_new_with_length(
+                let arrays = children.iter().map(|child| self.child_of_len(child, len));
+                into_array_ref(StructArray::try_new_with_length(
                     fields.clone(),
-                    columns.collect::<Result<_>>()?,
+                    arrays.collect::<Result<_>>()?,
                     nulls,
                     len,
                 ))
@@ -188,12 +208,12 @@ impl Reader<'_> {
         }
     }
 
-    fn child(&mut self, node: &Node) -> Result<ArrayRef> {
+    fn child(&mut self, node: &FieldPlan) -> Result<ArrayRef> {
         self.array(node)
             .map_err(|cause| cause.in_column(node.field.name()))
     }
 
-    fn child_of_len(&mut self, node: &Node, len: usize) -> Result<ArrayRef> {
+    fn child_of_len(&mut self, node: &FieldPlan, len: usize) -> Result<ArrayRef> {
         match self.child(node)? {
             child if child.len() == len => Ok(child),
             child if child.len() > len => Ok(child.slice(0, len)),
@@ -211,7 +231,7 @@ impl Reader<'_> {
     }
 
     /// The first `len` bytes of the next buffer.
-    fn sized(&mut self, len: usize) -> Result<Buffer> {
+    fn buffer_of_len(&mut self, len: usize) -> Result<Buffer> {
         match self.buffer() {
             buffer if buffer.len() == len => Ok(buffer),
             buffer if buffer.len() > len => Ok(buffer.slice_with_length(0, len)),
@@ -224,10 +244,15 @@ impl Reader<'_> {
     }
 
     fn bits(&mut self, len: usize) -> Result<BooleanBuffer> {
-        Ok(BooleanBuffer::new(self.sized(len.div_ceil(8))?, 0, len))
+        Ok(BooleanBuffer::new(
+            self.buffer_of_len(len.div_ceil(8))?,
+            0,
+            len,
+        ))
     }
 
     fn nulls(&mut self, len: usize, claimed: i64) -> Result<Option<NullBuffer>> {
+        // Without nulls the bitmap may be omitted (Columnar Format, "Validity bitmaps").
         if claimed == 0 || (claimed < 0 && self.buffers.as_slice()[0].is_empty()) {
             self.buffer();
             return Ok(None);
@@ -249,8 +274,8 @@ impl Reader<'_> {
         len: usize,
         data_type: &DataType,
     ) -> Result<ScalarBuffer<T>> {
-        let buffer = self.sized(len.saturating_mul(size_of::<T>()))?;
-        Ok(if self.source.plan.foreign_order {
+        let buffer = self.buffer_of_len(len.saturating_mul(size_of::<T>()))?;
+        Ok(if self.columns.plan.needs_byte_swap {
             swapped(&buffer, size_of::<T>(), data_type).into()
         } else if buffer.as_ptr().cast::<T>().is_aligned() {
             buffer.into()
@@ -284,20 +309,21 @@ impl Reader<'_> {
 
     fn bytes<T: ByteArrayType>(
         &mut self,
-        given: &DataType,
+        output_type: &DataType,
         len: usize,
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef> {
-        let (offsets, values) = (self.offsets::<T::Offset>(len)?, self.buffer());
+        let offsets = self.offsets::<T::Offset>(len)?;
+        let values = self.buffer();
         let array = match nulls {
             None => utf8::byte_array::<T>(offsets, values, None)?,
             Some(nulls) => utf8::byte_array(offsets.clone(), values.clone(), Some(nulls.clone()))
-                .or_else(|_| without_hidden_bytes(offsets, values, nulls))?,
+                .or_else(|_| without_bytes_under_nulls(offsets, values, nulls))?,
         };
-        Ok(if *given == T::DATA_TYPE {
+        Ok(if *output_type == T::DATA_TYPE {
             Arc::new(array)
         } else {
-            arrow_cast::cast(&array, given).map_err(corrupt)?
+            arrow_cast::cast(&array, output_type).map_err(corrupt)?
         })
     }
 
@@ -306,7 +332,7 @@ impl Reader<'_> {
         len: usize,
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef> {
-        let before = &self.layout().data_buffers_before[self.next_view..];
+        let before = &self.layout().variadic_offsets[self.next_view..];
         let count = before[1] - before[0];
         self.next_view += 1;
         let views = self.scalars::<u128>(len, &T::DATA_TYPE)?;
@@ -315,7 +341,8 @@ impl Reader<'_> {
             None => views::view_array::<T>(views, data, None)?,
             Some(nulls) => views::view_array(views.clone(), data.clone(), Some(nulls.clone()))
                 .or_else(|_| {
-                    // The format lets a null's view hold anything, and Arrow's arrays do not.
+                    // A null slot may hold anything (Columnar Format, "Validity bitmaps"), but
+                    // arrow-rs requires every view to be valid.
                     let cleared = views
                         .iter()
                         .zip(&nulls)
@@ -329,12 +356,13 @@ impl Reader<'_> {
     fn list_view<O: OffsetSizeTrait>(
         &mut self,
         item: &FieldRef,
-        child: &Node,
+        child: &FieldPlan,
         len: usize,
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef> {
-        let (offsets, sizes) = (self.integers::<O>(len)?, self.integers::<O>(len)?);
-        shared(GenericListViewArray::try_new(
+        let offsets = self.integers::<O>(len)?;
+        let sizes = self.integers::<O>(len)?;
+        into_array_ref(GenericListViewArray::try_new(
             Arc::clone(item),
             offsets,
             sizes,
@@ -345,7 +373,7 @@ impl Reader<'_> {
 
     fn union(
         &mut self,
-        node: &Node,
+        node: &FieldPlan,
         fields: &UnionFields,
         mode: UnionMode,
         len: usize,
@@ -358,7 +386,7 @@ impl Reader<'_> {
             UnionMode::Dense => self.child(child),
             UnionMode::Sparse => self.child_of_len(child, len),
         });
-        shared(UnionArray::try_new(
+        into_array_ref(UnionArray::try_new(
             fields.clone(),
             type_ids,
             offsets,
@@ -366,7 +394,7 @@ impl Reader<'_> {
         ))
     }
 
-    fn runs(&mut self, node: &Node, len: usize) -> Result<ArrayRef> {
+    fn runs(&mut self, node: &FieldPlan, len: usize) -> Result<ArrayRef> {
         let ends = self.child(&node.children[0])?;
         let values = self.child_of_len(&node.children[1], ends.len())?;
         let data = ArrayData::builder(node.field.data_type().clone()).len(len);
@@ -380,25 +408,26 @@ impl Reader<'_> {
     #[allow(unsafe_code)]
     fn dictionary<K: ArrowDictionaryKeyType>(
         &mut self,
-        node: &Node,
+        node: &FieldPlan,
         len: usize,
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef> {
         let keys = self.primitive::<K>(&K::DATA_TYPE, len, nulls)?;
-        let Source {
-            plan, dictionaries, ..
-        } = self.source;
+        let plan = self.columns.plan;
         let index = node
             .dictionary
             .expect("the plan gives each dictionary field its dictionary");
-        let values = match dictionaries(index, plan)? {
+        let values = match (self.columns.dictionaries)(index, plan)? {
             Some(values) => values,
+            // The dictionary of an all-null column may come after the batch (Columnar Format, "IPC
+            // Streaming Format").
             None if keys.null_count() == len => {
                 new_empty_array(plan.dictionaries[index].values.field.data_type())
             }
             None => return Err(error!(Corrupt, "the batch's dictionary is missing")),
         };
-        let (zero, end) = (K::Native::default(), K::Native::from_usize(values.len()));
+        let zero = K::Native::default();
+        let end = K::Native::from_usize(values.len());
         let keys_fit = |end| {
             keys.values()
                 .iter()
@@ -410,16 +439,20 @@ impl Reader<'_> {
                 DictionaryArray::new_unchecked(keys, values)
             }));
         }
-        shared(DictionaryArray::try_new(keys, values))
+        // Keys under nulls may be out of bounds, which this slower check allows.
+        into_array_ref(DictionaryArray::try_new(keys, values))
     }
 }
 
-fn shared(array: Result<impl Array + 'static, arrow_schema::ArrowError>) -> Result<ArrayRef> {
+fn into_array_ref(
+    array: Result<impl Array + 'static, arrow_schema::ArrowError>,
+) -> Result<ArrayRef> {
     Ok(Arc::new(array.map_err(corrupt)?))
 }
 
-/// The format lets any bytes lie under a null string, and Arrow's arrays do not.
-fn without_hidden_bytes<T: ByteArrayType>(
+/// Rebuilds an array without the bytes under its nulls. Those may be anything (Columnar Format,
+/// "Variable-size Binary Layout"), but arrow-rs requires them to be UTF-8.
+fn without_bytes_under_nulls<T: ByteArrayType>(
     offsets: OffsetBuffer<T::Offset>,
     values: Buffer,
     nulls: NullBuffer,

@@ -1,4 +1,4 @@
-//! Reads the messages that a footer lists: first the dictionaries, then the chosen batches.
+//! Reads the blocks that a footer lists: first the dictionaries, then the selected record batches.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -6,83 +6,72 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::body::ranges_of;
+use super::body::buffer_ranges;
 use super::dictionary::Dictionaries;
-use super::footer::{Block, Footer};
-use super::plan::Plan;
-use super::unit::{Gatherer, Need};
-use super::{Goal, tally};
-use crate::codec::decoder::FileMetadata;
-use crate::codec::decoder::{Header, Step};
+use super::footer::{Block, FileTail, Footer};
+use super::plan::BatchPlan;
+use super::unit::{MessageBytes, UnitBuilder};
+use super::{DecodeMode, inspect};
+use crate::codec::decoder::{FileMetadata, Header, Step};
 use crate::codec::input::Input;
 use crate::codec::request::ScanRequest;
+use crate::codec::row_limit::RowLimit;
 use crate::error::{Error, Result, error};
+use crate::format::ipc::message::DictionaryBatch;
 use crate::info::Loss;
 
-/// A smaller body is fetched whole, since picking from it costs another request.
-const MIN_BODY_TO_PICK_FROM: usize = 4 << 10;
+/// A smaller body is fetched whole, since fetching only some of its buffers takes a request for the
+/// metadata first.
+const MIN_PARTIAL_FETCH_BYTES: usize = 4 << 10;
 /// How much metadata one fetch asks for.
 const WINDOW_BYTES: usize = 4 << 20;
 
-/// The end of the file, which came with the footer.
-#[derive(Default)]
-pub(super) struct Tail {
-    pub(super) start: u64,
-    pub(super) bytes: Bytes,
-}
-
-impl Tail {
-    pub(super) fn get(&self, range: &Range<u64>) -> Option<Bytes> {
-        let start = range.start.checked_sub(self.start)? as usize;
-        Some(
-            self.bytes
-                .slice(start..start + (range.end - range.start) as usize),
-        )
-    }
-}
-
 #[derive(Clone, Copy)]
-enum Phase {
-    /// Reading the dictionaries' metadata, to count them or to leave out those not wanted.
-    SiftDictionaries,
+enum BlockPhase {
+    /// Reading the dictionaries' metadata, to inspect them or to skip those that no column needs.
+    DictionaryMetadata,
     Dictionaries,
     Batches,
 }
 
-pub(super) struct Blocks {
-    plan: Arc<Plan>,
-    tail: Tail,
-    phase: Phase,
-    /// Whether the last step was a fetch.
+pub(super) struct BlockReader {
+    plan: Arc<BatchPlan>,
+    tail: FileTail,
+    phase: BlockPhase,
+    /// Whether the last step was a fetch, so that the input holds its result.
     has_fetched: bool,
-    /// What is to be said before anything else.
-    said_first: VecDeque<Step>,
+    /// Steps to return before any others.
+    pending_steps: VecDeque<Step>,
     dictionary_blocks: Vec<Block>,
     dictionaries: Dictionaries,
-    /// The batches not yet looked at, and then those with their metadata if it is needed.
+    /// The record batches that have not entered the window yet.
     batches: VecDeque<Block>,
+    /// The next record batches, each with its metadata if that is needed before the body.
     window: VecDeque<(Block, Option<Bytes>)>,
-    gatherer: Gatherer,
+    unit_builder: UnitBuilder,
     info: Option<Box<FileMetadata>>,
-    rows_left: Option<u64>,
+    limit: RowLimit,
     salvage: bool,
     lost_footer: Option<Loss>,
 }
 
-impl Blocks {
+impl BlockReader {
     pub(super) fn new(
         footer: Footer,
         loss: Option<Loss>,
-        tail: Tail,
+        tail: FileTail,
         options: &ScanRequest,
-        goal: Goal,
+        mode: DecodeMode,
     ) -> Result<Self> {
-        let plan = Arc::new(Plan::new(&footer.schema, options)?);
-        let batches = choose(footer.batches, options)?;
-        let (mut info, mut said_first) = (None, VecDeque::new());
-        match goal {
-            Goal::Info => info.insert(tally::begin(&plan)).metadata = footer.metadata,
-            Goal::Batches => said_first.push_back(Step::Header(Header {
+        let plan = Arc::new(BatchPlan::new(&footer.schema, options)?);
+        let batches = select_batches(footer.batches, options)?;
+        let mut info = None;
+        let mut pending_steps = VecDeque::new();
+        match mode {
+            DecodeMode::Inspect => {
+                info.insert(inspect::empty_metadata(&plan)).metadata = footer.metadata
+            }
+            DecodeMode::Batches => pending_steps.push_back(Step::Header(Header {
                 schema: Arc::clone(&plan.selection.schema),
                 rows: batches.is_empty().then_some(0),
                 metadata: footer.metadata,
@@ -93,24 +82,23 @@ impl Blocks {
             .iter()
             .filter(|dictionary| dictionary.wanted)
             .count();
-        let phase = match goal {
-            Goal::Batches if wanted == 0 || batches.is_empty() => Phase::Batches,
-            Goal::Batches if wanted == plan.dictionaries.len() => Phase::Dictionaries,
-            _ => Phase::SiftDictionaries,
+        let phase = match mode {
+            DecodeMode::Batches if wanted == 0 || batches.is_empty() => BlockPhase::Batches,
+            DecodeMode::Batches if wanted == plan.dictionaries.len() => BlockPhase::Dictionaries,
+            _ => BlockPhase::DictionaryMetadata,
         };
         Ok(Self {
             tail,
             phase,
             has_fetched: false,
-            said_first,
+            pending_steps,
             dictionary_blocks: footer.dictionaries,
             dictionaries: Dictionaries::new(&plan),
             batches,
             window: VecDeque::new(),
-            gatherer: Gatherer::new(Arc::clone(&plan), options),
+            unit_builder: UnitBuilder::new(Arc::clone(&plan), options),
             info,
-            // Under salvage, rows that were counted may yet be lost.
-            rows_left: options.limit.filter(|_| !options.salvage),
+            limit: RowLimit::for_decoder(options),
             salvage: options.salvage,
             lost_footer: loss,
             plan,
@@ -119,13 +107,13 @@ impl Blocks {
 
     pub(super) fn step(&mut self, input: &mut Input) -> Result<Step> {
         loop {
-            if let Some(step) = self.said_first.pop_front() {
+            if let Some(step) = self.pending_steps.pop_front() {
                 return Ok(step);
             }
             let step = match self.phase {
-                Phase::SiftDictionaries => self.sift_dictionaries(input)?,
-                Phase::Dictionaries => self.load_dictionaries(input)?,
-                Phase::Batches => self.advance(input)?,
+                BlockPhase::DictionaryMetadata => self.read_dictionary_metadata(input)?,
+                BlockPhase::Dictionaries => self.load_dictionaries(input)?,
+                BlockPhase::Batches => self.advance(input)?,
             };
             if let Some(step) = step {
                 return Ok(step);
@@ -133,7 +121,8 @@ impl Blocks {
         }
     }
 
-    /// The bytes of `ranges`, or the step that fetches them; then it must be asked the same again.
+    /// The bytes of `ranges`, or the step that fetches them. After that step, the caller must ask
+    /// for the same ranges again.
     fn fetch(&mut self, ranges: Vec<Range<u64>>, input: &mut Input) -> Result<Vec<Bytes>, Step> {
         let missing = ranges.iter().filter(|range| range.start < self.tail.start);
         if !std::mem::take(&mut self.has_fetched) && missing.clone().next().is_some() {
@@ -147,12 +136,13 @@ impl Blocks {
             .collect())
     }
 
-    fn lose(&mut self, block: Block, cause: Error) -> Result<()> {
+    /// Reports a damaged block: as a loss with salvage, and otherwise as an error.
+    fn report_damage(&mut self, block: Block, cause: Error) -> Result<()> {
         if !self.salvage {
             return Err(cause.at(block.start));
         }
         if self.info.is_none() {
-            self.said_first.push_back(Step::Loss(Loss {
+            self.pending_steps.push_back(Step::Loss(Loss {
                 range: block.range(),
                 rows: None,
                 cause: cause.at(block.start),
@@ -161,7 +151,7 @@ impl Blocks {
         Ok(())
     }
 
-    fn sift_dictionaries(&mut self, input: &mut Input) -> Result<Option<Step>> {
+    fn read_dictionary_metadata(&mut self, input: &mut Input) -> Result<Option<Step>> {
         let fetched = match self.fetch(
             self.dictionary_blocks.iter().map(Block::metadata).collect(),
             input,
@@ -173,22 +163,22 @@ impl Blocks {
             .into_iter()
             .zip(fetched)
         {
-            let wanted = block
-                .dictionary(&metadata, &self.plan)
-                .and_then(|(id, _, layout)| match &mut self.info {
+            let wanted = block.dictionary(&metadata, &self.plan).and_then(
+                |DictionaryBatch { id, layout, .. }| match &mut self.info {
                     Some(info) => {
-                        tally::add_dictionary(info, &self.plan, id, &layout).map(|()| false)
+                        inspect::add_dictionary(info, &self.plan, id, &layout).map(|()| false)
                     }
                     None => Ok(self.plan.dictionaries[self.plan.dictionary_of_id(id)?].wanted),
-                });
+                },
+            );
             match wanted {
                 Ok(false) => {}
-                Err(cause) if self.info.is_some() => self.lose(block, cause)?,
-                // Loading meets the same fault, and knows what else is lost with it.
+                Err(cause) if self.info.is_some() => self.report_damage(block, cause)?,
+                // Loading hits the same error, and also knows which deltas are lost with it.
                 Ok(true) | Err(_) => self.dictionary_blocks.push(block),
             }
         }
-        self.phase = Phase::Dictionaries;
+        self.phase = BlockPhase::Dictionaries;
         Ok(None)
     }
 
@@ -200,38 +190,35 @@ impl Blocks {
             Ok(fetched) => fetched,
             Err(step) => return Ok(Some(step)),
         };
-        let (mut messages, mut has_lost_one) = (Vec::new(), false);
+        let mut messages = Vec::new();
+        let mut has_lost_one = false;
         for (block, mut bytes) in std::mem::take(&mut self.dictionary_blocks)
             .into_iter()
             .zip(fetched)
         {
             match block.dictionary(&bytes.split_to(block.metadata_len), &self.plan) {
-                // Its values might land in the place of the lost ones.
-                Ok((_, true, _)) if has_lost_one => {
-                    self.lose(
+                // The delta's values could take the indices of the lost ones.
+                Ok(dictionary) if dictionary.is_delta && has_lost_one => {
+                    self.report_damage(
                         block,
                         error!(Corrupt, "a dictionary delta follows a damaged dictionary"),
                     )?;
                 }
-                Ok((id, is_delta, layout)) => {
-                    messages.push((
-                        self.plan.dictionary_of_id(id)?,
-                        is_delta,
-                        block,
-                        layout,
-                        bytes,
-                    ));
+                Ok(dictionary) => {
+                    let index = self.plan.dictionary_of_id(dictionary.id)?;
+                    messages.push((index, block, dictionary, bytes));
                 }
                 Err(cause) => {
                     has_lost_one = true;
-                    self.lose(block, cause)?;
+                    self.report_damage(block, cause)?;
                 }
             }
         }
-        // In the plan's order, a dictionary follows those that its values use.
+        // The plan puts a dictionary after those nested in its values. The sort is stable, because
+        // deltas apply in the footer's order (Columnar Format, "IPC File Format").
         messages.sort_by_key(|(index, ..)| *index);
-        for (index, is_delta, block, layout, body) in messages {
-            if !is_delta && self.dictionaries.has(index) {
+        for (index, block, dictionary, body) in messages {
+            if !dictionary.is_delta && self.dictionaries.has(index) {
                 let column = self.plan.columns[self.plan.dictionaries[index].column]
                     .field
                     .name();
@@ -242,36 +229,37 @@ impl Blocks {
                 return Err(cause.in_column(column).at(block.start));
             }
             self.dictionaries
-                .add(&self.plan, index, is_delta, block.start, layout, body);
+                .add(&self.plan, index, block.start, dictionary, body);
         }
-        self.phase = Phase::Batches;
+        self.phase = BlockPhase::Batches;
         Ok(None)
     }
 
-    fn picks_from(&self, block: &Block) -> bool {
+    /// Whether to fetch only the buffers of the selected columns.
+    fn fetches_parts_of(&self, block: &Block) -> bool {
         !self.plan.takes_every_column()
-            && block.body_len >= MIN_BODY_TO_PICK_FROM
+            && block.body_len >= MIN_PARTIAL_FETCH_BYTES
             && block.start < self.tail.start
     }
 
     fn needs_metadata(&self, block: &Block) -> bool {
-        self.info.is_some() || self.rows_left.is_some() || self.picks_from(block)
+        self.info.is_some() || self.limit.remaining().is_some() || self.fetches_parts_of(block)
     }
 
     fn advance(&mut self, input: &mut Input) -> Result<Option<Step>> {
-        if self.rows_left == Some(0) {
+        if self.limit.is_reached() {
             self.batches.clear();
             self.window.clear();
         }
         if let Some((block, metadata)) = self.window.pop_front() {
             self.add_batch(block, metadata)?;
             return Ok(self
-                .gatherer
+                .unit_builder
                 .is_full()
-                .then(|| self.gatherer.take().map(Step::Unit))
+                .then(|| self.unit_builder.take().map(Step::Unit))
                 .flatten());
         }
-        if let Some(unit) = self.gatherer.take() {
+        if let Some(unit) = self.unit_builder.take() {
             return Ok(Some(Step::Unit(unit)));
         }
         if !self.batches.is_empty() {
@@ -287,12 +275,13 @@ impl Blocks {
 
     fn fill_window(&mut self, input: &mut Input) -> Result<(), Step> {
         // Hardly any batch is empty, so a row limit bounds the batches that are needed.
-        let most = self
-            .rows_left
+        let max_batches = self
+            .limit
+            .remaining()
             .map_or(usize::MAX, |rows| rows.clamp(16, 256) as usize);
         let mut bytes = 0;
         let mut count = 0;
-        for block in self.batches.iter().take(most) {
+        for block in self.batches.iter().take(max_batches) {
             count += 1;
             bytes += block.metadata_len;
             if bytes >= WINDOW_BYTES {
@@ -321,16 +310,16 @@ impl Blocks {
         let layout = metadata.map(|metadata| block.batch(&metadata, &self.plan));
         if let (Some(info), Some(layout)) = (&mut self.info, &layout) {
             let layout = layout.as_ref().map_err(Error::clone);
-            let added =
-                layout.and_then(|layout| tally::add_batch(info, &self.plan, block.range(), layout));
-            return added.or_else(|cause| self.lose(block, cause));
+            let added = layout
+                .and_then(|layout| inspect::add_batch(info, &self.plan, block.range(), layout));
+            return added.or_else(|cause| self.report_damage(block, cause));
         }
-        // A unit meets a fault in the metadata again, in its turn.
+        // The unit hits an error in the metadata again, and reports it in order.
         let layout = layout.and_then(Result::ok);
-        if let (Some(rows_left), Some(layout)) = (&mut self.rows_left, &layout) {
-            *rows_left = rows_left.saturating_sub(layout.rows as u64);
+        if let Some(layout) = &layout {
+            self.limit.count(layout.rows as u64);
         }
-        let need = match layout.filter(|_| self.picks_from(&block)) {
+        let message_bytes = match layout.filter(|_| self.fetches_parts_of(&block)) {
             Some(layout) => {
                 let spans = self
                     .plan
@@ -338,17 +327,23 @@ impl Blocks {
                     .picks
                     .iter()
                     .map(|pick| self.plan.span(pick.index, &layout));
-                let parts = ranges_of(&layout, spans);
-                Need::Parts(layout, block.metadata().end, parts)
+                let parts = buffer_ranges(&layout, spans);
+                MessageBytes::Parts {
+                    layout,
+                    body_start: block.metadata().end,
+                    parts,
+                }
             }
-            None => Need::Block(block, self.tail.get(&block.range())),
+            None => MessageBytes::Block(block, self.tail.get(&block.range())),
         };
-        self.gatherer.add(block.range(), need, &self.dictionaries);
+        self.unit_builder
+            .add(block.range(), message_bytes, &self.dictionaries);
         Ok(())
     }
 }
 
-fn choose(all: Vec<Block>, options: &ScanRequest) -> Result<VecDeque<Block>> {
+/// The record batches that the request selects, by number and by byte range.
+fn select_batches(all: Vec<Block>, options: &ScanRequest) -> Result<VecDeque<Block>> {
     let numbered = |group: &usize| {
         let missing = || {
             error!(
@@ -359,12 +354,12 @@ fn choose(all: Vec<Block>, options: &ScanRequest) -> Result<VecDeque<Block>> {
         };
         all.get(*group).copied().ok_or_else(missing)
     };
-    let mut chosen = match &options.groups {
+    let mut selected = match &options.groups {
         Some(groups) => groups.iter().map(numbered).collect::<Result<_>>()?,
         None => all,
     };
     if let Some(range) = &options.byte_range {
-        chosen.retain(|block| range.contains(&block.start));
+        selected.retain(|block| range.contains(&block.start));
     }
-    Ok(chosen.into())
+    Ok(selected.into())
 }

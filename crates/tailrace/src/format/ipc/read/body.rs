@@ -5,34 +5,35 @@ use std::ops::Range;
 use arrow_buffer::Buffer;
 use bytes::Bytes;
 
-use super::plan::Span;
+use super::plan::ColumnSpan;
 use crate::codec::workers::Workers;
 use crate::compress::{Codec, Method, lz4_stored_blocks};
 use crate::error::{Result, error};
-use crate::format::ipc::STORED_RAW;
-use crate::format::ipc::message::{Layout, count};
+use crate::format::ipc::NOT_COMPRESSED;
+use crate::format::ipc::batch_layout::BatchLayout;
+use crate::format::ipc::verify::count;
 use crate::kernel::fill;
 
-/// What one thread copies at a time. It is a multiple of each of LZ4's block sizes.
+/// The bytes that one thread copies at a time: a multiple of every LZ4 block size.
 const PART_BYTES: usize = 4 << 20;
 
-pub(super) struct Body {
-    pub(super) layout: Layout,
+pub(super) struct MessageBody {
+    pub(super) layout: BatchLayout,
     /// Each part with its offset in the body, in order.
     parts: Vec<(usize, Buffer)>,
 }
 
-impl Body {
-    pub(super) fn whole(layout: Layout, bytes: Bytes) -> Self {
+impl MessageBody {
+    pub(super) fn whole(layout: BatchLayout, bytes: Bytes) -> Self {
         Self {
             layout,
             parts: vec![(0, bytes.into())],
         }
     }
 
-    /// A body of which only `ranges`, as [`ranges_of`] gave them, are in `fetched`.
+    /// A body of which only `ranges`, as [`buffer_ranges`] gave them, are in `fetched`.
     pub(super) fn partial(
-        layout: Layout,
+        layout: BatchLayout,
         ranges: &[Range<usize>],
         fetched: impl Iterator<Item = Bytes>,
     ) -> Self {
@@ -46,7 +47,7 @@ impl Body {
         }
     }
 
-    /// The bytes that it holds.
+    /// The number of bytes in memory.
     pub(super) fn len(&self) -> usize {
         self.parts.iter().map(|(_, bytes)| bytes.len()).sum()
     }
@@ -61,8 +62,9 @@ impl Body {
         Some((part, range.start - start..range.end - start))
     }
 
-    /// The bytes that a span's buffers claim to decompress to. Damage is left for [`Self::buffer`].
-    pub(super) fn decompressed_len(&self, span: &Span) -> u64 {
+    /// The declared uncompressed size of a column's buffers. Invalid lengths count as 0 here, and
+    /// fail in [`Self::buffer`].
+    pub(super) fn decompressed_len(&self, span: &ColumnSpan) -> u64 {
         if self.layout.codec == Codec::None {
             return 0;
         }
@@ -86,6 +88,8 @@ impl Body {
             Codec::Lz4 => Method::Lz4Frame,
             _ => Method::Zstd,
         };
+        // A compressed buffer starts with its uncompressed length (`Message.fbs`,
+        // `BodyCompressionMethod`).
         let Some((claimed, stored)) = part[range.clone()].split_first_chunk::<8>() else {
             return Err(error!(
                 Corrupt,
@@ -94,11 +98,11 @@ impl Body {
         };
         match i64::from_le_bytes(*claimed) {
             0 => Ok(self.empty()),
-            STORED_RAW => Ok(part.slice_with_length(range.end - stored.len(), stored.len())),
+            NOT_COMPRESSED => Ok(part.slice_with_length(range.end - stored.len(), stored.len())),
             claimed => {
                 let len = count(claimed, "buffer length")?;
                 if self.layout.codec == Codec::Lz4
-                    && let Some(bytes) = copy_together(stored, len, workers)
+                    && let Some(bytes) = copy_stored_lz4(stored, len, workers)
                 {
                     return Ok(Buffer::from_vec(bytes));
                 }
@@ -118,8 +122,9 @@ impl Body {
     }
 }
 
-/// The `len` bytes of a large LZ4 frame that did not shrink, as other writers store floats.
-fn copy_together(frame: &[u8], len: usize, workers: &dyn Workers) -> Option<Vec<u8>> {
+/// Copies a large LZ4 frame in parallel if none of its blocks is compressed, as is common for
+/// floats from other writers. `None` for any other frame.
+fn copy_stored_lz4(frame: &[u8], len: usize, workers: &dyn Workers) -> Option<Vec<u8>> {
     if !(PART_BYTES..frame.len()).contains(&len) {
         return None;
     }
@@ -136,17 +141,20 @@ fn copy_together(frame: &[u8], len: usize, workers: &dyn Workers) -> Option<Vec<
     })
 }
 
-/// The ranges of a body that hold the buffers of `spans`, in order and apart.
-pub(super) fn ranges_of(layout: &Layout, spans: impl Iterator<Item = Span>) -> Vec<Range<usize>> {
-    /// The most padding that writers put between buffers.
-    const PADDING: usize = 64;
+/// The ranges of a body that hold the buffers of `spans`, sorted and coalesced.
+pub(super) fn buffer_ranges(
+    layout: &BatchLayout,
+    spans: impl Iterator<Item = ColumnSpan>,
+) -> Vec<Range<usize>> {
+    /// Writers pad buffers to at most this (Columnar Format, "Buffer Alignment and Padding").
+    const MAX_PADDING: usize = 64;
     let buffers = spans
         .flat_map(|span| span.buffers)
         .map(|index| layout.buffer(index));
     let mut ranges: Vec<_> = buffers.filter(|range| !range.is_empty()).collect();
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
-        let joins = next.start <= kept.end + PADDING;
+        let joins = next.start <= kept.end + MAX_PADDING;
         if joins {
             kept.end = kept.end.max(next.end);
         }

@@ -1,5 +1,7 @@
-//! The dictionaries in force at a batch. Framing only queues their messages; the first unit to
-//! need one decodes it.
+//! Tracks the dictionaries that apply to each record batch (Columnar Format, "Dictionary
+//! Messages").
+//!
+//! The decoder only queues dictionary messages. The first unit that needs one decodes it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,60 +10,61 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use bytes::Bytes;
 
-use super::array::Source;
-use super::body::Body;
-use super::plan::{Node, Plan};
+use super::array::ColumnReader;
+use super::body::MessageBody;
+use super::plan::{BatchPlan, FieldPlan};
 use crate::codec::workers::Alone;
 use crate::error::{Error, Result, error};
-use crate::format::ipc::growing::{Growing, Joining};
-use crate::format::ipc::message::Layout;
+use crate::format::ipc::dictionary::{GrowableArray, MergePolicy};
+use crate::format::ipc::message::DictionaryBatch;
 use crate::settings::limits::Limit;
 
-/// For each of a plan's dictionaries, its state at one point of the input. Cheap to clone.
+/// The version of each of the plan's dictionaries at one point of the input. Cheap to clone.
 #[derive(Clone)]
-pub(super) struct Dictionaries(Arc<Vec<Option<Version>>>);
+pub(super) struct Dictionaries(Arc<Vec<Option<DictionaryVersion>>>);
 
 /// A dictionary after the first `messages` of its chain.
 #[derive(Clone)]
-struct Version {
-    chain: Arc<Chain>,
+struct DictionaryVersion {
+    chain: Arc<DeltaChain>,
     messages: usize,
 }
 
-/// A dictionary message and the deltas after it. Framing takes only the first lock, so it never
-/// waits for decoding.
+/// A dictionary message and the deltas after it. The decoder locks only `queued`, so it never
+/// waits for a unit that is decoding.
 #[derive(Default)]
-struct Chain {
-    waiting: Mutex<VecDeque<Waiting>>,
-    decoded: Mutex<Decoded>,
+struct DeltaChain {
+    queued: Mutex<VecDeque<QueuedMessage>>,
+    decoded: Mutex<DecodedChain>,
 }
 
-struct Waiting {
+struct QueuedMessage {
     offset: u64,
-    body: Body,
-    /// The dictionaries that its values use.
-    inner: BTreeMap<usize, Version>,
+    body: MessageBody,
+    /// The dictionaries nested in its values, by their index in the plan.
+    nested: BTreeMap<usize, DictionaryVersion>,
 }
 
 #[derive(Default)]
-struct Decoded {
+struct DecodedChain {
     /// The number of values after each message.
     lengths: Vec<usize>,
-    /// All values so far; `None` until they are shared after a delta.
+    /// All values so far. A delta resets it to `None` until the next snapshot.
     values: Option<ArrayRef>,
-    growing: Option<Growing>,
-    /// The dictionaries that the last message's values used.
-    inner: BTreeMap<usize, Version>,
-    /// Whether one of those was ever replaced between two messages.
-    merges_inner: bool,
+    growable: Option<GrowableArray>,
+    /// The nested dictionaries of the last message.
+    nested: BTreeMap<usize, DictionaryVersion>,
+    /// Whether a nested dictionary was ever replaced between two messages, so that its versions
+    /// must be merged.
+    merges_nested: bool,
     /// Why the next message could not be decoded.
     failure: Option<Error>,
-    claims: Claims,
+    size: ChainSize,
 }
 
-/// Deltas add up, so the limit on values that take no bytes holds for all of them together.
+/// The totals of a chain. [`Limit::Items`] applies to these, or many small deltas would evade it.
 #[derive(Default)]
-struct Claims {
+struct ChainSize {
     values: u64,
     bytes: usize,
 }
@@ -71,7 +74,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Dictionaries {
-    pub(super) fn new(plan: &Plan) -> Self {
+    pub(super) fn new(plan: &BatchPlan) -> Self {
         Self(Arc::new(vec![None; plan.dictionaries.len()]))
     }
 
@@ -79,49 +82,51 @@ impl Dictionaries {
         self.0[index].is_some()
     }
 
-    /// Takes the dictionary message that starts at `offset`. Earlier clones do not see it.
+    /// Queues the dictionary message that starts at `offset`. Earlier clones do not see it.
     pub(super) fn add(
         &mut self,
-        plan: &Plan,
+        plan: &BatchPlan,
         index: usize,
-        is_delta: bool,
         offset: u64,
-        layout: Layout,
+        header: DictionaryBatch,
         body: Bytes,
     ) {
-        let mut inner = BTreeMap::new();
-        self.collect_inner(&plan.dictionaries[index].values, &mut inner);
+        let DictionaryBatch {
+            is_delta, layout, ..
+        } = header;
+        let mut nested = BTreeMap::new();
+        self.collect_nested(&plan.dictionaries[index].values, &mut nested);
         let version = &mut Arc::make_mut(&mut self.0)[index];
         if !is_delta {
             *version = None;
         }
         let version = version.get_or_insert_with(|| {
-            let chain = Arc::<Chain>::default();
-            // Taking it as the whole dictionary would give each key another key's value.
+            let chain = Arc::<DeltaChain>::default();
+            // Treating the delta as the whole dictionary would map keys to the wrong values.
             lock(&chain.decoded).failure = is_delta.then(|| {
                 error!(Corrupt, "a dictionary delta has no dictionary to add to").at(offset)
             });
-            Version { chain, messages: 0 }
+            DictionaryVersion { chain, messages: 0 }
         });
         version.messages += 1;
-        lock(&version.chain.waiting).push_back(Waiting {
+        lock(&version.chain.queued).push_back(QueuedMessage {
             offset,
-            body: Body::whole(layout, body),
-            inner,
+            body: MessageBody::whole(layout, body),
+            nested,
         });
     }
 
-    fn collect_inner(&self, node: &Node, inner: &mut BTreeMap<usize, Version>) {
-        inner.extend(
+    fn collect_nested(&self, node: &FieldPlan, nested: &mut BTreeMap<usize, DictionaryVersion>) {
+        nested.extend(
             node.dictionary
                 .and_then(|index| Some((index, self.0[index].clone()?))),
         );
         node.children
             .iter()
-            .for_each(|child| self.collect_inner(child, inner));
+            .for_each(|child| self.collect_nested(child, nested));
     }
 
-    pub(super) fn lookup(&self) -> impl Fn(usize, &Plan) -> Result<Option<ArrayRef>> + Sync {
+    pub(super) fn lookup(&self) -> impl Fn(usize, &BatchPlan) -> Result<Option<ArrayRef>> + Sync {
         |index, plan| {
             self.0[index]
                 .as_ref()
@@ -131,26 +136,27 @@ impl Dictionaries {
     }
 }
 
-/// Gives a dictionary's values by its place in the plan, or `None` if it was never sent.
-pub(super) type Lookup<'a> = &'a (dyn Fn(usize, &Plan) -> Result<Option<ArrayRef>> + Sync);
+/// Returns a dictionary's values by its index in the plan, or `None` if it was never sent.
+pub(super) type DictionaryLookup<'a> =
+    &'a (dyn Fn(usize, &BatchPlan) -> Result<Option<ArrayRef>> + Sync);
 
-impl Version {
-    fn values(&self, index: usize, plan: &Plan) -> Result<ArrayRef> {
+impl DictionaryVersion {
+    fn values(&self, index: usize, plan: &BatchPlan) -> Result<ArrayRef> {
         let mut decoded = lock(&self.chain.decoded);
         while decoded.lengths.len() < self.messages {
             if let Some(failure) = &decoded.failure {
                 return Err(failure.clone());
             }
-            let next = lock(&self.chain.waiting).pop_front();
+            let next = lock(&self.chain.queued).pop_front();
             let next = next
                 .ok_or_else(|| error!(Panic, "decoding the dictionary failed on another thread"))?;
             let added = next
-                .decode(index, plan, &mut decoded.claims)
-                .and_then(|values| decoded.add(values, next.inner, plan));
+                .decode(index, plan, &mut decoded.size)
+                .and_then(|values| decoded.add(values, next.nested, plan));
             decoded.failure = added.err().map(|cause| cause.at(next.offset));
         }
         let len = decoded.lengths[self.messages - 1];
-        let values = decoded.share()?;
+        let values = decoded.snapshot()?;
         Ok(if values.len() == len {
             values
         } else {
@@ -159,9 +165,9 @@ impl Version {
     }
 }
 
-impl Waiting {
-    /// `claims` has what the messages before it claimed.
-    fn decode(&self, index: usize, plan: &Plan, claims: &mut Claims) -> Result<ArrayRef> {
+impl QueuedMessage {
+    /// Adds this message's sizes to `size`, the totals of the messages before it.
+    fn decode(&self, index: usize, plan: &BatchPlan, size: &mut ChainSize) -> Result<ArrayRef> {
         let dictionary = &plan.dictionaries[index];
         let span = dictionary.span(&self.body.layout)?;
         let decompressed = plan
@@ -172,34 +178,37 @@ impl Waiting {
             .clone()
             .map(|node| self.body.layout.node(node).0)
             .max();
-        claims.values = claims.values.saturating_add(longest.unwrap_or(0));
-        claims.bytes += self.body.len() + decompressed;
-        let inner = |index, plan: &Plan| {
-            self.inner
+        size.values = size.values.saturating_add(longest.unwrap_or(0));
+        size.bytes += self.body.len() + decompressed;
+        let nested = |index, plan: &BatchPlan| {
+            self.nested
                 .get(&index)
                 .map(|version| version.values(index, plan))
                 .transpose()
         };
-        let source = Source {
+        let reader = ColumnReader {
             plan,
             body: &self.body,
-            dictionaries: &inner,
-            bytes: claims.bytes,
+            dictionaries: &nested,
+            bytes: size.bytes,
         };
-        source.length(claims.values)?;
-        // A thread that waited for helpers might take up a unit that needs the lock it holds.
-        source.column(&dictionary.values, span, &Alone)
+        reader.check_len(size.values)?;
+        // No helper threads: while waiting for them, this thread could pick up a unit that needs
+        // the lock that it holds.
+        reader.column(&dictionary.values, span, &Alone)
     }
 }
 
-/// Merging spells each value out, which for values that share their bytes could take any time.
-fn check_mergeable(inner: &BTreeMap<usize, Version>, plan: &Plan) -> Result<()> {
+/// Merging encodes a hash key for each value. That is unbounded work for types whose values can
+/// share their bytes, so those are refused.
+fn check_mergeable(nested: &BTreeMap<usize, DictionaryVersion>, plan: &BatchPlan) -> Result<()> {
     use DataType::{BinaryView, RunEndEncoded, Utf8View};
-    let mut types = inner
+    let mut types = nested
         .keys()
         .map(|index| &plan.dictionaries[*index].values.stored);
-    match types.find(|it| it.is_nested() || matches!(it, Utf8View | BinaryView | RunEndEncoded(..)))
-    {
+    match types.find(|stored| {
+        stored.is_nested() || matches!(stored, Utf8View | BinaryView | RunEndEncoded(..))
+    }) {
         Some(values) => Err(error!(
             Unsupported,
             "a dictionary that holds dictionaries of {values} has a delta after one within it was replaced"
@@ -208,62 +217,64 @@ fn check_mergeable(inner: &BTreeMap<usize, Version>, plan: &Plan) -> Result<()> 
     }
 }
 
-impl Decoded {
+impl DecodedChain {
     fn add(
         &mut self,
         values: ArrayRef,
-        inner: BTreeMap<usize, Version>,
-        plan: &Plan,
+        nested: BTreeMap<usize, DictionaryVersion>,
+        plan: &BatchPlan,
     ) -> Result<()> {
         let len = self.lengths.last().unwrap_or(&0) + values.len();
         if self.lengths.is_empty() {
             self.values = Some(values);
         } else {
-            let starts_merging = !self.merges_inner && self.is_any_replaced_in(&inner);
-            if starts_merging || self.merges_inner {
-                check_mergeable(&inner, plan)?;
+            let starts_merging = !self.merges_nested && self.is_any_replaced_in(&nested);
+            if starts_merging || self.merges_nested {
+                check_mergeable(&nested, plan)?;
             }
             if starts_merging {
-                self.values = Some(self.share()?);
-                (self.growing, self.merges_inner) = (None, true);
+                self.values = Some(self.snapshot()?);
+                self.growable = None;
+                self.merges_nested = true;
             }
-            // Taken out, so that a failure leaves no half-extended array to share.
-            let mut growing = match self.growing.take() {
-                Some(growing) => growing,
-                None => self.start_growing()?,
+            // It is taken out so that an error drops it.
+            let mut growable = match self.growable.take() {
+                Some(growable) => growable,
+                None => self.new_growable()?,
             };
-            growing.extend(&values)?;
-            (self.growing, self.values) = (Some(growing), None);
+            growable.extend(&values)?;
+            self.growable = Some(growable);
+            self.values = None;
         }
-        self.inner = inner;
+        self.nested = nested;
         self.lengths.push(len);
         Ok(())
     }
 
-    fn is_any_replaced_in(&self, inner: &BTreeMap<usize, Version>) -> bool {
-        self.inner.iter().any(|(index, before)| {
-            inner
+    fn is_any_replaced_in(&self, nested: &BTreeMap<usize, DictionaryVersion>) -> bool {
+        self.nested.iter().any(|(index, before)| {
+            nested
                 .get(index)
                 .is_none_or(|now| !Arc::ptr_eq(&now.chain, &before.chain))
         })
     }
 
-    fn start_growing(&mut self) -> Result<Growing> {
-        let joining = if self.merges_inner {
-            Joining::AllValues
+    fn new_growable(&mut self) -> Result<GrowableArray> {
+        let policy = if self.merges_nested {
+            MergePolicy::AllValues
         } else {
-            Joining::Latest
+            MergePolicy::Latest
         };
-        let values = self.share()?;
-        let mut growing = Growing::new(values.data_type(), joining);
-        growing.extend(&values)?;
-        Ok(growing)
+        let values = self.snapshot()?;
+        let mut growable = GrowableArray::new(values.data_type(), policy);
+        growable.extend(&values)?;
+        Ok(growable)
     }
 
-    fn share(&mut self) -> Result<ArrayRef> {
-        match (&self.values, &mut self.growing) {
+    fn snapshot(&mut self) -> Result<ArrayRef> {
+        match (&self.values, &mut self.growable) {
             (Some(values), _) => Ok(Arc::clone(values)),
-            (None, Some(growing)) => Ok(Arc::clone(self.values.insert(growing.share()))),
+            (None, Some(growable)) => Ok(Arc::clone(self.values.insert(growable.snapshot()))),
             (None, None) => Err(self
                 .failure
                 .clone()

@@ -1,13 +1,13 @@
-//! Frames the file format: finds the footer, or makes one, and goes on to the blocks that it lists.
+//! Decodes the file format: finds or recovers the footer, and then reads the blocks that it lists.
 
 use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::Goal;
-use super::blocks::{Blocks, Tail};
-use super::footer::{self, Footer};
-use super::rebuild::Rebuild;
+use super::DecodeMode;
+use super::blocks::BlockReader;
+use super::footer::{self, FileTail, Footer};
+use super::recover::FooterRecovery;
 use crate::codec::decoder::{Decoder, Step};
 use crate::codec::input::Input;
 use crate::codec::request::ScanRequest;
@@ -16,16 +16,16 @@ use crate::info::Loss;
 
 pub(crate) struct FileDecoder {
     options: ScanRequest,
-    goal: Goal,
-    tail: Tail,
-    state: State,
+    mode: DecodeMode,
+    tail: FileTail,
+    state: FileState,
 }
 
-enum State {
+enum FileState {
     Start,
     FetchingTail,
-    Rebuilding(Box<Rebuild>),
-    Reading(Box<Blocks>),
+    Recovering(Box<FooterRecovery>),
+    Reading(Box<BlockReader>),
 }
 
 impl Decoder for FileDecoder {
@@ -34,19 +34,19 @@ impl Decoder for FileDecoder {
             error!(Usage, "an IPC file is read from its footer, so it cannot be followed and its size must be known")
         })?;
         match &mut self.state {
-            State::Reading(blocks) => blocks.step(input),
-            State::Start if input.len() as u64 == size => {
+            FileState::Reading(blocks) => blocks.step(input),
+            FileState::Start if input.len() as u64 == size => {
                 self.read_tail(input.take(input.len()), size, input)
             }
-            State::Start => Ok(self.fetch_tail(Self::likely_tail(size))),
-            State::FetchingTail => {
+            FileState::Start => Ok(self.fetch_tail(Self::likely_tail(size))),
+            FileState::FetchingTail => {
                 self.read_tail(input.take_fetched().pop().unwrap_or_default(), size, input)
             }
-            State::Rebuilding(rebuild) => {
-                if let Some(step) = rebuild.step(input, &self.options.limits) {
+            FileState::Recovering(recovery) => {
+                if let Some(step) = recovery.step(input, &self.options.limits) {
                     return Ok(step);
                 }
-                let (footer, loss) = rebuild.finish()?;
+                let (footer, loss) = recovery.finish()?;
                 self.read_blocks(footer, Some(loss), input)
             }
         }
@@ -54,12 +54,12 @@ impl Decoder for FileDecoder {
 }
 
 impl FileDecoder {
-    pub(crate) fn new(options: &ScanRequest, goal: Goal) -> Self {
+    pub(crate) fn new(options: &ScanRequest, mode: DecodeMode) -> Self {
         Self {
-            options: goal.options(options),
-            goal,
-            tail: Tail::default(),
-            state: State::Start,
+            options: mode.narrow(options),
+            mode,
+            tail: FileTail::default(),
+            state: FileState::Start,
         }
     }
 
@@ -69,14 +69,14 @@ impl FileDecoder {
     }
 
     fn fetch_tail(&mut self, tail: Range<u64>) -> Step {
-        self.state = State::FetchingTail;
+        self.state = FileState::FetchingTail;
         Step::Fetch(vec![tail])
     }
 
     fn read_tail(&mut self, bytes: Bytes, size: u64, input: &mut Input) -> Result<Step> {
         let limits = self.options.limits;
         let located = footer::locate(&bytes, size, &limits);
-        self.tail = Tail {
+        self.tail = FileTail {
             start: size - bytes.len() as u64,
             bytes,
         };
@@ -97,7 +97,7 @@ impl FileDecoder {
         if !self.options.salvage || cause.kind() == ErrorKind::Limit {
             return Err(cause);
         }
-        self.state = State::Rebuilding(Box::new(Rebuild::new(cause, size)));
+        self.state = FileState::Recovering(Box::new(FooterRecovery::new(cause, size)));
         self.step(input)
     }
 
@@ -108,18 +108,18 @@ impl FileDecoder {
         input: &mut Input,
     ) -> Result<Step> {
         let tail = std::mem::take(&mut self.tail);
-        self.state = State::Reading(Box::new(Blocks::new(
+        self.state = FileState::Reading(Box::new(BlockReader::new(
             footer,
             loss,
             tail,
             &self.options,
-            self.goal,
+            self.mode,
         )?));
         self.step(input)
     }
 }
 
-/// Buffers in a tail that starts here keep their alignment.
+/// Rounds down to 64 bytes, so that buffers in a tail fetched from there stay aligned.
 fn aligned(offset: u64) -> u64 {
     offset - offset % 64
 }

@@ -1,14 +1,16 @@
-//! A file's footer: its schema, and where its messages lie.
+//! A file's footer: its schema, and where its messages lie (Columnar Format, "IPC File Format").
 
 use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::plan::Plan;
+use super::plan::BatchPlan;
 use crate::error::{Result, error};
 use crate::format::ipc::MAGIC;
-use crate::format::ipc::message::{Content, Layout, Message, verified};
-use crate::format::ipc::schema::StoredSchema;
+use crate::format::ipc::batch_layout::BatchLayout;
+use crate::format::ipc::message::{DictionaryBatch, Message, MessageContent};
+use crate::format::ipc::schema::IpcSchema;
+use crate::format::ipc::verify::verified;
 use crate::settings::limits::{Limit, Limits};
 
 /// The magic and its padding.
@@ -16,18 +18,36 @@ pub(super) const HEAD_LEN: u64 = 8;
 /// The footer's length and the magic.
 pub(super) const TRAILER_LEN: usize = 4 + MAGIC.len();
 
+/// The end of the file, which was fetched to find the footer.
+#[derive(Default)]
+pub(super) struct FileTail {
+    pub(super) start: u64,
+    pub(super) bytes: Bytes,
+}
+
+impl FileTail {
+    /// The bytes of `range`, unless it starts before the tail.
+    pub(super) fn get(&self, range: &Range<u64>) -> Option<Bytes> {
+        let start = range.start.checked_sub(self.start)? as usize;
+        Some(
+            self.bytes
+                .slice(start..start + (range.end - range.start) as usize),
+        )
+    }
+}
+
 pub(super) struct Footer {
-    pub(super) schema: StoredSchema,
+    pub(super) schema: IpcSchema,
     pub(super) dictionaries: Vec<Block>,
     pub(super) batches: Vec<Block>,
     pub(super) metadata: Vec<(String, Bytes)>,
 }
 
-/// Where a message lies.
+/// Where a message lies in the file.
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     pub(super) start: u64,
-    /// With the prefix.
+    /// Includes the prefix and the padding.
     pub(super) metadata_len: usize,
     pub(super) body_len: usize,
 }
@@ -42,10 +62,8 @@ pub(super) fn locate(tail: &[u8], size: u64, limits: &Limits) -> Result<Range<u6
         );
         return Err(cause.at(size));
     };
-    let (len, end) = (
-        u64::from(u32::from_le_bytes(*claimed)),
-        size - TRAILER_LEN as u64,
-    );
+    let len = u64::from(u32::from_le_bytes(*claimed));
+    let end = size - TRAILER_LEN as u64;
     if len == 0 || len > end - HEAD_LEN {
         return Err(error!(Corrupt, "a file of {size} bytes claims a footer of {len}").at(end));
     }
@@ -79,7 +97,7 @@ impl Footer {
             ))
         });
         Ok(Self {
-            schema: StoredSchema::parse(schema, limits)?,
+            schema: IpcSchema::parse(schema, limits)?,
             dictionaries: footer
                 .dictionaries()
                 .iter()
@@ -99,11 +117,9 @@ impl Footer {
 
 impl Block {
     fn parse(stored: &arrow_ipc::Block, footer_start: u64, limits: &Limits) -> Result<Self> {
-        let (start, metadata_len, body_len) = (
-            stored.offset(),
-            stored.metaDataLength(),
-            stored.bodyLength(),
-        );
+        let start = stored.offset();
+        let metadata_len = stored.metaDataLength();
+        let body_len = stored.bodyLength();
         let end = i128::from(start) + i128::from(metadata_len) + i128::from(body_len);
         if start < HEAD_LEN as i64 || metadata_len <= 0 || body_len < 0 || end > footer_start.into()
         {
@@ -131,7 +147,7 @@ impl Block {
         self.start..self.start + self.metadata_len as u64
     }
 
-    fn content(&self, metadata: &Bytes, plan: &Plan) -> Result<Content> {
+    fn content(&self, metadata: &Bytes, plan: &BatchPlan) -> Result<MessageContent> {
         let Message { content, body_len } = Message::parse_framed(metadata, &plan.limits)?;
         if body_len > self.body_len {
             return Err(error!(
@@ -143,11 +159,11 @@ impl Block {
     }
 
     /// The checked layout of the record batch with this `metadata`.
-    pub(super) fn batch(&self, metadata: &Bytes, plan: &Plan) -> Result<Layout> {
+    pub(super) fn batch(&self, metadata: &Bytes, plan: &BatchPlan) -> Result<BatchLayout> {
         let layout = self
             .content(metadata, plan)
             .and_then(|content| match content {
-                Content::Batch(layout) => plan.check(&layout).map(|()| layout),
+                MessageContent::Batch(layout) => plan.check(&layout).map(|()| layout),
                 _ => Err(error!(
                     Corrupt,
                     "the footer lists another message as a record batch"
@@ -156,21 +172,19 @@ impl Block {
         layout.map_err(|cause| cause.at(self.start))
     }
 
-    /// The id of the dictionary with this `metadata`, whether it is a delta, and its layout.
-    pub(super) fn dictionary(&self, metadata: &Bytes, plan: &Plan) -> Result<(i64, bool, Layout)> {
-        let parts = self
+    /// The header of the dictionary message with this `metadata`. Its id is in the schema.
+    pub(super) fn dictionary(&self, metadata: &Bytes, plan: &BatchPlan) -> Result<DictionaryBatch> {
+        let header = self
             .content(metadata, plan)
             .and_then(|content| match content {
-                Content::Dictionary {
-                    id,
-                    is_delta,
-                    layout,
-                } => plan.dictionary_of_id(id).map(|_| (id, is_delta, layout)),
+                MessageContent::Dictionary(dictionary) => {
+                    plan.dictionary_of_id(dictionary.id).map(|_| dictionary)
+                }
                 _ => Err(error!(
                     Corrupt,
                     "the footer lists another message as a dictionary"
                 )),
             });
-        parts.map_err(|cause| cause.at(self.start))
+        header.map_err(|cause| cause.at(self.start))
     }
 }

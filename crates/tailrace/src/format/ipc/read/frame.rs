@@ -1,4 +1,4 @@
-//! Takes messages from the front of the input, however its bytes arrive.
+//! Takes encapsulated messages from the front of the input, however its bytes arrive.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use crate::codec::decoder::Step;
 use crate::codec::input::{Flow, Input};
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::format::ipc::CONTINUATION;
 use crate::format::ipc::message::{Message, Prefix};
 use crate::settings::limits::Limits;
@@ -17,17 +17,18 @@ pub(super) struct Frame {
     pub(super) range: Range<u64>,
 }
 
-pub(super) enum Next {
-    /// Its body is next in the input.
+pub(super) enum NextMessage {
+    /// A message whose body is next in the input.
     Frame(Frame),
     EndMarker,
     /// The input ended between messages.
     End,
+    /// More input is needed.
     Wait(Step),
 }
 
 /// Reads a prefix and metadata. Nothing is taken from the input until both are there.
-pub(super) fn next(input: &mut Input, limits: &Limits) -> Result<Next> {
+pub(super) fn next(input: &mut Input, limits: &Limits) -> Result<NextMessage> {
     let start = input.position();
     let head = input.peek(8);
     let prefix_len = if head.starts_with(&CONTINUATION) {
@@ -37,40 +38,40 @@ pub(super) fn next(input: &mut Input, limits: &Limits) -> Result<Next> {
     };
     let Some(prefix) = Prefix::parse(head, limits)? else {
         if input.len() == 0 && input.flow == Flow::Ended {
-            return Ok(Next::End);
+            return Ok(NextMessage::End);
         }
-        return more(input, prefix_len).map(Next::Wait);
+        return read_more(input, prefix_len).map(NextMessage::Wait);
     };
     if input.len() < prefix.end() {
-        return more(input, prefix.end()).map(Next::Wait);
+        return read_more(input, prefix.end()).map(NextMessage::Wait);
     }
     input.skip(prefix.len);
     if prefix.metadata_len == 0 {
-        return Ok(Next::EndMarker);
+        return Ok(NextMessage::EndMarker);
     }
     let message = Message::parse(input.take(prefix.metadata_len), limits)?;
     let range = start..input.position().saturating_add(message.body_len as u64);
-    Ok(Next::Frame(Frame { message, range }))
+    Ok(NextMessage::Frame(Frame { message, range }))
 }
 
-/// Takes the body that ends at `end`, or gives the step that brings more of it.
+/// Takes the body that ends at `end`, or returns the step that brings more of it.
 pub(super) fn take_body(input: &mut Input, end: u64) -> Result<Result<Bytes, Step>> {
     let len = (end - input.position()) as usize;
     if input.len() < len {
-        return more(input, len).map(Err);
+        return read_more(input, len).map(Err);
     }
     Ok(Ok(input.take(len)))
 }
 
-/// Passes over the body that ends at `end`, or gives the step that gets nearer to that.
+/// Skips the body that ends at `end`, or returns the next step towards that.
 pub(super) fn skip_body(input: &mut Input, end: u64) -> Result<Option<Step>> {
     let len = (end - input.position()) as usize;
     if input.len() >= len {
         input.skip(len);
         return Ok(None);
     }
-    let read = more(input, len)?;
-    // The last byte is read, since only that shows a pipe to hold the whole body.
+    let read = read_more(input, len)?;
+    // Seeks to the last byte and reads it, since only that shows that a pipe held the whole body.
     Ok(Some(if end - input.end() > 1 {
         Step::Seek(end - 1)
     } else {
@@ -78,20 +79,16 @@ pub(super) fn skip_body(input: &mut Input, end: u64) -> Result<Option<Step>> {
     }))
 }
 
-/// The step that makes the input hold `len` bytes, unless it never will.
-fn more(input: &Input, len: usize) -> Result<Step> {
+/// The step that reads until the input holds `len` bytes, or an error if it never will.
+fn read_more(input: &Input, len: usize) -> Result<Step> {
     let past_size = input
         .size
         .is_some_and(|size| len as u64 > size.saturating_sub(input.position()));
     if input.flow == Flow::Ended || (past_size && input.size != Some(input.position())) {
-        return Err(cut_off());
+        return Err(error!(Truncated, "the input is cut off inside a message"));
     }
     Ok(Step::Read {
         at_least: len,
         exact: input.ends_at_marker,
     })
-}
-
-fn cut_off() -> Error {
-    error!(Truncated, "the input is cut off inside a message")
 }

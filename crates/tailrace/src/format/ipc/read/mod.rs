@@ -1,38 +1,41 @@
-//! Reading. The decoders frame messages; units turn them into arrays on any thread.
+//! Reading. The decoders find the messages, and units of work turn them into arrays on any thread.
 
 mod array;
 mod blocks;
 mod body;
+mod byte_order;
 mod dictionary;
 mod file;
 mod footer;
 mod frame;
+mod inspect;
 mod plan;
-mod rebuild;
+mod recover;
 mod stream;
-mod swap;
-mod tally;
 mod unit;
 
 pub(super) use file::FileDecoder;
 pub(super) use stream::StreamDecoder;
 
 use crate::codec::request::ScanRequest;
+use crate::schema::projection::Columns;
 
-/// What a decoder is for.
+/// Whether a decoder yields batches or only describes its input.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Goal {
+pub(super) enum DecodeMode {
     Batches,
-    Info,
+    Inspect,
 }
 
-impl Goal {
-    /// The options that bear on this goal. A description is always of the whole input.
-    fn options(self, options: &ScanRequest) -> ScanRequest {
+impl DecodeMode {
+    /// The request as it applies in this mode. Inspection always covers the whole input.
+    fn narrow(self, options: &ScanRequest) -> ScanRequest {
         let mut options = options.clone();
-        if self == Self::Info {
-            options.columns = crate::schema::projection::Columns::All;
-            (options.limit, options.groups, options.byte_range) = (None, None, None);
+        if self == Self::Inspect {
+            options.columns = Columns::All;
+            options.limit = None;
+            options.groups = None;
+            options.byte_range = None;
         }
         options
     }

@@ -1,4 +1,5 @@
-//! What a schema and the options say about every batch: which arrays to build, and from what.
+//! Works out from the schema and the request which arrays to build, and which field nodes and
+//! buffers of a batch each one takes.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,68 +7,71 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
-use crate::array::types::children;
+use crate::array::types::{children, item, with_item};
 use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
-use crate::format::ipc::message::Layout;
-use crate::format::ipc::schema::StoredSchema;
+use crate::format::ipc::batch_layout::BatchLayout;
+use crate::format::ipc::schema::IpcSchema;
 use crate::schema::projection::Selection;
 use crate::settings::limits::Limits;
 
-pub(super) struct Plan {
-    /// Every column, with the types that reading gives.
+pub(super) struct BatchPlan {
+    /// Every column, with its output type.
     pub(super) schema: SchemaRef,
     pub(super) selection: Selection,
-    pub(super) columns: Vec<Node>,
-    /// What comes before each column in a batch, and last what a whole batch has.
-    starts: Vec<Counts>,
-    pub(super) dictionaries: Vec<Dictionary>,
+    pub(super) columns: Vec<FieldPlan>,
+    /// Running totals: the metadata before each column, and last that of a whole batch.
+    starts: Vec<MetadataCounts>,
+    pub(super) dictionaries: Vec<DictionaryPlan>,
     dictionary_of_id: HashMap<i64, usize>,
-    pub(super) foreign_order: bool,
+    pub(super) needs_byte_swap: bool,
     pub(super) limits: Limits,
 }
 
-/// One array in a batch.
-pub(super) struct Node {
-    /// With the type that reading gives.
+/// How to read one field, nested or not.
+pub(super) struct FieldPlan {
+    /// The field with its output type.
     pub(super) field: FieldRef,
-    /// The stored type. It differs from the field's for strings read as views, and their parents.
+    /// The type in the input. It differs from the output type for strings and binaries that are
+    /// read as views, and for their parents.
     pub(super) stored: DataType,
-    pub(super) children: Vec<Node>,
-    /// A place in [`Plan::dictionaries`].
+    pub(super) children: Vec<FieldPlan>,
+    /// An index into [`BatchPlan::dictionaries`].
     pub(super) dictionary: Option<usize>,
 }
 
-/// A dictionary comes after those that its values use.
-pub(super) struct Dictionary {
-    pub(super) values: Node,
-    counts: Counts,
+/// How to read one dictionary. In the plan it comes after those nested in its values.
+pub(super) struct DictionaryPlan {
+    pub(super) values: FieldPlan,
+    counts: MetadataCounts,
     /// The first column that uses it.
     pub(super) column: usize,
-    /// Whether a chosen column needs it.
+    /// Whether a selected column needs it.
     pub(super) wanted: bool,
 }
 
-/// How much of a batch's metadata some arrays take.
+/// The field nodes and buffers that some arrays take in a batch's metadata.
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct MetadataCounts {
     nodes: usize,
     buffers: usize,
+    /// Each takes one more buffer in metadata version V4.
     unions: usize,
+    /// Each takes a number of data buffers that varies by batch.
     views: usize,
 }
 
 /// Where one column is in a batch's metadata.
 #[derive(Clone)]
-pub(super) struct Span {
+pub(super) struct ColumnSpan {
     pub(super) nodes: Range<usize>,
     pub(super) buffers: Range<usize>,
     /// How many view arrays come before it.
     pub(super) views: usize,
 }
 
-impl Plan {
-    pub(super) fn new(stored: &StoredSchema, options: &ScanRequest) -> Result<Self> {
+impl BatchPlan {
+    pub(super) fn new(stored: &IpcSchema, options: &ScanRequest) -> Result<Self> {
         let mut planner = Planner {
             ids: stored.dictionary_ids.iter(),
             dictionaries: Vec::new(),
@@ -84,9 +88,9 @@ impl Plan {
                 planner.node(field, options.views)
             });
         let columns = columns.collect::<Result<Vec<_>>>()?;
-        let mut starts = vec![Counts::default()];
+        let mut starts = vec![MetadataCounts::default()];
         for (index, column) in columns.iter().enumerate() {
-            starts.push(starts[index].and(column));
+            starts.push(starts[index].plus(column));
         }
         let fields: Fields = columns
             .iter()
@@ -117,7 +121,7 @@ impl Plan {
             starts,
             dictionaries,
             dictionary_of_id: of_id,
-            foreign_order: stored.foreign_order,
+            needs_byte_swap: stored.needs_byte_swap,
             limits: options.limits,
         })
     }
@@ -131,25 +135,25 @@ impl Plan {
         found.ok_or_else(|| error!(Corrupt, "no field of the schema uses the dictionary {id}"))
     }
 
-    /// Fails unless `layout` describes just the schema's arrays.
-    pub(super) fn check(&self, layout: &Layout) -> Result<()> {
+    /// Fails unless `layout` has exactly the field nodes and buffers that the schema needs.
+    pub(super) fn check(&self, layout: &BatchLayout) -> Result<()> {
         self.starts[self.columns.len()].check(layout)
     }
 
     /// Where a column is in a [checked](Self::check) layout.
-    pub(super) fn span(&self, column: usize, layout: &Layout) -> Span {
+    pub(super) fn span(&self, column: usize, layout: &BatchLayout) -> ColumnSpan {
         self.starts[column].span_to(self.starts[column + 1], layout)
     }
 }
 
-impl Dictionary {
-    pub(super) fn span(&self, layout: &Layout) -> Result<Span> {
+impl DictionaryPlan {
+    pub(super) fn span(&self, layout: &BatchLayout) -> Result<ColumnSpan> {
         self.counts.check(layout)?;
-        Ok(Counts::default().span_to(self.counts, layout))
+        Ok(MetadataCounts::default().span_to(self.counts, layout))
     }
 }
 
-fn mark_wanted(node: &Node, dictionaries: &[Dictionary], wanted: &mut [bool]) {
+fn mark_wanted(node: &FieldPlan, dictionaries: &[DictionaryPlan], wanted: &mut [bool]) {
     if let Some(index) = node.dictionary
         && !std::mem::replace(&mut wanted[index], true)
     {
@@ -160,8 +164,9 @@ fn mark_wanted(node: &Node, dictionaries: &[Dictionary], wanted: &mut [bool]) {
         .for_each(|child| mark_wanted(child, dictionaries, wanted));
 }
 
-impl Counts {
-    fn and(mut self, node: &Node) -> Self {
+impl MetadataCounts {
+    /// Adds the counts of `node` (Columnar Format, "Buffer Listing for Each Layout").
+    fn plus(mut self, node: &FieldPlan) -> Self {
         use DataType::*;
         self.nodes += 1;
         self.unions += usize::from(matches!(node.stored, Union(..)));
@@ -172,24 +177,24 @@ impl Counts {
             Utf8 | LargeUtf8 | Binary | LargeBinary | ListView(_) | LargeListView(_) => 3,
             _ => 2,
         };
-        node.children.iter().fold(self, Self::and)
+        node.children.iter().fold(self, Self::plus)
     }
 
-    fn buffers_in(self, layout: &Layout) -> usize {
+    fn buffers_in(self, layout: &BatchLayout) -> usize {
         let validity = if layout.unions_have_validity {
             self.unions
         } else {
             0
         };
-        self.buffers + validity + layout.data_buffers_before.get(self.views).unwrap_or(&0)
+        self.buffers + validity + layout.variadic_offsets.get(self.views).unwrap_or(&0)
     }
 
-    fn check(self, layout: &Layout) -> Result<()> {
+    fn check(self, layout: &BatchLayout) -> Result<()> {
         let counts = [
             ("arrays", layout.node_count(), self.nodes),
             (
                 "view arrays",
-                layout.data_buffers_before.len().saturating_sub(1),
+                layout.variadic_offsets.len().saturating_sub(1),
                 self.views,
             ),
             ("buffers", layout.buffer_count(), self.buffers_in(layout)),
@@ -203,9 +208,9 @@ impl Counts {
         }
     }
 
-    fn span_to(self, end: Self, layout: &Layout) -> Span {
+    fn span_to(self, end: Self, layout: &BatchLayout) -> ColumnSpan {
         let buffers = self.buffers_in(layout)..end.buffers_in(layout);
-        Span {
+        ColumnSpan {
             nodes: self.nodes..end.nodes,
             buffers,
             views: self.views,
@@ -215,19 +220,19 @@ impl Counts {
 
 struct Planner<'a> {
     ids: std::slice::Iter<'a, i64>,
-    dictionaries: Vec<Dictionary>,
+    dictionaries: Vec<DictionaryPlan>,
     of_id: HashMap<i64, usize>,
     /// The column that is being planned.
     column: usize,
 }
 
 impl Planner<'_> {
-    fn node(&mut self, field: &FieldRef, views: bool) -> Result<Node> {
-        self.unnamed_node(field, views)
+    fn node(&mut self, field: &FieldRef, views: bool) -> Result<FieldPlan> {
+        self.plan_field(field, views)
             .map_err(|cause| cause.in_column(field.name()))
     }
 
-    fn unnamed_node(&mut self, field: &FieldRef, views: bool) -> Result<Node> {
+    fn plan_field(&mut self, field: &FieldRef, views: bool) -> Result<FieldPlan> {
         let stored = field.data_type().clone();
         if let DataType::Dictionary(keys, values) = &stored {
             let id = *self
@@ -235,12 +240,12 @@ impl Planner<'_> {
                 .next()
                 .ok_or_else(|| error!(Corrupt, "a dictionary has no id"))?;
             let values = Arc::new(Field::new(field.name(), DataType::clone(values), true));
-            let values = self.unnamed_node(&values, false)?;
-            let given =
+            let values = self.plan_field(&values, false)?;
+            let output =
                 DataType::Dictionary(keys.clone(), Box::new(values.field.data_type().clone()));
             let dictionary = Some(self.dictionary(id, values)?);
-            return Ok(Node {
-                field: with_type(field, given),
+            return Ok(FieldPlan {
+                field: with_type(field, output),
                 stored,
                 children: Vec::new(),
                 dictionary,
@@ -253,8 +258,8 @@ impl Planner<'_> {
         if matches!(stored, DataType::Map(..)) {
             require_keys(&mut children[0]);
         }
-        let field = with_type(field, given_type(&stored, &children, views));
-        Ok(Node {
+        let field = with_type(field, output_type(&stored, &children, views));
+        Ok(FieldPlan {
             field,
             stored,
             children,
@@ -262,15 +267,16 @@ impl Planner<'_> {
         })
     }
 
-    fn dictionary(&mut self, id: i64, values: Node) -> Result<usize> {
+    fn dictionary(&mut self, id: i64, values: FieldPlan) -> Result<usize> {
         let index = *self.of_id.entry(id).or_insert(self.dictionaries.len());
         match self.dictionaries.get(index) {
-            None => self.dictionaries.push(Dictionary {
-                counts: Counts::default().and(&values),
+            None => self.dictionaries.push(DictionaryPlan {
+                counts: MetadataCounts::default().plus(&values),
                 values,
                 column: self.column,
                 wanted: false,
             }),
+            // Fields may share a dictionary id (Columnar Format, "Dictionary Messages").
             Some(shared) if shared.values.stored == values.stored => {}
             Some(_) => {
                 return Err(error!(
@@ -283,13 +289,14 @@ impl Planner<'_> {
     }
 }
 
-/// Some older writers mark a map's entries or keys as nullable, which Arrow's arrays do not allow.
-fn require_keys(entries: &mut Node) {
+/// Marks a map's entries and keys as not nullable, as `Map` in `Schema.fbs` requires. Some older
+/// writers did not.
+fn require_keys(entries: &mut FieldPlan) {
     let required = |field: &FieldRef| Arc::new(Field::clone(field).with_nullable(false));
     entries.children[0].field = required(&entries.children[0].field);
     entries.field = required(&with_type(
         &entries.field,
-        given_type(&entries.stored, &entries.children, false),
+        output_type(&entries.stored, &entries.children, false),
     ));
 }
 
@@ -300,24 +307,20 @@ fn with_type(field: &FieldRef, data_type: DataType) -> FieldRef {
     Arc::new(Field::clone(field).with_data_type(data_type))
 }
 
-fn given_type(stored: &DataType, children: &[Node], views: bool) -> DataType {
+fn output_type(stored: &DataType, children: &[FieldPlan], views: bool) -> DataType {
     use DataType::*;
     let child = |index: usize| Arc::clone(&children[index].field);
     match stored {
         Utf8 | LargeUtf8 if views => Utf8View,
         Binary | LargeBinary if views => BinaryView,
-        List(_) => List(child(0)),
-        LargeList(_) => LargeList(child(0)),
-        ListView(_) => ListView(child(0)),
-        LargeListView(_) => LargeListView(child(0)),
-        FixedSizeList(_, size) => FixedSizeList(child(0), *size),
+        list if item(list).is_some() => with_item(list, child(0)),
         Map(_, sorted) => Map(child(0), *sorted),
         Struct(_) => Struct((0..children.len()).map(child).collect()),
         Union(fields, mode) => Union(
             fields
                 .iter()
                 .enumerate()
-                .map(|(at, (id, _))| (id, child(at)))
+                .map(|(index, (id, _))| (id, child(index)))
                 .collect(),
             *mode,
         ),

@@ -1,62 +1,63 @@
-//! Frames the stream format.
+//! Decodes the streaming format (Columnar Format, "IPC Streaming Format"). Concatenated streams
+//! with the same fields read as one.
 
 use std::sync::Arc;
 
 use arrow_schema::Schema;
 use bytes::Bytes;
 
-use super::body::Body;
+use super::body::MessageBody;
 use super::dictionary::Dictionaries;
-use super::frame::{self, Frame, Next};
-use super::plan::Plan;
-use super::unit::{Gatherer, Need};
-use super::{Goal, tally};
-use crate::codec::decoder::FileMetadata;
-use crate::codec::decoder::{Decoder, Header, Step};
+use super::frame::{self, Frame, NextMessage};
+use super::plan::BatchPlan;
+use super::unit::{MessageBytes, UnitBuilder};
+use super::{DecodeMode, inspect};
+use crate::codec::decoder::{Decoder, FileMetadata, Header, Step};
 use crate::codec::input::{Flow, Input};
 use crate::codec::request::ScanRequest;
+use crate::codec::row_limit::RowLimit;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::ipc::CONTINUATION;
-use crate::format::ipc::message::Content;
-use crate::format::ipc::schema::StoredSchema;
+use crate::format::ipc::message::MessageContent;
+use crate::format::ipc::schema::IpcSchema;
 use crate::info::Loss;
 
 pub(crate) struct StreamDecoder {
     options: ScanRequest,
-    goal: Goal,
+    mode: DecodeMode,
     /// `None` until the first schema.
-    stream: Option<Stream>,
-    state: State,
-    /// Whether the last message had the framing of Arrow 0.15 and later.
-    has_new_framing: bool,
-    /// What to say once the batches before it have gone out.
+    stream: Option<CurrentStream>,
+    state: StreamState,
+    /// Whether the last message had a continuation indicator, as since Arrow 0.15.
+    had_continuation: bool,
+    /// The step to return once the unit with the batches before it has been returned.
     deferred: Option<Result<Step>>,
     info: Option<Box<FileMetadata>>,
-    /// The batches met, and the rows given.
+    /// The record batches seen so far, selected or not.
     batches: usize,
-    rows: u64,
+    limit: RowLimit,
 }
 
-/// What holds from one schema message to the next.
-struct Stream {
-    plan: Arc<Plan>,
+/// The state of one of the concatenated streams, from its schema message on.
+struct CurrentStream {
+    plan: Arc<BatchPlan>,
     dictionaries: Dictionaries,
-    gatherer: Gatherer,
+    unit_builder: UnitBuilder,
     has_ended: bool,
 }
 
-enum State {
+enum StreamState {
     BetweenMessages,
     InBody(Frame),
-    /// Salvage met damage, and looks for the end of the input to say how much is lost.
-    Losing(Loss),
+    /// Salvage found damage, and reads to the end of the input to report how much is lost.
+    SkippingToEnd(Loss),
     Finished,
 }
 
 impl Decoder for StreamDecoder {
     fn step(&mut self, input: &mut Input) -> Result<Step> {
         if let Some(deferred) = self.deferred.take() {
-            // A request is worked out afresh, since bytes may have come meanwhile.
+            // A request for input is worked out again, since bytes may have arrived meanwhile.
             if !matches!(deferred, Ok(Step::Read { .. } | Step::Seek(_))) {
                 return deferred;
             }
@@ -66,7 +67,7 @@ impl Decoder for StreamDecoder {
                 break step;
             }
         };
-        // No batch waits for the bytes after it, so a live stream's reader is never behind.
+        // A unit never waits for later bytes, so the reader of a live stream does not lag.
         match self.take_unit() {
             Some(unit) => {
                 self.deferred = Some(step);
@@ -78,8 +79,8 @@ impl Decoder for StreamDecoder {
 }
 
 impl StreamDecoder {
-    pub(crate) fn new(options: &ScanRequest, goal: Goal) -> Result<Self> {
-        let options = goal.options(options);
+    pub(crate) fn new(options: &ScanRequest, mode: DecodeMode) -> Result<Self> {
+        let options = mode.narrow(options);
         if options
             .groups
             .as_ref()
@@ -90,37 +91,36 @@ impl StreamDecoder {
                 "an IPC stream gives its batches only in order, and each once"
             ));
         }
-        let state = State::BetweenMessages;
         Ok(Self {
+            limit: RowLimit::for_decoder(&options),
             options,
-            goal,
+            mode,
             stream: None,
-            state,
-            has_new_framing: false,
+            state: StreamState::BetweenMessages,
+            had_continuation: false,
             deferred: None,
             info: None,
             batches: 0,
-            rows: 0,
         })
     }
 
     fn take_unit(&mut self) -> Option<Step> {
-        self.stream.as_mut()?.gatherer.take().map(Step::Unit)
+        self.stream.as_mut()?.unit_builder.take().map(Step::Unit)
     }
 
     fn advance(&mut self, input: &mut Input) -> Result<Option<Step>> {
         let (start, rows, advanced) =
-            match std::mem::replace(&mut self.state, State::BetweenMessages) {
-                State::BetweenMessages => (input.position(), None, self.start_message(input)),
-                State::InBody(frame) => {
+            match std::mem::replace(&mut self.state, StreamState::BetweenMessages) {
+                StreamState::BetweenMessages => (input.position(), None, self.start_message(input)),
+                StreamState::InBody(frame) => {
                     let rows = match &frame.message.content {
-                        Content::Batch(layout) => Some(layout.rows as u64),
+                        MessageContent::Batch(layout) => Some(layout.rows as u64),
                         _ => None,
                     };
                     (frame.range.start, rows, self.end_message(frame, input))
                 }
-                State::Losing(loss) => return Ok(Some(self.lose_the_rest(loss, input))),
-                State::Finished => {
+                StreamState::SkippingToEnd(loss) => return Ok(Some(self.skip_to_end(loss, input))),
+                StreamState::Finished => {
                     return Ok(Some(self.info.take().map_or(Step::Done, Step::Info)));
                 }
             };
@@ -134,7 +134,7 @@ impl StreamDecoder {
                 });
             }
             let rows = rows.filter(|_| cause.kind() == ErrorKind::Truncated);
-            self.state = State::Losing(Loss {
+            self.state = StreamState::SkippingToEnd(Loss {
                 range: start..start,
                 rows,
                 cause: cause.at(start),
@@ -144,39 +144,43 @@ impl StreamDecoder {
     }
 
     /// Nothing after damaged framing is trusted: a lost message may have replaced a dictionary.
-    fn lose_the_rest(&mut self, mut loss: Loss, input: &mut Input) -> Step {
+    fn skip_to_end(&mut self, mut loss: Loss, input: &mut Input) -> Step {
         input.skip(input.len());
         if input.size.is_none() && input.flow == Flow::Open && !input.ends_at_marker {
-            self.state = State::Losing(loss);
+            self.state = StreamState::SkippingToEnd(loss);
             return Step::Read {
                 at_least: 1,
                 exact: false,
             };
         }
         loss.range.end = input.size.unwrap_or(input.end());
-        self.state = State::Finished;
-        match self.goal {
-            Goal::Batches => Step::Loss(loss),
-            Goal::Info => self.info.take().map_or(Step::Done, Step::Info),
+        self.state = StreamState::Finished;
+        match self.mode {
+            DecodeMode::Batches => Step::Loss(loss),
+            DecodeMode::Inspect => self.info.take().map_or(Step::Done, Step::Info),
         }
     }
 
     fn start_message(&mut self, input: &mut Input) -> Result<Option<Step>> {
-        if self.stream.is_some() && self.has_all_that_is_wanted(input.position()) {
-            self.state = State::Finished;
+        if self.stream.is_some() && self.is_request_satisfied(input.position()) {
+            self.state = StreamState::Finished;
             return Ok(None);
         }
         match (self.next_frame(input)?, &mut self.stream) {
-            (Next::Wait(step), _) => return Ok(Some(step)),
-            (Next::Frame(frame), _) => self.state = State::InBody(frame),
-            (Next::End, None) => {
+            (NextMessage::Wait(step), _) => return Ok(Some(step)),
+            (NextMessage::Frame(frame), _) => self.state = StreamState::InBody(frame),
+            (NextMessage::End, None) => {
                 return Err(error!(Truncated, "the stream ends before its schema"));
             }
-            (Next::EndMarker, None) => return Err(error!(Corrupt, "the stream has no schema")),
-            (Next::EndMarker, Some(stream)) if !input.ends_at_marker && !self.options.follow => {
+            (NextMessage::EndMarker, None) => {
+                return Err(error!(Corrupt, "the stream has no schema"));
+            }
+            (NextMessage::EndMarker, Some(stream))
+                if !input.ends_at_marker && !self.options.follow =>
+            {
                 stream.has_ended = true;
             }
-            (Next::EndMarker | Next::End, Some(_)) => {
+            (NextMessage::EndMarker | NextMessage::End, Some(_)) => {
                 if let Some(missing) = self
                     .options
                     .groups
@@ -189,27 +193,29 @@ impl StreamDecoder {
                         "there is no batch {missing}: the stream has {}", self.batches
                     ));
                 }
-                self.state = State::Finished;
+                self.state = StreamState::Finished;
             }
         }
         Ok(None)
     }
 
-    /// Any four bytes could be a length in the old framing, so this says when they are no message.
-    fn next_frame(&mut self, input: &mut Input) -> Result<Next> {
+    /// Reads the next message. Without a continuation indicator any four bytes pass for a length,
+    /// so this also detects bytes that cannot start a message here.
+    fn next_frame(&mut self, input: &mut Input) -> Result<NextMessage> {
         let head = input.peek(CONTINUATION.len());
         let head = &head[..head.len().min(CONTINUATION.len())];
-        let is_new = CONTINUATION.starts_with(head);
-        let is_stray = !is_new && head.iter().any(|byte| *byte != 0);
+        let has_continuation = CONTINUATION.starts_with(head);
+        let is_stray = !has_continuation && head.iter().any(|byte| *byte != 0);
         let has_ended = self.stream.as_ref().is_some_and(|stream| stream.has_ended);
-        if is_stray && self.has_new_framing && !has_ended {
+        if is_stray && self.had_continuation && !has_ended {
             return Err(error!(
                 Corrupt,
                 "no message starts where the one before it ends"
             ));
         }
-        // The old framing's end marker is what a crash leaves where data never reached the disk.
-        if head == [0; 4] && self.has_new_framing && !has_ended {
+        // Four zeros were the end marker before Arrow 0.15, but here they are more likely data that
+        // a crash kept from reaching the disk.
+        if head == [0; 4] && self.had_continuation && !has_ended {
             return Err(error!(
                 Truncated,
                 "the stream is cut off: there are zeros where a message should start"
@@ -220,24 +226,19 @@ impl StreamDecoder {
                 Corrupt,
                 "the bytes after the end marker are not another stream"
             )),
-            Ok(Next::Frame(frame)) => {
-                self.has_new_framing = is_new;
-                Ok(Next::Frame(frame))
+            Ok(NextMessage::Frame(frame)) => {
+                self.had_continuation = has_continuation;
+                Ok(NextMessage::Frame(frame))
             }
             other => other,
         }
     }
 
-    fn has_all_that_is_wanted(&self, position: u64) -> bool {
+    fn is_request_satisfied(&self, position: u64) -> bool {
         let ScanRequest {
-            limit,
-            groups,
-            byte_range,
-            salvage,
-            ..
+            groups, byte_range, ..
         } = &self.options;
-        // Under salvage, rows that were counted may yet be lost.
-        limit.is_some_and(|limit| self.rows >= limit && !salvage)
+        self.limit.is_reached()
             || groups
                 .as_ref()
                 .is_some_and(|groups| groups.last().is_none_or(|last| *last < self.batches))
@@ -249,17 +250,17 @@ impl StreamDecoder {
     fn needs_body(&self, frame: &Frame) -> Result<bool> {
         let stream = self.stream.as_ref().filter(|stream| !stream.has_ended);
         let needed = match (&frame.message.content, stream) {
-            (Content::Schema(_), _) => false,
+            (MessageContent::Schema(_), _) => false,
             (_, None) => {
                 return Err(error!(
                     Corrupt,
                     "a stream starts with a batch instead of its schema"
                 ));
             }
-            (Content::Dictionary { id, .. }, Some(Stream { plan, .. })) => {
-                plan.dictionaries[plan.dictionary_of_id(*id)?].wanted
+            (MessageContent::Dictionary(dictionary), Some(CurrentStream { plan, .. })) => {
+                plan.dictionaries[plan.dictionary_of_id(dictionary.id)?].wanted
             }
-            (Content::Batch(layout), Some(stream)) => {
+            (MessageContent::Batch(layout), Some(stream)) => {
                 stream.plan.check(layout)?;
                 let ScanRequest {
                     groups, byte_range, ..
@@ -272,7 +273,7 @@ impl StreamDecoder {
                         .is_none_or(|range| range.contains(&frame.range.start))
             }
         };
-        Ok(needed && self.goal == Goal::Batches)
+        Ok(needed && self.mode == DecodeMode::Batches)
     }
 
     fn end_message(&mut self, frame: Frame, input: &mut Input) -> Result<Option<Step>> {
@@ -284,56 +285,49 @@ impl StreamDecoder {
         match body {
             Ok(body) => self.accept(frame, body),
             Err(step) => {
-                self.state = State::InBody(frame);
+                self.state = StreamState::InBody(frame);
                 Ok(Some(step))
             }
         }
     }
 
-    fn accept(
-        &mut self,
-        Frame { message, range }: Frame,
-        body: Option<Bytes>,
-    ) -> Result<Option<Step>> {
+    fn accept(&mut self, frame: Frame, body: Option<Bytes>) -> Result<Option<Step>> {
+        let Frame { message, range } = frame;
         match (message.content, &mut self.stream) {
-            (Content::Schema(schema), _) => return self.begin_stream(&schema),
+            (MessageContent::Schema(schema), _) => return self.begin_stream(&schema),
             (
-                Content::Dictionary {
-                    id,
-                    is_delta,
-                    layout,
-                },
-                Some(Stream {
+                MessageContent::Dictionary(dictionary),
+                Some(CurrentStream {
                     plan, dictionaries, ..
                 }),
             ) => {
                 if let Some(info) = &mut self.info {
-                    tally::add_dictionary(info, plan, id, &layout)?;
+                    inspect::add_dictionary(info, plan, dictionary.id, &dictionary.layout)?;
                 } else if let Some(body) = body {
-                    let index = plan.dictionary_of_id(id)?;
-                    dictionaries.add(plan, index, is_delta, range.start, layout, body);
+                    let index = plan.dictionary_of_id(dictionary.id)?;
+                    dictionaries.add(plan, index, range.start, dictionary, body);
                 }
             }
             (
-                Content::Batch(layout),
-                Some(Stream {
+                MessageContent::Batch(layout),
+                Some(CurrentStream {
                     plan,
                     dictionaries,
-                    gatherer,
+                    unit_builder,
                     ..
                 }),
             ) => {
                 self.batches += 1;
                 if let Some(info) = &mut self.info {
-                    tally::add_batch(info, plan, range, &layout)?;
+                    inspect::add_batch(info, plan, range, &layout)?;
                 } else if let Some(body) = body {
-                    self.rows = self.rows.saturating_add(layout.rows as u64);
-                    gatherer.add(
+                    self.limit.count(layout.rows as u64);
+                    unit_builder.add(
                         range,
-                        Need::Nothing(Body::whole(layout, body)),
+                        MessageBytes::Loaded(MessageBody::whole(layout, body)),
                         dictionaries,
                     );
-                    if gatherer.is_full() {
+                    if unit_builder.is_full() {
                         return Ok(self.take_unit());
                     }
                 }
@@ -343,19 +337,19 @@ impl StreamDecoder {
         Ok(None)
     }
 
-    fn begin_stream(&mut self, schema: &StoredSchema) -> Result<Option<Step>> {
-        let mut plan = Plan::new(schema, &self.options);
+    fn begin_stream(&mut self, schema: &IpcSchema) -> Result<Option<Step>> {
+        let mut plan = BatchPlan::new(schema, &self.options);
         if let Some(first) = self.stream.as_ref().map(|stream| &stream.plan) {
             let later = plan
                 .as_mut()
                 .map_err(|cause| error!(Schema, "a later stream differs: {cause}"))?;
-            check_agreement(&first.schema, &later.schema)?;
+            check_same_fields(&first.schema, &later.schema)?;
             later.selection = first.selection.clone();
         }
         let plan = Arc::new(plan?);
-        let step = match self.goal {
+        let step = match self.mode {
             _ if self.stream.is_some() => self.take_unit(),
-            Goal::Batches => {
+            DecodeMode::Batches => {
                 let schema = Arc::clone(&plan.selection.schema);
                 Some(Step::Header(Header {
                     schema,
@@ -363,28 +357,28 @@ impl StreamDecoder {
                     metadata: Vec::new(),
                 }))
             }
-            Goal::Info => {
-                self.info = Some(tally::begin(&plan));
+            DecodeMode::Inspect => {
+                self.info = Some(inspect::empty_metadata(&plan));
                 None
             }
         };
-        let (dictionaries, gatherer) = (
-            Dictionaries::new(&plan),
-            Gatherer::new(Arc::clone(&plan), &self.options),
-        );
-        self.stream = Some(Stream {
+        let dictionaries = Dictionaries::new(&plan);
+        let unit_builder = UnitBuilder::new(Arc::clone(&plan), &self.options);
+        self.stream = Some(CurrentStream {
             plan,
             dictionaries,
-            gatherer,
+            unit_builder,
             has_ended: false,
         });
         Ok(step)
     }
 }
 
-/// A field's metadata counts, since it may hold a unit or scale. The schema's own does not.
-fn check_agreement(first: &Schema, later: &Schema) -> Result<()> {
-    let (first, later) = (first.fields(), later.fields());
+/// Fails unless a later stream has the first one's fields. Field metadata must match, since it may
+/// hold a unit or scale; schema metadata need not.
+fn check_same_fields(first: &Schema, later: &Schema) -> Result<()> {
+    let first = first.fields();
+    let later = later.fields();
     let differs =
         |what: String| Error::new(ErrorKind::Schema, format_args!("a later stream has {what}"));
     if first.len() != later.len() {

@@ -1,4 +1,4 @@
-//! Gathers record batch messages into units of work, and runs those.
+//! Collects record batch messages into units of work, and decodes them.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,103 +8,116 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 
-use super::array::Source;
-use super::body::Body;
+use super::array::ColumnReader;
+use super::body::MessageBody;
 use super::dictionary::Dictionaries;
 use super::footer::Block;
-use super::plan::Plan;
+use super::plan::BatchPlan;
+use crate::array::size::ARRAY_OVERHEAD;
 use crate::codec::decoder::{Decoded, Rest, Unit};
 use crate::codec::request::ScanRequest;
 use crate::codec::workers::Workers;
 use crate::compress::Codec;
 use crate::error::{Error, Result};
-use crate::format::ipc::message::Layout;
-use crate::format::ipc::{JOB_BYTES, map_if_large};
+use crate::format::ipc::batch_layout::BatchLayout;
+use crate::format::ipc::parallel::{JOB_BYTES, map_if_large};
 use crate::info::Loss;
 use crate::schema::projection::Pick;
 use crate::settings::limits::Limit;
 
-/// About what an array costs beyond its buffers.
-const ARRAY_BYTES: usize = 128;
-
-/// How a unit comes by one record batch message.
-pub(super) enum Need {
-    /// It was read already.
-    Nothing(Body),
-    /// It is fetched whole, unless its bytes are here.
+/// Where a unit gets the bytes of one record batch message.
+pub(super) enum MessageBytes {
+    /// The decoder has already read the body.
+    Loaded(MessageBody),
+    /// The whole block is fetched, unless its bytes came with the footer.
     Block(Block, Option<Bytes>),
-    /// These ranges of the body, which starts at this offset, are fetched.
-    Parts(Layout, u64, Vec<Range<usize>>),
+    /// Only these ranges of the body are fetched.
+    Parts {
+        layout: BatchLayout,
+        body_start: u64,
+        parts: Vec<Range<usize>>,
+    },
 }
 
 /// What all units of one stream or file share.
-struct Shared {
-    plan: Arc<Plan>,
+struct UnitContext {
+    plan: Arc<BatchPlan>,
     salvage: bool,
-    /// How many times its stored size the last unit took. Only a body tells its decompressed size.
-    growth: AtomicUsize,
+    /// The last unit's ratio of decompressed to stored bytes. It is the estimate for the next unit,
+    /// since only the bodies hold the true sizes.
+    compression_ratio: AtomicUsize,
 }
 
-/// The messages for the next unit.
-pub(super) struct Gatherer {
-    shared: Arc<Shared>,
-    messages: Vec<(Range<u64>, Need, Dictionaries)>,
+/// Collects the messages of the next unit.
+pub(super) struct UnitBuilder {
+    context: Arc<UnitContext>,
+    messages: Vec<(Range<u64>, MessageBytes, Dictionaries)>,
+    /// The ranges of the file to fetch.
     ranges: Vec<Range<u64>>,
-    /// The bytes stored, and those of the arrays' own structures.
+    /// The stored bytes, plus the overhead of the arrays.
     held: usize,
-    /// The bytes to be decompressed into, where the messages say.
-    known_growth: usize,
-    /// The stored bytes of the other messages.
-    unknown: usize,
+    /// The decompressed size of the messages whose bodies are at hand.
+    decompressed_bytes: usize,
+    /// The stored size of the messages whose decompressed size is not known yet.
+    unsized_bytes: usize,
 }
 
-impl Gatherer {
-    pub(super) fn new(plan: Arc<Plan>, options: &ScanRequest) -> Self {
-        Self::empty(Arc::new(Shared {
+impl UnitBuilder {
+    pub(super) fn new(plan: Arc<BatchPlan>, options: &ScanRequest) -> Self {
+        Self::empty(Arc::new(UnitContext {
             plan,
             salvage: options.salvage,
-            growth: AtomicUsize::new(2),
+            compression_ratio: AtomicUsize::new(2),
         }))
     }
 
-    fn empty(shared: Arc<Shared>) -> Self {
+    fn empty(context: Arc<UnitContext>) -> Self {
         Self {
-            shared,
+            context,
             messages: Vec::new(),
             ranges: Vec::new(),
             held: 0,
-            known_growth: 0,
-            unknown: 0,
+            decompressed_bytes: 0,
+            unsized_bytes: 0,
         }
     }
 
     /// Adds the message that lies at `range`.
-    pub(super) fn add(&mut self, range: Range<u64>, need: Need, dictionaries: &Dictionaries) {
-        let plan = &self.shared.plan;
-        let stored = match &need {
-            Need::Nothing(body) => {
-                self.known_growth = self
-                    .known_growth
+    pub(super) fn add(
+        &mut self,
+        range: Range<u64>,
+        message_bytes: MessageBytes,
+        dictionaries: &Dictionaries,
+    ) {
+        let plan = &self.context.plan;
+        let stored = match &message_bytes {
+            MessageBytes::Loaded(body) => {
+                self.decompressed_bytes = self
+                    .decompressed_bytes
                     .saturating_add(decompressed_len(plan, body).unwrap_or(0));
                 body.len()
             }
-            Need::Block(block, bytes) => {
+            MessageBytes::Block(block, bytes) => {
                 match self.ranges.last_mut() {
                     _ if bytes.is_some() => {}
                     Some(last) if last.end == range.start => last.end = range.end,
                     _ => self.ranges.push(range.clone()),
                 }
-                self.unknown += block.len();
+                self.unsized_bytes += block.len();
                 block.len()
             }
-            Need::Parts(layout, start, parts) => {
+            MessageBytes::Parts {
+                layout,
+                body_start,
+                parts,
+            } => {
                 self.ranges.extend(
                     parts
                         .iter()
-                        .map(|part| start + part.start as u64..start + part.end as u64),
+                        .map(|part| body_start + part.start as u64..body_start + part.end as u64),
                 );
                 let stored = parts.iter().map(Range::len).sum();
-                self.unknown += if layout.codec == Codec::None {
+                self.unsized_bytes += if layout.codec == Codec::None {
                     0
                 } else {
                     stored
@@ -112,12 +125,13 @@ impl Gatherer {
                 stored
             }
         };
-        self.held += stored + ARRAY_BYTES * (plan.selection.picks.len() + 1);
-        self.messages.push((range, need, dictionaries.clone()));
+        self.held += stored + ARRAY_OVERHEAD * (plan.selection.picks.len() + 1);
+        self.messages
+            .push((range, message_bytes, dictionaries.clone()));
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.held.saturating_add(self.known_growth) >= JOB_BYTES
+        self.held.saturating_add(self.decompressed_bytes) >= JOB_BYTES
     }
 
     /// The unit for the messages added since the last one, if there are any.
@@ -126,43 +140,46 @@ impl Gatherer {
             return None;
         }
         let Self {
-            shared,
+            context,
             messages,
             ranges,
             held,
-            known_growth,
-            unknown,
-        } = std::mem::replace(self, Self::empty(Arc::clone(&self.shared)));
-        let room = known_growth
-            .saturating_add(unknown.saturating_mul(shared.growth.load(Ordering::Relaxed)));
+            decompressed_bytes,
+            unsized_bytes,
+        } = std::mem::replace(self, Self::empty(Arc::clone(&self.context)));
+        let room = decompressed_bytes.saturating_add(
+            unsized_bytes.saturating_mul(context.compression_ratio.load(Ordering::Relaxed)),
+        );
         let work = move |fetched: Vec<Bytes>, workers: &dyn Workers| {
-            let mut fetched = Fetched {
+            let mut fetched = FetchedRanges {
                 ranges: fetched.into_iter(),
                 current: Bytes::new(),
             };
-            let ready = messages.into_iter().map(|(range, need, dictionaries)| {
-                let body = fetched.body(need, &shared.plan);
-                let decompressed = body
-                    .as_ref()
-                    .map_or(Ok(0), |body| decompressed_len(&shared.plan, body));
-                Ready {
-                    range,
-                    body,
-                    decompressed,
-                    dictionaries,
-                }
-            });
-            let ready: VecDeque<_> = ready.collect();
-            let needed = ready
+            let loaded = messages
+                .into_iter()
+                .map(|(range, message_bytes, dictionaries)| {
+                    let body = fetched.body(message_bytes, &context.plan);
+                    let decompressed = body
+                        .as_ref()
+                        .map_or(Ok(0), |body| decompressed_len(&context.plan, body));
+                    LoadedMessage {
+                        range,
+                        body,
+                        decompressed,
+                        dictionaries,
+                    }
+                });
+            let loaded: VecDeque<_> = loaded.collect();
+            let needed = loaded
                 .iter()
-                .map(Ready::growth)
+                .map(LoadedMessage::decompressed_bytes)
                 .fold(0, usize::saturating_add);
-            if unknown > 0 {
-                shared
-                    .growth
-                    .store(needed.div_ceil(unknown), Ordering::Relaxed);
+            if unsized_bytes > 0 {
+                context
+                    .compression_ratio
+                    .store(needed.div_ceil(unsized_bytes), Ordering::Relaxed);
             }
-            run(shared, ready, held, room, workers)
+            decode_messages(context, loaded, held, room, workers)
         };
         Some(Unit {
             ranges,
@@ -172,13 +189,13 @@ impl Gatherer {
     }
 }
 
-/// A unit's fetched ranges, which its messages take from the front.
-struct Fetched {
+/// A unit's fetched ranges, which its messages consume in order.
+struct FetchedRanges {
     ranges: std::vec::IntoIter<Bytes>,
     current: Bytes,
 }
 
-impl Fetched {
+impl FetchedRanges {
     fn take(&mut self, len: usize) -> Bytes {
         if self.current.is_empty() {
             self.current = self.ranges.next().unwrap_or_default();
@@ -186,15 +203,15 @@ impl Fetched {
         self.current.split_to(len)
     }
 
-    fn body(&mut self, need: Need, plan: &Plan) -> Result<Body> {
-        match need {
-            Need::Nothing(body) => Ok(body),
-            Need::Block(block, bytes) => {
+    fn body(&mut self, message_bytes: MessageBytes, plan: &BatchPlan) -> Result<MessageBody> {
+        match message_bytes {
+            MessageBytes::Loaded(body) => Ok(body),
+            MessageBytes::Block(block, bytes) => {
                 let mut bytes = bytes.unwrap_or_else(|| self.take(block.len()));
                 let layout = block.batch(&bytes.split_to(block.metadata_len), plan)?;
-                Ok(Body::whole(layout, bytes))
+                Ok(MessageBody::whole(layout, bytes))
             }
-            Need::Parts(layout, _, parts) => Ok(Body::partial(
+            MessageBytes::Parts { layout, parts, .. } => Ok(MessageBody::partial(
                 layout,
                 &parts,
                 parts.iter().map(|part| self.take(part.len())),
@@ -204,32 +221,32 @@ impl Fetched {
 }
 
 /// A message whose bytes are at hand.
-struct Ready {
+struct LoadedMessage {
     range: Range<u64>,
-    body: Result<Body>,
+    body: Result<MessageBody>,
     decompressed: Result<usize>,
     dictionaries: Dictionaries,
 }
 
-impl Ready {
-    fn growth(&self) -> usize {
+impl LoadedMessage {
+    fn decompressed_bytes(&self) -> usize {
         *self.decompressed.as_ref().unwrap_or(&0)
     }
 
-    fn decode(&self, plan: &Plan, workers: &dyn Workers) -> Result<RecordBatch> {
+    fn decode(&self, plan: &BatchPlan, workers: &dyn Workers) -> Result<RecordBatch> {
         let body = self.body.as_ref().map_err(Error::clone)?;
         let decompressed = self.decompressed.clone()?;
         let dictionaries = &self.dictionaries.lookup();
-        let source = Source {
+        let reader = ColumnReader {
             plan,
             body,
             dictionaries,
             bytes: body.layout.body_len + decompressed,
         };
-        let rows = source.length(body.layout.rows as u64)?;
+        let rows = reader.check_len(body.layout.rows as u64)?;
         let column = |pick: &Pick| {
             let node = &plan.columns[pick.index];
-            let column = source.column(node, plan.span(pick.index, &body.layout), workers);
+            let column = reader.column(node, plan.span(pick.index, &body.layout), workers);
             column.map_err(|cause| cause.in_column(node.field.name()))
         };
         let columns = map_if_large(
@@ -242,7 +259,7 @@ impl Ready {
     }
 }
 
-fn decompressed_len(plan: &Plan, body: &Body) -> Result<usize> {
+fn decompressed_len(plan: &BatchPlan, body: &MessageBody) -> Result<usize> {
     if body.layout.codec == Codec::None {
         return Ok(0);
     }
@@ -257,26 +274,30 @@ fn decompressed_len(plan: &Plan, body: &Body) -> Result<usize> {
     plan.limits.check(Limit::DecompressedSize, claimed)
 }
 
-/// Decodes messages while they decompress into about `room`, and leaves the others to a later unit
-/// that asks the budget for what they need. `held` is what the messages themselves take.
-fn run(
-    shared: Arc<Shared>,
-    mut ready: VecDeque<Ready>,
+/// Decodes messages for as long as they decompress into about `room` bytes. The rest go to a later
+/// unit, which reserves what they need. `held` is the size of the messages as stored.
+fn decode_messages(
+    context: Arc<UnitContext>,
+    mut loaded: VecDeque<LoadedMessage>,
     held: usize,
     room: usize,
     workers: &dyn Workers,
 ) -> Result<Decoded> {
     let mut decoded = Decoded::default();
     let mut left = room.saturating_add(room / 4).saturating_add(JOB_BYTES);
-    while let Some(message) = ready.front().filter(|message| message.growth() <= left) {
-        left -= message.growth();
-        match message.decode(&shared.plan, workers) {
+    while let Some(message) = loaded
+        .front()
+        .filter(|message| message.decompressed_bytes() <= left)
+    {
+        left -= message.decompressed_bytes();
+        match message.decode(&context.plan, workers) {
             Ok(batch) => {
-                let stored = message.body.as_ref().map_or(0, Body::len);
-                decoded.memory += stored + message.growth() + ARRAY_BYTES * batch.num_columns();
+                let stored = message.body.as_ref().map_or(0, MessageBody::len);
+                decoded.memory +=
+                    stored + message.decompressed_bytes() + ARRAY_OVERHEAD * batch.num_columns();
                 decoded.batches.push(batch);
             }
-            Err(cause) if shared.salvage => decoded.losses.push(Loss {
+            Err(cause) if context.salvage => decoded.losses.push(Loss {
                 range: message.range.clone(),
                 rows: message
                     .body
@@ -286,13 +307,14 @@ fn run(
                 cause: cause.at(message.range.start),
             }),
             Err(cause) if decoded.batches.is_empty() => return Err(cause.at(message.range.start)),
-            // The batches before the fault go out first, and the next unit meets it again.
+            // The batches before the error are delivered first. The next unit hits it again.
             Err(_) => break,
         }
-        ready.pop_front();
+        loaded.pop_front();
     }
-    if let Some(room) = ready.front().map(Ready::growth) {
-        let work = move |_, workers: &dyn Workers| run(shared, ready, held, room, workers);
+    if let Some(room) = loaded.front().map(LoadedMessage::decompressed_bytes) {
+        let work =
+            move |_, workers: &dyn Workers| decode_messages(context, loaded, held, room, workers);
         let unit = Unit {
             ranges: Vec::new(),
             memory: held.saturating_add(room),

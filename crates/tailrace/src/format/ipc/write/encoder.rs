@@ -1,13 +1,15 @@
-//! Cuts batches into groups, and encodes those. Each batch stays one message.
+//! Collects batches into groups, the unit of parallel encoding. A batch stays one message unless a
+//! file size limit splits it.
 
 use std::sync::Arc;
 
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::SchemaRef;
 
+use super::batch::EncodedBatch;
+use super::compressor::BufferCompressor;
 use super::file::FileWriter;
-use super::output::ALIGNMENT;
-use super::packed::{Compressor, Packed};
+use super::message::ALIGNMENT;
 use super::stream::StreamWriter;
 use crate::array::size::{array_bytes, batch_bytes, rows_within};
 use crate::codec::encoder::{Cut, Encoder, FileEncoders, Group, GroupEncoder, Then};
@@ -16,18 +18,20 @@ use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
 use crate::error::{ErrorKind, Result, error};
 use crate::format::Format;
-use crate::format::ipc::schema::check_fields;
-use crate::format::ipc::{IpcWriteOptions, JOB_BYTES};
+use crate::format::ipc::options::IpcWriteOptions;
+use crate::format::ipc::parallel::JOB_BYTES;
+use crate::format::ipc::types::check_fields;
 
-/// About what a message's metadata takes, and what each column adds with its padding.
+/// The estimated size of a message's metadata, without its columns.
 const MESSAGE_BYTES: usize = 128;
+/// The estimated metadata and padding of each column.
 const COLUMN_BYTES: usize = 80;
 
 pub(crate) struct IpcEncoder {
     format: Format,
     schema: SchemaRef,
     options: IpcWriteOptions,
-    compressor: Option<Compressor>,
+    compressor: Option<BufferCompressor>,
     max_group_bytes: usize,
     group_bytes: usize,
 }
@@ -35,8 +39,8 @@ pub(crate) struct IpcEncoder {
 impl IpcEncoder {
     pub(crate) fn new(format: Format, schema: &SchemaRef, options: &EncodeRequest) -> Result<Self> {
         check_fields(schema.fields(), ErrorKind::Unsupported)?;
-        let own: IpcWriteOptions = options.by_format.get();
-        if format == Format::IpcStream && !own.metadata.is_empty() {
+        let ipc_options: IpcWriteOptions = options.by_format.get();
+        if format == Format::IpcStream && !ipc_options.metadata.is_empty() {
             return Err(error!(
                 Usage,
                 "an IPC stream has no footer for metadata; put it in the schema's"
@@ -45,8 +49,10 @@ impl IpcEncoder {
         Ok(Self {
             format,
             schema: Arc::clone(schema),
-            options: own,
-            compressor: options.compression.map_or(Ok(None), Compressor::new)?,
+            options: ipc_options,
+            compressor: options
+                .compression
+                .map_or(Ok(None), BufferCompressor::new)?,
             max_group_bytes: options.max_group_bytes,
             group_bytes: 0,
         })
@@ -56,9 +62,9 @@ impl IpcEncoder {
 impl Encoder for IpcEncoder {
     fn open_group(&mut self) -> Box<dyn GroupEncoder> {
         self.group_bytes = 0;
-        Box::new(Messages {
+        Box::new(MessageGroup {
             compressor: self.compressor,
-            packed: Vec::new(),
+            batches: Vec::new(),
             memory: 0,
         })
     }
@@ -67,7 +73,7 @@ impl Encoder for IpcEncoder {
         let framing = MESSAGE_BYTES + COLUMN_BYTES * batch.num_columns();
         let bytes = framing + batch_bytes(batch);
         if self.group_bytes + bytes > self.max_group_bytes {
-            // However low the limit, a message is never mostly framing.
+            // However low the limit, a message gets at least as much data as framing.
             let room = self.max_group_bytes.saturating_sub(framing).max(framing);
             let rows = if self.group_bytes > 0 {
                 0
@@ -91,11 +97,9 @@ impl Encoder for IpcEncoder {
     }
 
     fn files(&self) -> FileEncoders {
-        let (schema, options, compressor) = (
-            Arc::clone(&self.schema),
-            self.options.clone(),
-            self.compressor,
-        );
+        let schema = Arc::clone(&self.schema);
+        let options = self.options.clone();
+        let compressor = self.compressor;
         match self.format {
             Format::IpcFile => {
                 Box::new(move || Box::new(FileWriter::new(&schema, &options, compressor)))
@@ -110,25 +114,25 @@ impl Encoder for IpcEncoder {
     }
 }
 
-/// A group. Its content is a `Vec<Packed>`.
-struct Messages {
-    compressor: Option<Compressor>,
-    packed: Vec<Packed>,
+/// Encodes one group. The content of the finished [`Group`] is a `Vec<EncodedBatch>`.
+struct MessageGroup {
+    compressor: Option<BufferCompressor>,
+    batches: Vec<EncodedBatch>,
     memory: usize,
 }
 
-impl GroupEncoder for Messages {
+impl GroupEncoder for MessageGroup {
     fn encode(&mut self, batches: &[RecordBatch], workers: &dyn Workers) -> Result<()> {
-        self.packed.reserve(batches.len());
+        self.batches.reserve(batches.len());
         for batch in batches {
-            let packed = Packed::batch(batch, self.compressor, workers)?;
-            let dictionaries = packed
-                .flat
+            let encoded = EncodedBatch::from_batch(batch, self.compressor, workers)?;
+            let dictionaries = encoded
+                .flattened
                 .dictionaries
                 .iter()
-                .map(|it| array_bytes(&it.array, 0..it.array.len()));
-            self.memory += stored_bytes(&packed) + dictionaries.sum::<usize>();
-            self.packed.push(packed);
+                .map(|dictionary| array_bytes(&dictionary.array, 0..dictionary.array.len()));
+            self.memory += stored_bytes(&encoded) + dictionaries.sum::<usize>();
+            self.batches.push(encoded);
         }
         Ok(())
     }
@@ -142,34 +146,38 @@ impl GroupEncoder for Messages {
     }
 
     fn finish(self: Box<Self>, _: &dyn Workers) -> Result<Group> {
-        let mut bytes: usize = self.packed.iter().map(stored_bytes).sum();
-        // The file may lack any dictionary, but one that batches share is stored once.
-        let mut before: Option<&Packed> = None;
-        for packed in &self.packed {
-            for (index, values) in packed
-                .flat
+        let mut bytes: usize = self.batches.iter().map(stored_bytes).sum();
+        // Any dictionary may be new to the file, but one that consecutive batches share counts
+        // once.
+        let mut before: Option<&EncodedBatch> = None;
+        for encoded in &self.batches {
+            for (index, values) in encoded
+                .flattened
                 .dictionaries
                 .iter()
-                .map(|it| it.values())
+                .map(|dictionary| dictionary.values())
                 .enumerate()
             {
                 if before.is_none_or(|before| {
-                    !Arc::ptr_eq(before.flat.dictionaries[index].values(), values)
+                    !Arc::ptr_eq(before.flattened.dictionaries[index].values(), values)
                 }) {
                     bytes += MESSAGE_BYTES + array_bytes(values, 0..values.len());
                 }
             }
-            before = Some(packed);
+            before = Some(encoded);
         }
         Ok(Group {
             bytes: bytes as u64,
             memory: self.memory,
-            content: Box::new(self.packed),
+            content: Box::new(self.batches),
         })
     }
 }
 
-fn stored_bytes(packed: &Packed) -> usize {
-    let flat = &packed.flat;
-    MESSAGE_BYTES + 16 * flat.nodes.len() + (16 + ALIGNMENT) * flat.buffers.len() + flat.bytes()
+fn stored_bytes(encoded: &EncodedBatch) -> usize {
+    let flattened = &encoded.flattened;
+    MESSAGE_BYTES
+        + 16 * flattened.nodes.len()
+        + (16 + ALIGNMENT) * flattened.buffers.len()
+        + flattened.bytes()
 }

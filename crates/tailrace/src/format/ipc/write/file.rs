@@ -1,4 +1,7 @@
-//! Lays out a file: the batches, then each merged dictionary once, then the footer.
+//! Writes the file format: the batches, each merged dictionary once, and the footer.
+//!
+//! In a file, a dictionary may follow the batches that use it, but may not be replaced (Columnar
+//! Format, "IPC File Format").
 
 use std::sync::Arc;
 
@@ -9,17 +12,19 @@ use arrow_schema::{DataType, FieldRef, Metadata, SchemaRef};
 use bytes::Bytes;
 use flatbuffers::FlatBufferBuilder;
 
-use super::flatten::{Flat, count_dictionaries};
-use super::merge::Merged;
-use super::output::{Output, build_schema};
-use super::packed::{Compressor, Packed};
+use super::batch::EncodedBatch;
+use super::compressor::BufferCompressor;
+use super::message::{MessageWriter, build_schema};
 use crate::array::types::children;
 use crate::codec::encoder::{FileEncoder, Group};
 use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
 use crate::error::{Result, error};
-use crate::format::ipc::growing::Joining;
-use crate::format::ipc::{IpcWriteOptions, MAGIC};
+use crate::format::ipc::MAGIC;
+use crate::format::ipc::dictionary::{DictionaryMerger, MergePolicy};
+use crate::format::ipc::flatten::Flattened;
+use crate::format::ipc::options::IpcWriteOptions;
+use crate::format::ipc::types::count_dictionaries;
 use crate::info::ColumnInfo;
 
 /// A flatbuffer holds under 2 GiB, and this leaves room for the schema.
@@ -28,12 +33,12 @@ const MAX_BATCHES: usize = (1 << 30) / size_of::<Block>();
 pub(super) struct FileWriter {
     schema: SchemaRef,
     metadata: Metadata,
-    compressor: Option<Compressor>,
-    output: Output,
+    compressor: Option<BufferCompressor>,
+    messages: MessageWriter,
     batches: Vec<Block>,
-    /// By id, each with its field's path.
-    dictionaries: Vec<(String, Merged)>,
-    /// The footer's bytes, but for its blocks.
+    /// Indexed by dictionary id, each with its column's path for errors.
+    dictionaries: Vec<(String, DictionaryMerger)>,
+    /// The estimated size of the footer without its blocks.
     footer_bytes: u64,
 }
 
@@ -41,7 +46,7 @@ impl FileWriter {
     pub(super) fn new(
         schema: &SchemaRef,
         options: &IpcWriteOptions,
-        compressor: Option<Compressor>,
+        compressor: Option<BufferCompressor>,
     ) -> Self {
         let mut dictionaries = Vec::new();
         schema
@@ -52,43 +57,45 @@ impl FileWriter {
             schema: Arc::clone(schema),
             metadata: options.metadata.clone(),
             compressor,
-            output: Output::default(),
+            messages: MessageWriter::default(),
             batches: Vec::new(),
             dictionaries,
             footer_bytes: 0,
         }
     }
 
-    /// Merges a message's dictionaries into the file's, and points its keys at those.
-    fn merge(&mut self, packed: &mut Packed) -> Result<()> {
-        for dictionary in std::mem::take(&mut packed.flat.dictionaries) {
-            let (path, merged) = &mut self.dictionaries[dictionary.id];
-            let moved = merged.add(&dictionary.array);
-            if let Some(keys) = moved.map_err(|cause| cause.in_column(path))? {
-                packed.replace(dictionary.keys, keys)?;
+    /// Merges a message's dictionaries into the file's, and remaps its keys to match.
+    fn merge(&mut self, encoded: &mut EncodedBatch) -> Result<()> {
+        for dictionary in std::mem::take(&mut encoded.flattened.dictionaries) {
+            let (path, merger) = &mut self.dictionaries[dictionary.id];
+            let remapped = merger.add(&dictionary.array);
+            if let Some(keys) = remapped.map_err(|cause| cause.in_column(path))? {
+                encoded.replace(dictionary.keys_buffer, keys)?;
             }
         }
         Ok(())
     }
 
     fn write_dictionaries(&mut self, workers: &dyn Workers) -> Result<Vec<Block>> {
-        // Outer dictionaries add to inner ones, so they are settled first and written last.
-        let mut settled = Vec::new();
-        while let Some((_, mut merged)) = self.dictionaries.pop() {
-            if merged.has_taken_any() {
-                let values = merged.share();
-                let first_inner_id =
+        // An outer dictionary adds values to those nested in it, so it is finished first and
+        // written last.
+        let mut finished = Vec::new();
+        while let Some((_, mut merger)) = self.dictionaries.pop() {
+            if merger.has_dictionary() {
+                let values = merger.snapshot();
+                let first_nested_id =
                     self.dictionaries.len() - count_dictionaries(values.data_type());
-                let flat = Flat::of(&values, 0..values.len(), first_inner_id)?;
-                let mut packed = Packed::new(values.len(), flat, self.compressor, workers)?;
-                self.merge(&mut packed)?;
-                settled.push((self.dictionaries.len(), packed));
+                let flattened = Flattened::of(&values, 0..values.len(), first_nested_id)?;
+                let mut encoded =
+                    EncodedBatch::new(values.len(), flattened, self.compressor, workers)?;
+                self.merge(&mut encoded)?;
+                finished.push((self.dictionaries.len(), encoded));
             }
         }
-        Ok(settled
+        Ok(finished
             .into_iter()
             .rev()
-            .map(|(id, packed)| self.output.dictionary(id, false, packed))
+            .map(|(id, encoded)| self.messages.dictionary(id, false, encoded))
             .collect())
     }
 
@@ -109,7 +116,11 @@ impl FileWriter {
 }
 
 /// Lists the dictionaries under `field` in the order of their ids.
-fn list_dictionaries(field: &FieldRef, path: &str, dictionaries: &mut Vec<(String, Merged)>) {
+fn list_dictionaries(
+    field: &FieldRef,
+    path: &str,
+    dictionaries: &mut Vec<(String, DictionaryMerger)>,
+) {
     for child in children(field.data_type()) {
         list_dictionaries(child, &format!("{path}.{}", child.name()), dictionaries);
     }
@@ -117,7 +128,7 @@ fn list_dictionaries(field: &FieldRef, path: &str, dictionaries: &mut Vec<(Strin
         let is_ordered = field.dict_is_ordered() == Some(true);
         dictionaries.push((
             path.to_owned(),
-            Merged::new(values, is_ordered, Joining::AllValues),
+            DictionaryMerger::new(values, is_ordered, MergePolicy::AllValues),
         ));
     }
 }
@@ -125,10 +136,11 @@ fn list_dictionaries(field: &FieldRef, path: &str, dictionaries: &mut Vec<(Strin
 impl FileEncoder for FileWriter {
     fn start(&mut self, out: &mut Spool) -> Result<()> {
         let before = out.len();
-        self.output.bytes(MAGIC);
-        self.output.bytes(&[0; 2]);
-        self.output.schema(&self.schema);
-        self.output.drain(out);
+        self.messages.bytes(MAGIC);
+        // The magic is padded to 8 bytes.
+        self.messages.bytes(&[0; 2]);
+        self.messages.schema(&self.schema);
+        self.messages.drain(out);
         let pairs: usize = self
             .metadata
             .iter()
@@ -139,9 +151,9 @@ impl FileEncoder for FileWriter {
     }
 
     fn add(&mut self, group: Group, out: &mut Spool, _: &dyn Workers) -> Result<()> {
-        for mut packed in group.into_content::<Vec<Packed>>() {
-            self.merge(&mut packed)?;
-            self.batches.push(self.output.batch(packed));
+        for mut encoded in group.into_content::<Vec<EncodedBatch>>() {
+            self.merge(&mut encoded)?;
+            self.batches.push(self.messages.batch(encoded));
         }
         if self.batches.len() > MAX_BATCHES {
             return Err(error!(
@@ -149,7 +161,7 @@ impl FileEncoder for FileWriter {
                 "an IPC file holds at most {MAX_BATCHES} batches; write larger ones, or a stream"
             ));
         }
-        self.output.drain(out);
+        self.messages.drain(out);
         Ok(())
     }
 
@@ -157,7 +169,7 @@ impl FileEncoder for FileWriter {
         let dictionaries: usize = self
             .dictionaries
             .iter()
-            .map(|(_, merged)| merged.bytes())
+            .map(|(_, merger)| merger.bytes())
             .sum();
         self.footer_bytes + (size_of_val(&self.batches[..]) + dictionaries) as u64
     }
@@ -168,13 +180,13 @@ impl FileEncoder for FileWriter {
         workers: &dyn Workers,
     ) -> Result<Vec<ColumnInfo>> {
         let dictionaries = self.write_dictionaries(workers)?;
-        self.output.end_marker();
+        self.messages.end_marker();
         let footer = self.footer(&dictionaries);
-        self.output.bytes(footer.finished_data());
-        self.output
+        self.messages.bytes(footer.finished_data());
+        self.messages
             .bytes(&(footer.finished_data().len() as i32).to_le_bytes());
-        self.output.bytes(MAGIC);
-        self.output.drain(out);
+        self.messages.bytes(MAGIC);
+        self.messages.drain(out);
         Ok(Vec::new())
     }
 

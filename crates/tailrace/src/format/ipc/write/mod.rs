@@ -1,16 +1,11 @@
-//! Writing. Groups flatten and compress batches side by side. The file then takes them in order,
-//! settles their dictionaries and frames them.
+//! Writing. Groups of batches are flattened and compressed in parallel. A file or stream writer
+//! then takes them in order, writes or merges their dictionaries, and frames the messages.
 
-mod compact;
+mod batch;
+mod compressor;
 mod encoder;
 mod file;
-mod flatten;
-mod identity;
-mod merge;
-mod output;
-mod packed;
+mod message;
 mod stream;
 
-pub(super) use compact::compact_views;
 pub(super) use encoder::IpcEncoder;
-pub(super) use merge::Merged;

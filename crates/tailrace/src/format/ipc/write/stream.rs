@@ -1,4 +1,5 @@
-//! Lays out a stream, and sends each dictionary when it has changed.
+//! Writes the streaming format. A dictionary that changed is sent before the batch that uses it, as
+//! a replacement or a delta (Columnar Format, "Dictionary Messages").
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,21 +8,22 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
-use super::flatten::{DictionaryUse, Flat, is_same_array};
-use super::output::Output;
-use super::packed::{Compressor, Packed};
+use super::batch::EncodedBatch;
+use super::compressor::BufferCompressor;
+use super::message::MessageWriter;
 use crate::codec::encoder::{FileEncoder, Group};
 use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
 use crate::error::Result;
-use crate::format::ipc::IpcWriteOptions;
+use crate::format::ipc::flatten::{DictionaryUse, Flattened, is_same_array};
+use crate::format::ipc::options::IpcWriteOptions;
 use crate::info::ColumnInfo;
 
 pub(super) struct StreamWriter {
     schema: SchemaRef,
-    compressor: Option<Compressor>,
+    compressor: Option<BufferCompressor>,
     deltas: bool,
-    output: Output,
+    messages: MessageWriter,
     /// The values that the reader has for each dictionary id.
     sent: HashMap<usize, ArrayRef>,
 }
@@ -30,21 +32,23 @@ impl StreamWriter {
     pub(super) fn new(
         schema: &SchemaRef,
         options: &IpcWriteOptions,
-        compressor: Option<Compressor>,
+        compressor: Option<BufferCompressor>,
     ) -> Self {
-        let (schema, deltas) = (Arc::clone(schema), options.dictionary_deltas);
+        let schema = Arc::clone(schema);
+        let deltas = options.dictionary_deltas;
         Self {
             schema,
             compressor,
             deltas,
-            output: Output::default(),
+            messages: MessageWriter::default(),
             sent: HashMap::new(),
         }
     }
 
-    /// Sends a dictionary unless the reader has it, and says whether it did.
+    /// Sends a dictionary unless the reader already has it. Returns whether it was sent.
     fn send(&mut self, dictionary: &DictionaryUse, workers: &dyn Workers) -> Result<bool> {
-        let (values, len) = (dictionary.values(), dictionary.values().len());
+        let values = dictionary.values();
+        let len = values.len();
         let before = self.sent.insert(dictionary.id, Arc::clone(values));
         if before
             .as_ref()
@@ -52,31 +56,27 @@ impl StreamWriter {
         {
             return Ok(false);
         }
-        let is_flat = dictionary.first_inner_id == dictionary.id;
-        let known = match before {
+        let has_no_nested = dictionary.first_nested_id == dictionary.id;
+        // How many leading values the reader already has, if that saves sending them.
+        let sent_len = match before {
             Some(before)
-                if before.len() == len || (self.deltas && is_flat && before.len() < len) =>
+                if before.len() == len || (self.deltas && has_no_nested && before.len() < len) =>
             {
-                let before = (
-                    before.len(),
-                    Flat::of(&before, 0..before.len(), dictionary.first_inner_id)?,
-                );
-                dictionary
-                    .flatten_values(0..before.0)?
-                    .is_same(&before.1)
-                    .then_some(before.0)
+                let sent = Flattened::of(&before, 0..before.len(), dictionary.first_nested_id)?;
+                let prefix = dictionary.flatten_values(0..before.len())?;
+                prefix.is_same(&sent).then_some(before.len())
             }
             _ => None,
         };
-        let start = known.filter(|known| *known < len).unwrap_or(0);
-        let flat = dictionary.flatten_values(start..len)?;
-        let mut changed = known != Some(len);
-        for inner in &flat.dictionaries {
+        let start = sent_len.filter(|sent_len| *sent_len < len).unwrap_or(0);
+        let flattened = dictionary.flatten_values(start..len)?;
+        let mut changed = sent_len != Some(len);
+        for inner in &flattened.dictionaries {
             changed |= self.send(inner, workers)?;
         }
         if changed {
-            let packed = Packed::new(len - start, flat, self.compressor, workers)?;
-            self.output.dictionary(dictionary.id, start > 0, packed);
+            let encoded = EncodedBatch::new(len - start, flattened, self.compressor, workers)?;
+            self.messages.dictionary(dictionary.id, start > 0, encoded);
         }
         Ok(changed)
     }
@@ -84,19 +84,19 @@ impl StreamWriter {
 
 impl FileEncoder for StreamWriter {
     fn start(&mut self, out: &mut Spool) -> Result<()> {
-        self.output.schema(&self.schema);
-        self.output.drain(out);
+        self.messages.schema(&self.schema);
+        self.messages.drain(out);
         Ok(())
     }
 
     fn add(&mut self, group: Group, out: &mut Spool, workers: &dyn Workers) -> Result<()> {
-        for packed in group.into_content::<Vec<Packed>>() {
-            for dictionary in &packed.flat.dictionaries {
+        for encoded in group.into_content::<Vec<EncodedBatch>>() {
+            for dictionary in &encoded.flattened.dictionaries {
                 self.send(dictionary, workers)?;
             }
-            self.output.batch(packed);
+            self.messages.batch(encoded);
         }
-        self.output.drain(out);
+        self.messages.drain(out);
         Ok(())
     }
 
@@ -105,13 +105,14 @@ impl FileEncoder for StreamWriter {
     }
 
     fn finish(mut self: Box<Self>, out: &mut Spool, _: &dyn Workers) -> Result<Vec<ColumnInfo>> {
-        self.output.end_marker();
-        self.output.drain(out);
+        self.messages.end_marker();
+        self.messages.drain(out);
         Ok(Vec::new())
     }
 
     fn torn_ending(&self) -> Bytes {
-        // It promises 64 bytes of metadata and has 8, which no bytes appended later can make valid.
+        // A message that declares 64 bytes of metadata and has 8. Their root offset is out of
+        // bounds, so no bytes appended later can make it valid.
         Bytes::from_static(b"\xff\xff\xff\xff\x40\0\0\0\xff\xff\xff\x7f\0\0\0\0")
     }
 }

@@ -1,4 +1,7 @@
-//! Lays arrays out as the nodes and buffers of a message, with just the bytes that their rows use.
+//! Flattens arrays into the field nodes and buffers of a message, in depth-first pre-order
+//! (Columnar Format, "RecordBatch message").
+//!
+//! Only the bytes that the chosen rows use are kept, so a slice does not leak its neighbours.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,30 +17,33 @@ use arrow_ipc::FieldNode;
 use arrow_schema::{DataType, UnionFields, UnionMode};
 
 use super::compact::{compact_dense_union, compact_list_view, compact_views};
+use super::types::count_dictionaries;
 use crate::array::size::span;
-use crate::array::types::children;
 use crate::error::{Result, error};
 
+/// The field nodes and uncompressed buffers of some arrays.
 #[derive(Default)]
-pub(super) struct Flat {
+pub(super) struct Flattened {
     pub(super) nodes: Vec<FieldNode>,
     /// `None` for an empty buffer.
     pub(super) buffers: Vec<Option<Buffer>>,
-    /// How many data buffers each view array has.
-    pub(super) data_buffers: Vec<i64>,
+    /// The number of data buffers of each view array (Columnar Format, "Variadic buffers").
+    pub(super) variadic_counts: Vec<i64>,
     pub(super) dictionaries: Vec<DictionaryUse>,
-    /// The schema numbers dictionaries in order, each after those in its values.
+    /// The next dictionary id. As in arrow-ipc's schemas, ids count up in field order, and a
+    /// dictionary comes after those nested in its values.
     next_id: usize,
 }
 
+/// A dictionary array among the flattened ones. Its values go in a message of their own.
 pub(super) struct DictionaryUse {
     pub(super) id: usize,
-    /// The id of the first dictionary in its values; its own if there is none.
-    pub(super) first_inner_id: usize,
-    /// The rows that were written.
+    /// The id of the first dictionary nested in its values, or its own id if there is none.
+    pub(super) first_nested_id: usize,
+    /// The rows that were flattened.
     pub(super) array: ArrayRef,
-    /// Which buffer holds its keys.
-    pub(super) keys: usize,
+    /// The index of its keys in [`Flattened::buffers`].
+    pub(super) keys_buffer: usize,
 }
 
 impl DictionaryUse {
@@ -46,23 +52,16 @@ impl DictionaryUse {
     }
 
     /// Flattens `rows` of this dictionary's values.
-    pub(super) fn flatten_values(&self, rows: Range<usize>) -> Result<Flat> {
-        Flat::of(self.values(), rows, self.first_inner_id)
+    pub(super) fn flatten_values(&self, rows: Range<usize>) -> Result<Flattened> {
+        Flattened::of(self.values(), rows, self.first_nested_id)
     }
 }
 
-pub(super) fn count_dictionaries(data_type: &DataType) -> usize {
-    let inner: usize = children(data_type)
-        .iter()
-        .map(|child| count_dictionaries(child.data_type()))
-        .sum();
-    inner + usize::from(matches!(data_type, DataType::Dictionary(..)))
-}
-
-impl Flat {
-    /// Room for `columns` of the usual kinds, whose first dictionary has the id `next_id`.
+impl Flattened {
+    /// Reserves room for `columns` flat columns. The first dictionary gets the id `next_id`.
     pub(super) fn new(columns: usize, next_id: usize) -> Self {
-        let (nodes, buffers) = (Vec::with_capacity(columns), Vec::with_capacity(3 * columns));
+        let nodes = Vec::with_capacity(columns);
+        let buffers = Vec::with_capacity(3 * columns);
         Self {
             nodes,
             buffers,
@@ -72,21 +71,25 @@ impl Flat {
     }
 
     pub(super) fn of(array: &ArrayRef, rows: Range<usize>, next_id: usize) -> Result<Self> {
-        let mut flat = Self::new(1, next_id);
-        flat.add(array, rows)?;
-        Ok(flat)
+        let mut flattened = Self::new(1, next_id);
+        flattened.add(array, rows)?;
+        Ok(flattened)
     }
 
     pub(super) fn append(&mut self, other: Self) {
         let before = self.buffers.len();
-        self.dictionaries
-            .extend(other.dictionaries.into_iter().map(|it| DictionaryUse {
-                keys: it.keys + before,
-                ..it
-            }));
+        self.dictionaries.extend(
+            other
+                .dictionaries
+                .into_iter()
+                .map(|dictionary| DictionaryUse {
+                    keys_buffer: dictionary.keys_buffer + before,
+                    ..dictionary
+                }),
+        );
         self.nodes.extend(other.nodes);
         self.buffers.extend(other.buffers);
-        self.data_buffers.extend(other.data_buffers);
+        self.variadic_counts.extend(other.variadic_counts);
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -102,7 +105,7 @@ impl Flat {
             _ => ours.is_none() && theirs.is_none(),
         };
         self.nodes == other.nodes
-            && self.data_buffers == other.data_buffers
+            && self.variadic_counts == other.variadic_counts
             && self.buffers.iter().zip(&other.buffers).all(same)
     }
 
@@ -125,12 +128,14 @@ impl Flat {
             }
         });
         let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+        // These layouts have no validity bitmap (Columnar Format, "Buffer Listing for Each
+        // Layout").
         let null_count = match array.data_type() {
             DataType::Null => len,
             DataType::Union(..) | DataType::RunEndEncoded(..) => 0,
             _ => {
                 self.buffers
-                    .push(nulls.as_ref().map(|nulls| whole_bytes(nulls.inner())));
+                    .push(nulls.as_ref().map(|nulls| byte_aligned(nulls.inner())));
                 nulls.as_ref().map_or(0, NullBuffer::null_count)
             }
         };
@@ -146,9 +151,9 @@ impl Flat {
         nulls: Option<&NullBuffer>,
     ) -> Result<()> {
         downcast_primitive_array! {
-            array => self.add_scalars(array.values().inner(), size_of_values(array), rows),
+            array => self.add_scalars(array.values().inner(), value_width(array), rows),
             DataType::Null => {}
-            DataType::Boolean => self.push(whole_bytes(&array.as_boolean().values().slice(rows.start, rows.len()))),
+            DataType::Boolean => self.push(byte_aligned(&array.as_boolean().values().slice(rows.start, rows.len()))),
             DataType::FixedSizeBinary(width) => {
                 self.add_scalars(array.as_fixed_size_binary().values(), *width as usize, rows);
             }
@@ -197,15 +202,15 @@ impl Flat {
                 .try_for_each(|child| self.add(child, rows.clone())),
             DataType::Union(fields, mode) => self.add_union(array, fields, *mode, rows),
             DataType::Dictionary(_, values) => {
-                let (first_inner_id, id) =
-                    (self.next_id, self.next_id + count_dictionaries(values));
+                let first_nested_id = self.next_id;
+                let id = first_nested_id + count_dictionaries(values);
                 self.next_id = id + 1;
-                let (written, keys) = (array.slice(rows.start, rows.len()), self.buffers.len());
+
                 self.dictionaries.push(DictionaryUse {
                     id,
-                    first_inner_id,
-                    array: written,
-                    keys,
+                    first_nested_id,
+                    array: array.slice(rows.start, rows.len()),
+                    keys_buffer: self.buffers.len(),
                 });
                 self.add_values(array.as_any_dictionary().keys(), rows, nulls)
             }
@@ -225,7 +230,8 @@ impl Flat {
         self.push(buffer.slice_with_length(rows.start * width, rows.len() * width));
     }
 
-    /// Adds the offsets of `rows`, moved to start at zero, and gives the values that they cover.
+    /// Adds the offsets of `rows`, rebased to zero, and returns the range of values that they
+    /// cover. The format recommends that (Columnar Format, "Variable-size Binary Layout").
     fn add_offsets<O: OffsetSizeTrait>(
         &mut self,
         offsets: &OffsetBuffer<O>,
@@ -239,10 +245,10 @@ impl Flat {
                 rows.start..rows.end + 1,
             );
         } else {
-            let moved = offsets[rows.start..=rows.end]
+            let rebased = offsets[rows.start..=rows.end]
                 .iter()
                 .map(|offset| *offset - first);
-            self.push(Buffer::from_vec(moved.collect()));
+            self.push(Buffer::from_vec(rebased.collect()));
         }
         span(offsets, &rows)
     }
@@ -264,7 +270,7 @@ impl Flat {
             nulls,
         );
         self.push(views.into_inner());
-        self.data_buffers.push(data.len() as i64);
+        self.variadic_counts.push(data.len() as i64);
         data.into_iter().for_each(|buffer| self.push(buffer));
     }
 
@@ -319,34 +325,35 @@ impl Flat {
             None => 0..0,
         };
         let start = ends.offset() + rows.start;
-        let moved = |end: &R::Native| R::Native::usize_as((end.as_usize() - start).min(rows.len()));
+        let rebased =
+            |end: &R::Native| R::Native::usize_as((end.as_usize() - start).min(rows.len()));
         self.add_all(&PrimitiveArray::<R>::from_iter_values(
-            ends.values()[runs.clone()].iter().map(moved),
+            ends.values()[runs.clone()].iter().map(rebased),
         ))?;
         self.add(array.values(), runs)
     }
 }
 
-fn size_of_values<T: arrow_array::ArrowPrimitiveType>(_: &PrimitiveArray<T>) -> usize {
+fn value_width<T: arrow_array::ArrowPrimitiveType>(_: &PrimitiveArray<T>) -> usize {
     size_of::<T::Native>()
 }
 
-/// The bits from the start of a byte, with zeros after them, so that no other row shows.
-fn whole_bytes(bits: &BooleanBuffer) -> Buffer {
+/// The bitmap shifted to start on a byte, with its padding bits cleared so that no other row leaks.
+fn byte_aligned(bits: &BooleanBuffer) -> Buffer {
     let len = bits.len().div_ceil(8);
     let bytes = bits.sliced().slice_with_length(0, len);
-    let spare = u8::MAX
+    let padding_mask = u8::MAX
         .checked_shl(8 - (8 * len - bits.len()) as u32)
         .unwrap_or(0);
-    if bytes.last().is_none_or(|last| last & spare == 0) {
+    if bytes.last().is_none_or(|last| last & padding_mask == 0) {
         return bytes;
     }
     let mut copy = bytes.to_vec();
-    copy[len - 1] &= !spare;
+    copy[len - 1] &= !padding_mask;
     Buffer::from_vec(copy)
 }
 
-/// Whether two arrays are known to be equal without a look at their values.
+/// Whether two arrays share all their buffers, and so are equal without comparing values.
 pub(super) fn is_same_array(a: &ArrayRef, b: &ArrayRef) -> bool {
     Arc::ptr_eq(a, b) || (a.len() == b.len() && a.to_data().ptr_eq(&b.to_data()))
 }

@@ -1,10 +1,11 @@
-//! Turns values from the other byte order into this machine's.
+//! Swaps data that was written with the other endianness (Columnar Format, "Byte Order").
 
 use arrow_buffer::{Buffer, MutableBuffer};
 use arrow_data::MAX_INLINE_VIEW_LEN;
 use arrow_schema::{DataType, IntervalUnit};
 
-/// Swaps the values of `width` bytes that an array of `data_type` has in `buffer`.
+/// Copies `buffer`, swapping each value of `width` bytes. Intervals and views are swapped part by
+/// part.
 pub(super) fn swapped(buffer: &[u8], width: usize, data_type: &DataType) -> Buffer {
     let mut copy = MutableBuffer::with_capacity(buffer.len());
     copy.extend_from_slice(buffer);
@@ -30,7 +31,8 @@ fn reverse_parts(mut value: &mut [u8], widths: &[usize]) {
     }
 }
 
-/// A view is a length, then either the value or a prefix, a buffer's index and an offset.
+/// A view is a length, and then either the inlined value, or a prefix, a buffer index and an offset
+/// (Columnar Format, "Variable-size Binary View Layout").
 fn swap_view(view: &mut [u8]) {
     view[..4].reverse();
     if view

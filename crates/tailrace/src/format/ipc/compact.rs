@@ -1,4 +1,5 @@
-//! Narrows the layouts whose rows may point anywhere down to the values that their rows use.
+//! Drops the unreferenced values of views, list views and dense unions, whose rows may point
+//! anywhere in their buffers or children.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,14 +13,14 @@ use arrow_schema::UnionFields;
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// The least range that holds some others, and their total length.
+/// The smallest range that covers some ranges, and the sum of their lengths.
 #[derive(Clone, Default)]
-struct Used {
+struct Extent {
     span: Range<usize>,
     total: usize,
 }
 
-impl Used {
+impl Extent {
     #[inline]
     fn add(&mut self, range: Range<usize>) {
         let start = if self.total == 0 {
@@ -32,8 +33,9 @@ impl Used {
     }
 }
 
-/// Views and buffers with the same values. They are copied only if that leaves bytes out.
-pub(crate) fn compact_views(
+/// Returns views and data buffers for the same values, without unreferenced bytes and with zeroed
+/// views under nulls. Data is copied only if slicing the buffers is not enough.
+pub(super) fn compact_views(
     views: &ScalarBuffer<u128>,
     buffers: &[Buffer],
     nulls: Option<&NullBuffer>,
@@ -54,7 +56,7 @@ pub(crate) fn compact_views(
         }
         _ => views.clone(),
     };
-    let mut used = vec![Used::default(); buffers.len()];
+    let mut used = vec![Extent::default(); buffers.len()];
     for view in views
         .iter()
         .filter(|view| is_long(**view))
@@ -77,7 +79,8 @@ pub(crate) fn compact_views(
             .collect()
     };
     if spanned > total || used.iter().any(|used| used.span.len() > MAX_VIEW_BYTES) {
-        let (mut full, mut open) = (Vec::new(), Vec::with_capacity(total.min(MAX_VIEW_BYTES)));
+        let mut full = Vec::new();
+        let mut open = Vec::with_capacity(total.min(MAX_VIEW_BYTES));
         let views = map_long(&mut |view| {
             if open.len() + view.length as usize > MAX_VIEW_BYTES {
                 full.push(Buffer::from_vec(std::mem::take(&mut open)));
@@ -91,26 +94,29 @@ pub(crate) fn compact_views(
         full.push(Buffer::from_vec(open));
         return (views, full);
     }
-    let (mut kept, mut places, mut moves) = (Vec::new(), Vec::new(), false);
-    for (index, (buffer, Used { span, total })) in buffers.iter().zip(&used).enumerate() {
-        places.push(kept.len() as u32);
+    let mut kept = Vec::new();
+    let mut new_indices = Vec::new();
+    let mut needs_rewrite = false;
+    for (index, (buffer, Extent { span, total })) in buffers.iter().zip(&used).enumerate() {
+        new_indices.push(kept.len() as u32);
         if *total > 0 {
-            moves |= span.start > 0 || index != kept.len();
+            needs_rewrite |= span.start > 0 || index != kept.len();
             kept.push(buffer.slice_with_length(span.start, span.len()));
         }
     }
-    if !moves {
+    if !needs_rewrite {
         return (views, kept);
     }
     let views = map_long(&mut |view| {
         let index = view.buffer_index as usize;
-        view.with_buffer_index(places[index])
+        view.with_buffer_index(new_indices[index])
             .with_offset(view.offset - used[index].span.start as u32)
     });
     (views, kept)
 }
 
-/// A view's offset is a signed 32-bit number.
+/// A view's offset is a signed 32-bit integer (Columnar Format, "Variable-size Binary View
+/// Layout").
 const MAX_VIEW_BYTES: usize = i32::MAX as usize;
 
 fn bytes_of(view: ByteView) -> Range<usize> {
@@ -124,15 +130,14 @@ pub(super) fn compact_list_view<O: OffsetSizeTrait>(
 ) -> Result<(Vec<O>, Vec<O>, ArrayRef)> {
     let items = rows.map(|row| {
         let start = list.offsets()[row].as_usize();
-        start
-            ..start
-                + if list.is_valid(row) {
-                    list.sizes()[row].as_usize()
-                } else {
-                    0
-                }
+        let size = if list.is_valid(row) {
+            list.sizes()[row].as_usize()
+        } else {
+            0
+        };
+        start..start + size
     });
-    let mut used = Used::default();
+    let mut used = Extent::default();
     items
         .clone()
         .filter(|items| !items.is_empty())
@@ -189,7 +194,7 @@ pub(super) fn compact_dense_union(
     Ok((offsets, children.collect::<Result<_>>()?))
 }
 
-/// The values at `positions`, which are not copied if they lie side by side.
+/// The values at `positions`. Consecutive positions give a slice instead of a copy.
 pub(super) fn gather(values: &ArrayRef, positions: Vec<u64>) -> Result<ArrayRef> {
     if positions.is_sorted_by(|a, b| a + 1 == *b) {
         let start = positions.first().map_or(0, |first| *first as usize);

@@ -1,4 +1,5 @@
-//! Frames messages. Large buffers go out as they are, and small ones are copied together.
+//! Frames messages (Columnar Format, "Encapsulated message format"). Large buffers are passed on
+//! without a copy, and small ones are coalesced.
 
 use arrow_ipc::convert::IpcSchemaEncoder;
 use arrow_ipc::writer::DictionaryTracker;
@@ -10,22 +11,24 @@ use arrow_ipc::{
 use arrow_schema::Schema;
 use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
 
-use super::packed::Packed;
+use super::batch::EncodedBatch;
 use crate::codec::spool::Spool;
 use crate::format::ipc::CONTINUATION;
 
-/// Every body and buffer starts at a multiple of this, so a reader need not move even a decimal.
+/// Every body and buffer starts at a multiple of this. The format asks for 8; with 16, a reader
+/// need not copy 128-bit decimals to align them.
 pub(super) const ALIGNMENT: usize = 16;
-/// A buffer of this size is worth a piece of its own.
-const MIN_UNCOPIED: usize = 8 << 10;
+/// A buffer of at least this size is passed on without a copy.
+const MIN_ZERO_COPY_BYTES: usize = 8 << 10;
 const PREFIX_LEN: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Output {
+pub(super) struct MessageWriter {
     builder: FlatBufferBuilder<'static>,
-    places: Vec<arrow_ipc::Buffer>,
-    /// The bytes that come after `pieces`.
-    small: Vec<u8>,
+    /// Scratch space for the buffer positions of one message.
+    buffer_positions: Vec<arrow_ipc::Buffer>,
+    /// Coalesced bytes, which follow `pieces`.
+    coalesced: Vec<u8>,
     pieces: Spool,
     /// The offset in the file of the next byte.
     position: u64,
@@ -41,9 +44,9 @@ pub(super) fn build_schema<'a>(
         .schema_to_fb_offset(builder, schema)
 }
 
-impl Output {
+impl MessageWriter {
     pub(super) fn bytes(&mut self, bytes: &[u8]) {
-        self.small.extend_from_slice(bytes);
+        self.coalesced.extend_from_slice(bytes);
         self.position += bytes.len() as u64;
     }
 
@@ -51,17 +54,18 @@ impl Output {
         self.bytes(&[0; ALIGNMENT][..self.position.wrapping_neg() as usize % ALIGNMENT]);
     }
 
-    fn seal_small(&mut self) {
-        self.pieces.push(self.small.to_vec());
-        self.small.clear();
+    fn flush_coalesced(&mut self) {
+        self.pieces.push(self.coalesced.to_vec());
+        self.coalesced.clear();
     }
 
-    /// Hands over all that was framed.
+    /// Moves everything framed so far to `out`.
     pub(super) fn drain(&mut self, out: &mut Spool) {
-        self.seal_small();
+        self.flush_coalesced();
         out.append(std::mem::take(&mut self.pieces));
     }
 
+    /// Writes the end-of-stream marker (Columnar Format, "IPC Streaming Format").
     pub(super) fn end_marker(&mut self) {
         self.bytes(&CONTINUATION);
         self.bytes(&[0; 4]);
@@ -72,19 +76,19 @@ impl Output {
         self.metadata(MessageHeader::Schema, header.as_union_value(), 0);
     }
 
-    pub(super) fn batch(&mut self, packed: Packed) -> Block {
-        let (header, body_len) = self.build_batch(&packed);
+    pub(super) fn batch(&mut self, encoded: EncodedBatch) -> Block {
+        let (header, body_len) = self.build_batch(&encoded);
         let block = self.metadata(
             MessageHeader::RecordBatch,
             header.as_union_value(),
             body_len,
         );
-        self.body(packed);
+        self.body(encoded);
         block
     }
 
-    pub(super) fn dictionary(&mut self, id: usize, is_delta: bool, packed: Packed) -> Block {
-        let (data, body_len) = self.build_batch(&packed);
+    pub(super) fn dictionary(&mut self, id: usize, is_delta: bool, encoded: EncodedBatch) -> Block {
+        let (data, body_len) = self.build_batch(&encoded);
         let args = DictionaryBatchArgs {
             id: id as i64,
             data: Some(data),
@@ -96,37 +100,37 @@ impl Output {
             header.as_union_value(),
             body_len,
         );
-        self.body(packed);
+        self.body(encoded);
         block
     }
 
-    fn build_batch(&mut self, packed: &Packed) -> (WIPOffset<RecordBatch<'static>>, usize) {
-        let Packed {
+    fn build_batch(&mut self, encoded: &EncodedBatch) -> (WIPOffset<RecordBatch<'static>>, usize) {
+        let EncodedBatch {
             rows,
-            flat,
+            flattened,
             compressor,
             ..
-        } = packed;
-        let length_len = if compressor.is_some() {
+        } = encoded;
+        let prefix_len = if compressor.is_some() {
             size_of::<i64>()
         } else {
             0
         };
         let mut body_len = 0;
-        self.places.clear();
-        for buffer in &flat.buffers {
+        self.buffer_positions.clear();
+        for buffer in &flattened.buffers {
             let len = buffer
                 .as_ref()
-                .map_or(0, |buffer| length_len + buffer.len());
-            self.places
+                .map_or(0, |buffer| prefix_len + buffer.len());
+            self.buffer_positions
                 .push(arrow_ipc::Buffer::new(body_len as i64, len as i64));
             body_len += len.next_multiple_of(ALIGNMENT);
         }
         let builder = &mut self.builder;
         let args = RecordBatchArgs {
             length: *rows as i64,
-            nodes: Some(builder.create_vector(&flat.nodes)),
-            buffers: Some(builder.create_vector(&self.places)),
+            nodes: Some(builder.create_vector(&flattened.nodes)),
+            buffers: Some(builder.create_vector(&self.buffer_positions)),
             compression: compressor.map(|compressor| {
                 let args = BodyCompressionArgs {
                     codec: compressor.kind,
@@ -134,8 +138,8 @@ impl Output {
                 };
                 BodyCompression::create(builder, &args)
             }),
-            variadicBufferCounts: (!flat.data_buffers.is_empty())
-                .then(|| builder.create_vector(&flat.data_buffers)),
+            variadicBufferCounts: (!flattened.variadic_counts.is_empty())
+                .then(|| builder.create_vector(&flattened.variadic_counts)),
         };
         (RecordBatch::create(builder, &args), body_len)
     }
@@ -155,29 +159,30 @@ impl Output {
         };
         let message = Message::create(&mut self.builder, &args);
         self.builder.finish(message, None);
-        let (start, metadata) = (self.position, self.builder.finished_data());
+        let start = self.position;
+        let metadata = self.builder.finished_data();
         let unpadded_end = start + (PREFIX_LEN + metadata.len()) as u64;
         let len = (unpadded_end.next_multiple_of(ALIGNMENT as u64) - start) as usize;
-        self.small.extend_from_slice(&CONTINUATION);
-        self.small
+        self.coalesced.extend_from_slice(&CONTINUATION);
+        self.coalesced
             .extend_from_slice(&((len - PREFIX_LEN) as i32).to_le_bytes());
-        self.small.extend_from_slice(metadata);
+        self.coalesced.extend_from_slice(metadata);
         self.position = unpadded_end;
         self.pad();
         self.builder.reset();
         Block::new(start as i64, len as i32, body_len as i64)
     }
 
-    fn body(&mut self, packed: Packed) {
-        for (index, buffer) in packed.flat.buffers.into_iter().enumerate() {
+    fn body(&mut self, encoded: EncodedBatch) {
+        for (index, buffer) in encoded.flattened.buffers.into_iter().enumerate() {
             let Some(buffer) = buffer else { continue };
-            if let Some(length) = packed.lengths.get(index) {
+            if let Some(length) = encoded.lengths.get(index) {
                 self.bytes(&length.to_le_bytes());
             }
-            if buffer.len() < MIN_UNCOPIED {
+            if buffer.len() < MIN_ZERO_COPY_BYTES {
                 self.bytes(&buffer);
             } else {
-                self.seal_small();
+                self.flush_coalesced();
                 self.position += buffer.len() as u64;
                 self.pieces.push(buffer);
             }

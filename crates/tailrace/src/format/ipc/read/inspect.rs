@@ -1,21 +1,21 @@
-//! Adds up what the messages' metadata says, for an inspector.
+//! Describes an input from its messages' metadata alone.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
 
-use super::plan::{Node, Plan, Span};
+use super::plan::{BatchPlan, ColumnSpan, FieldPlan};
 use crate::codec::decoder::FileMetadata;
 use crate::compress::Codec;
 use crate::error::{Result, error};
-use crate::format::ipc::message::Layout;
+use crate::format::ipc::batch_layout::BatchLayout;
 use crate::info::{ColumnInfo, GroupInfo};
 use crate::schema::column_path::field_id;
 
 /// A description of an input that has no batches yet.
-pub(super) fn begin(plan: &Plan) -> Box<FileMetadata> {
-    let column = |node: &Node| ColumnInfo {
+pub(super) fn empty_metadata(plan: &BatchPlan) -> Box<FileMetadata> {
+    let column = |node: &FieldPlan| ColumnInfo {
         path: vec![node.field.name().clone()],
         field_id: field_id(&node.field),
         encodings: node
@@ -26,7 +26,7 @@ pub(super) fn begin(plan: &Plan) -> Box<FileMetadata> {
         bytes: Some(0),
         uncompressed_bytes: Some(0),
         values: Some(0),
-        // The nulls of these are in their children, and which of those a row has is in the body.
+        // These have no validity bitmap, so their null count cannot be known without the body.
         nulls: (!matches!(
             node.stored,
             DataType::Union(..) | DataType::RunEndEncoded(..)
@@ -42,9 +42,9 @@ pub(super) fn begin(plan: &Plan) -> Box<FileMetadata> {
 /// Counts a batch whose layout was checked.
 pub(super) fn add_batch(
     info: &mut FileMetadata,
-    plan: &Plan,
+    plan: &BatchPlan,
     range: Range<u64>,
-    layout: &Layout,
+    layout: &BatchLayout,
 ) -> Result<()> {
     let rows = layout.rows as u64;
     info.rows = info
@@ -78,9 +78,9 @@ pub(super) fn add_batch(
 /// Counts a dictionary's bytes with the first column that uses it.
 pub(super) fn add_dictionary(
     info: &mut FileMetadata,
-    plan: &Plan,
+    plan: &BatchPlan,
     id: i64,
-    layout: &Layout,
+    layout: &BatchLayout,
 ) -> Result<()> {
     let dictionary = &plan.dictionaries[plan.dictionary_of_id(id)?];
     add_buffers(
@@ -91,17 +91,17 @@ pub(super) fn add_dictionary(
     Ok(())
 }
 
-fn add_buffers(column: &mut ColumnInfo, span: Span, layout: &Layout) {
+fn add_buffers(column: &mut ColumnInfo, span: ColumnSpan, layout: &BatchLayout) {
     let bytes: u64 = span
         .buffers
         .map(|index| layout.buffer(index).len() as u64)
         .sum();
     column.bytes = column.bytes.map(|sum| sum.saturating_add(bytes));
-    // A compressed buffer's full size is in the body.
-    let plain = column
+    // A compressed buffer's uncompressed size is only in the body.
+    let uncompressed = column
         .uncompressed_bytes
         .filter(|_| layout.codec == Codec::None);
-    column.uncompressed_bytes = plain.map(|sum| sum.saturating_add(bytes));
+    column.uncompressed_bytes = uncompressed.map(|sum| sum.saturating_add(bytes));
     if !column.codecs.contains(&layout.codec) {
         column.codecs.push(layout.codec);
     }

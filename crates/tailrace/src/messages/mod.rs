@@ -1,7 +1,7 @@
 //! Streams of Avro messages, such as a Kafka topic's, to and from streams of batches.
 
-mod intake;
 mod reader;
+mod source;
 mod writer;
 
 pub use reader::MessageReader;

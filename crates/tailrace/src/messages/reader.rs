@@ -1,4 +1,4 @@
-//! Messages in, batches out.
+//! Decodes a stream of messages to a stream of batches.
 
 use std::collections::VecDeque;
 use std::error::Error as StdError;
@@ -11,17 +11,20 @@ use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
 use bytes::Bytes;
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
+use tailrace_stream::RecordBatchStream;
 
-use super::intake::Intake;
-use crate::RecordBatchStream;
+use super::source::MessageSource;
+use crate::codec::row_limit::RowLimit;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::avro::{AvroSchema, BadMessage, Message, MessageCodec, Outcome, SchemaId};
+use crate::format::avro::{
+    AvroSchema, BadMessage, DecodedMessages, MessageDecoder, RawMessage, SchemaId,
+};
 use crate::options::ReadOptions;
 use crate::runtime::budget::{Budget, Purpose, Reservation};
 use crate::runtime::{Pool, Priority, Task, sleep};
 
-/// A sleep holds a thread and cannot be cut short, so a long wait is made of short ones.
-const LONGEST_SLEEP: Duration = Duration::from_millis(250);
+/// A sleep holds a thread and cannot be cancelled, so a long wait is split into short ones.
+const MAX_SLEEP: Duration = Duration::from_millis(250);
 
 /// Turns single-object or Confluent-framed Avro messages into a [`RecordBatchStream`].
 ///
@@ -45,32 +48,32 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(250);
 /// # Ok::<_, tailrace::Error>(()) }).unwrap();
 /// ```
 pub struct MessageReader {
-    codec: MessageCodec,
+    decoder: MessageDecoder,
     pool: Pool,
     budget: Budget,
     /// `None` once no more messages will be taken.
-    intake: Option<Intake>,
-    waiting: Waiting,
+    source: Option<MessageSource>,
+    open_batch: OpenBatch,
     linger: Duration,
     timer: Option<Task<()>>,
-    jobs: VecDeque<Job>,
+    jobs: VecDeque<DecodeJob>,
     on_bad: Option<Box<dyn FnMut(BadMessage) + Send>>,
-    /// What follows the last job.
+    /// The error to return after the last job's batch.
     failure: Option<Error>,
     position: u64,
-    rows_left: u64,
+    limit: RowLimit,
 }
 
 /// The messages of the batch that is not yet full.
 #[derive(Default)]
-struct Waiting {
-    messages: VecDeque<Message>,
+struct OpenBatch {
+    messages: VecDeque<RawMessage>,
     bytes: usize,
     since: Option<Instant>,
 }
 
-struct Job {
-    task: Task<Outcome>,
+struct DecodeJob {
+    task: Task<DecodedMessages>,
     _charge: Reservation,
 }
 
@@ -98,21 +101,21 @@ impl MessageReader {
                 Err(other) => Error::wrap(ErrorKind::External, other),
             });
         Ok(Self {
-            codec: MessageCodec::new(schema, &options.scan_request())?,
+            decoder: MessageDecoder::new(schema, &options.scan_request())?,
             pool: Pool::get(options.threads)?,
             budget: options.budget.unwrap_or_default(),
-            intake: Some(Intake::new(
+            source: Some(MessageSource::new(
                 messages.boxed(),
                 Box::new(move |id| lookup(id).boxed()),
             )),
-            waiting: Waiting::default(),
+            open_batch: OpenBatch::default(),
             linger: Duration::from_millis(100),
             timer: None,
             jobs: VecDeque::new(),
             on_bad: None,
             failure: None,
             position: 0,
-            rows_left: options.limit.unwrap_or(u64::MAX),
+            limit: RowLimit::new(options.limit),
         })
     }
 
@@ -136,15 +139,15 @@ impl MessageReader {
     /// Ends the batch that is not yet full, so that the stream gives the messages taken so far
     /// without waiting for more.
     pub fn end_batch(&mut self) {
-        let Waiting {
+        let OpenBatch {
             messages, bytes, ..
-        } = std::mem::take(&mut self.waiting);
+        } = std::mem::take(&mut self.open_batch);
         if !messages.is_empty() {
             let memory = bytes
-                + messages.len() * size_of::<Message>()
-                + self.codec.guess_bytes(messages.len(), bytes);
+                + messages.len() * size_of::<RawMessage>()
+                + self.decoder.estimate_bytes(messages.len(), bytes);
             let charge = self.budget.charge(Purpose::Reading, memory);
-            self.jobs.push_back(Job {
+            self.jobs.push_back(DecodeJob {
                 task: self.decode(messages),
                 _charge: charge,
             });
@@ -153,7 +156,7 @@ impl MessageReader {
 
     /// The schema of the batches.
     pub fn schema(&self) -> SchemaRef {
-        self.codec.schema()
+        self.decoder.schema()
     }
 
     /// How many messages have been given as rows or skipped. These are always the first ones, so
@@ -162,36 +165,42 @@ impl MessageReader {
         self.position
     }
 
-    fn decode(&self, messages: VecDeque<Message>) -> Task<Outcome> {
-        let (codec, skip_bad) = (self.codec.clone(), self.on_bad.is_some());
+    fn decode(&self, messages: VecDeque<RawMessage>) -> Task<DecodedMessages> {
+        let decoder = self.decoder.clone();
+        let skip_bad = self.on_bad.is_some();
         self.pool
-            .run(Priority::Read, move |_| codec.decode(messages, skip_bad))
+            .run(Priority::Read, move |_| decoder.decode(messages, skip_bad))
     }
 
     fn has_room(&self) -> bool {
-        // Half is left for what the next batch needs, and for a writer that shares the budget.
+        // Half of the budget is left for the next batch, and for a writer that shares it.
         self.jobs.is_empty()
             || (self.jobs.len() <= self.pool.threads()
                 && self.budget.used() < self.budget.limit() / 2)
     }
 
-    /// Takes messages until the source has none ready or enough batches are under way.
+    /// Takes messages until the source has none ready, or enough batches are being decoded.
     fn take_messages(&mut self, cx: &mut Context<'_>) {
         let mut has_room = self.has_room();
-        while has_room && let Some(intake) = &mut self.intake {
-            let is_batch_over = match intake.poll_message(cx, &self.codec, self.pool) {
+        while has_room && let Some(source) = &mut self.source {
+            let is_batch_over = match source.poll_message(cx, &self.decoder, self.pool) {
                 Poll::Pending if !self.has_lingered(cx) => return,
                 Poll::Pending => return self.end_batch(),
                 Poll::Ready(Some(Ok(message))) => {
-                    let waiting = &mut self.waiting;
-                    waiting.since.get_or_insert_with(Instant::now);
-                    waiting.bytes += message.bytes.len();
-                    waiting.messages.push_back(message);
-                    let count = waiting.messages.len();
-                    self.codec.is_full(count, waiting.bytes) || count as u64 >= self.rows_left
+                    let open_batch = &mut self.open_batch;
+                    open_batch.since.get_or_insert_with(Instant::now);
+                    open_batch.bytes += message.bytes.len();
+                    open_batch.messages.push_back(message);
+                    let count = open_batch.messages.len();
+                    self.decoder.is_full(count, open_batch.bytes)
+                        || self
+                            .limit
+                            .remaining()
+                            .is_some_and(|rows| count as u64 >= rows)
                 }
                 Poll::Ready(end) => {
-                    (self.intake, self.failure) = (None, end.and_then(Result::err));
+                    self.source = None;
+                    self.failure = end.and_then(Result::err);
                     true
                 }
             };
@@ -204,7 +213,7 @@ impl MessageReader {
 
     fn has_lingered(&mut self, cx: &mut Context<'_>) -> bool {
         let Some(deadline) = self
-            .waiting
+            .open_batch
             .since
             .and_then(|since| since.checked_add(self.linger))
         else {
@@ -213,7 +222,7 @@ impl MessageReader {
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             if self
                 .timer
-                .get_or_insert_with(|| sleep(left.min(LONGEST_SLEEP)))
+                .get_or_insert_with(|| sleep(left.min(MAX_SLEEP)))
                 .poll_unpin(cx)
                 .is_pending()
             {
@@ -224,27 +233,28 @@ impl MessageReader {
         true
     }
 
-    /// Drops all work. The stream then gives `failure`, or ends.
+    /// Drops all work. The stream then returns `failure`, or ends.
     fn stop(&mut self, failure: Option<Error>) {
         self.jobs.clear();
-        (self.intake, self.waiting, self.failure) = (None, Waiting::default(), failure);
+        self.source = None;
+        self.open_batch = OpenBatch::default();
+        self.failure = failure;
     }
 
-    /// Reports the oldest job's bad messages, and gives its batch.
-    fn accept(&mut self, job: Job, outcome: Outcome) -> Option<RecordBatch> {
-        if !outcome.rest.is_empty() {
-            self.jobs.push_front(Job {
-                task: self.decode(outcome.rest),
+    /// Reports the oldest job's bad messages, and returns its batch.
+    fn accept(&mut self, job: DecodeJob, decoded: DecodedMessages) -> Option<RecordBatch> {
+        if !decoded.rest.is_empty() {
+            self.jobs.push_front(DecodeJob {
+                task: self.decode(decoded.rest),
                 ..job
             });
         }
-        let rows = outcome.batch.as_ref().map_or(0, RecordBatch::num_rows);
-        let given = self.rows_left.min(rows as u64);
-        self.rows_left -= given;
+        let rows = decoded.batch.as_ref().map_or(0, RecordBatch::num_rows);
+        let given = self.limit.count(rows as u64);
         self.position += given;
-        for bad in outcome.bad {
+        for bad in decoded.bad {
             // A message after the last wanted row does not matter.
-            if self.rows_left == 0 && bad.position >= self.position {
+            if self.limit.is_reached() && bad.position >= self.position {
                 break;
             }
             match &mut self.on_bad {
@@ -255,7 +265,7 @@ impl MessageReader {
                 None => self.stop(Some(Error::wrap(bad.cause.kind(), bad))),
             }
         }
-        outcome.batch.map(|batch| batch.slice(0, given as usize))
+        decoded.batch.map(|batch| batch.slice(0, given as usize))
     }
 }
 
@@ -264,23 +274,23 @@ impl Stream for MessageReader {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         loop {
-            if self.rows_left == 0 {
+            if self.limit.is_reached() {
                 self.stop(None);
             }
             self.take_messages(cx);
             let Some(job) = self.jobs.front_mut() else {
-                return match self.intake {
+                return match self.source {
                     Some(_) => Poll::Pending,
                     None => Poll::Ready(self.failure.clone().map(|error| Err(error.into()))),
                 };
             };
             match (ready!(job.task.poll_unpin(cx)), self.jobs.pop_front()) {
-                (Ok(outcome), Some(job)) => {
-                    if let Some(batch) = self.accept(job, outcome) {
+                (Ok(decoded), Some(job)) => {
+                    if let Some(batch) = self.accept(job, decoded) {
                         return Poll::Ready(Some(Ok(batch)));
                     }
                 }
-                (outcome, _) => self.stop(outcome.err()),
+                (decoded, _) => self.stop(decoded.err()),
             }
         }
     }
@@ -288,7 +298,7 @@ impl Stream for MessageReader {
 
 impl RecordBatchStream for MessageReader {
     fn schema(&self) -> SchemaRef {
-        self.codec.schema()
+        self.decoder.schema()
     }
 }
 

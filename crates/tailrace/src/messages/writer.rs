@@ -1,4 +1,4 @@
-//! Batches in, messages out.
+//! Encodes a stream of batches as a stream of messages.
 
 use std::fmt;
 use std::pin::Pin;
@@ -12,7 +12,7 @@ use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::error::{Error, Result};
-use crate::format::avro::{AvroSchema, Framer};
+use crate::format::avro::{AvroSchema, MessageFramer};
 use crate::options::WriteOptions;
 use crate::runtime::budget::{Budget, Purpose, Reservation};
 use crate::runtime::{Pool, Priority};
@@ -37,7 +37,7 @@ use crate::runtime::{Pool, Priority};
 /// ```
 #[derive(Clone)]
 pub struct MessageEncoder {
-    framer: Arc<Framer>,
+    framer: Arc<MessageFramer>,
     pool: Pool,
     budget: Budget,
 }
@@ -55,7 +55,7 @@ impl MessageEncoder {
     }
 
     fn new(schema: SchemaRef, id: Option<u32>, options: WriteOptions) -> Result<Self> {
-        let framer = Arc::new(Framer::new(schema, id, &options.encode_request())?);
+        let framer = Arc::new(MessageFramer::new(schema, id, &options.encode_request())?);
         Ok(Self {
             framer,
             pool: Pool::get(options.threads)?,
@@ -79,17 +79,18 @@ impl MessageEncoder {
             pool,
             budget,
         } = self.clone();
-        let pieces = batches
+        let slices = batches
             .map_err(Into::into)
-            .map_ok(|batch| stream::iter(Framer::pieces(batch).map(Ok)));
-        // An error takes its turn behind the batches before it.
-        let jobs = pieces.try_flatten().map(move |piece: Result<RecordBatch>| {
-            let (framer, budget) = (Arc::clone(&framer), budget.clone());
+            .map_ok(|batch| stream::iter(MessageFramer::slices(batch).map(Ok)));
+        // An error goes through the pool too, so that it stays behind the batches before it.
+        let jobs = slices.try_flatten().map(move |slice: Result<RecordBatch>| {
+            let framer = Arc::clone(&framer);
+            let budget = budget.clone();
             pool.run(Priority::Write, move |_| {
-                let (bytes, lengths) = framer.encode(&piece?)?;
+                let (bytes, lengths) = framer.encode(&slice?)?;
                 let charge =
                     budget.charge(Purpose::Writing, bytes.len() + size_of_val(&lengths[..]));
-                Ok(Piece {
+                Ok(EncodedSlice {
                     bytes,
                     lengths: lengths.into_iter(),
                     _charge: charge,
@@ -97,8 +98,8 @@ impl MessageEncoder {
             })
         });
         MessageStream {
-            pieces: jobs.buffered(pool.threads()).boxed(),
-            piece: None,
+            slices: jobs.buffered(pool.threads()).boxed(),
+            slice: None,
             failure: None,
         }
     }
@@ -117,13 +118,13 @@ impl fmt::Debug for MessageEncoder {
 /// Dropping `next()` loses nothing, and after an error every call gives that error.
 #[must_use = "streams do nothing unless polled"]
 pub struct MessageStream {
-    pieces: BoxStream<'static, Result<Piece>>,
-    piece: Option<Piece>,
+    slices: BoxStream<'static, Result<EncodedSlice>>,
+    slice: Option<EncodedSlice>,
     failure: Option<Error>,
 }
 
-/// Messages end to end.
-struct Piece {
+/// The concatenated messages of one job.
+struct EncodedSlice {
     bytes: Bytes,
     lengths: std::vec::IntoIter<usize>,
     _charge: Reservation,
@@ -134,16 +135,17 @@ impl Stream for MessageStream {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         while self.failure.is_none() {
-            if let Some(piece) = &mut self.piece
-                && let Some(len) = piece.lengths.next()
+            if let Some(slice) = &mut self.slice
+                && let Some(len) = slice.lengths.next()
             {
-                return Poll::Ready(Some(Ok(piece.bytes.split_to(len))));
+                return Poll::Ready(Some(Ok(slice.bytes.split_to(len))));
             }
-            self.piece = None;
-            match ready!(self.pieces.poll_next_unpin(cx)) {
-                Some(Ok(piece)) => self.piece = Some(piece),
+            self.slice = None;
+            match ready!(self.slices.poll_next_unpin(cx)) {
+                Some(Ok(slice)) => self.slice = Some(slice),
                 Some(Err(error)) => {
-                    (self.pieces, self.failure) = (stream::empty().boxed(), Some(error))
+                    self.slices = stream::empty().boxed();
+                    self.failure = Some(error);
                 }
                 None => break,
             }

@@ -1,4 +1,4 @@
-//! Avro's binary encoding of single values.
+//! The binary encoding of single values (Avro specification, "Binary Encoding").
 
 use crate::error::{Error, Result, error};
 use crate::kernel::varint::{self, Portable, VarintOps};
@@ -31,12 +31,13 @@ fn take_varint(varints: impl VarintOps, input: &mut &[u8]) -> Result<u64> {
     Ok(value)
 }
 
+/// An int or a long is a zig-zag varint.
 #[inline(always)]
 pub(super) fn take_long(varints: impl VarintOps, input: &mut &[u8]) -> Result<i64> {
     Ok(varint::unzigzag(take_varint(varints, input)?))
 }
 
-/// A length or an index. A negative one comes out larger than any slice.
+/// A length or an index. A negative one is returned as a value larger than any slice's length.
 #[inline(always)]
 pub(super) fn take_size(varints: impl VarintOps, input: &mut &[u8]) -> Result<usize> {
     Ok(usize::try_from(take_varint(varints, input)?.rotate_right(1)).unwrap_or(usize::MAX))
@@ -62,7 +63,8 @@ pub(super) fn take_bytes<'a>(varints: impl VarintOps, input: &mut &'a [u8]) -> R
     take(input, len)
 }
 
-/// The start of a block of an array or map: its items, and its bytes if the writer gave them.
+/// The header of an array or map block: its item count, and its size in bytes if the writer gave
+/// one. A negative count means that a size follows (Avro specification, "Arrays").
 #[inline(always)]
 pub(super) fn take_item_count(
     varints: impl VarintOps,
@@ -88,7 +90,7 @@ pub(super) fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-/// A big-endian two's complement number without the leading bytes that only repeat its sign.
+/// Drops the leading bytes of a big-endian two's complement number that only repeat its sign.
 pub(super) fn trim_sign(mut bytes: &[u8]) -> &[u8] {
     while let [0, 0..0x80, ..] | [0xff, 0x80..=0xff, ..] = bytes {
         bytes = &bytes[1..];
@@ -96,7 +98,7 @@ pub(super) fn trim_sign(mut bytes: &[u8]) -> &[u8] {
     bytes
 }
 
-/// Writes a big-endian two's complement number across all of `out`, unless it does not fit.
+/// Sign-extends a big-endian two's complement number to fill `out`. `None` if it does not fit.
 pub(super) fn extend_sign(bytes: &[u8], out: &mut [u8]) -> Option<()> {
     let (sign, digits) = out.split_at_mut(out.len().checked_sub(bytes.len())?);
     sign.fill(if matches!(bytes, [0x80..=0xff, ..]) {
@@ -108,14 +110,25 @@ pub(super) fn extend_sign(bytes: &[u8], out: &mut [u8]) -> Option<()> {
     Some(())
 }
 
+/// The largest unscaled value of a decimal with `precision` digits, capped at `u64::MAX`.
+pub(super) fn max_unscaled(precision: u8) -> u64 {
+    10u64
+        .checked_pow(precision.into())
+        .map_or(u64::MAX, |power| power - 1)
+}
+
 const UUID_HYPHENS: [usize; 4] = [8, 13, 18, 23];
 
-/// The bytes of a UUID in hexadecimal, with all its hyphens or none.
+/// Parses a UUID's 32 hexadecimal digits, with all four hyphens or none.
 pub(super) fn parse_uuid(text: &[u8]) -> Option<[u8; 16]> {
     let hyphenated = text.len() == 36 && UUID_HYPHENS.iter().all(|at| text[*at] == b'-');
-    let (mut value, mut digits) = (0, 0);
-    for &letter in text.iter().filter(|letter| !hyphenated || **letter != b'-') {
-        value = value << 4 | u128::from(char::from(letter).to_digit(16)?);
+    let mut value = 0;
+    let mut digits = 0;
+    for &character in text
+        .iter()
+        .filter(|character| !hyphenated || **character != b'-')
+    {
+        value = value << 4 | u128::from(char::from(character).to_digit(16)?);
         digits += 1;
     }
     (digits == 32).then(|| value.to_be_bytes())
@@ -123,8 +136,8 @@ pub(super) fn parse_uuid(text: &[u8]) -> Option<[u8; 16]> {
 
 pub(super) fn print_uuid(bytes: &[u8]) -> [u8; 36] {
     let mut text = [b'-'; 36];
-    let places = (0..36).filter(|at| !UUID_HYPHENS.contains(at));
-    for (at, digit) in places.zip(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15])) {
+    let positions = (0..36).filter(|at| !UUID_HYPHENS.contains(at));
+    for (at, digit) in positions.zip(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15])) {
         text[at] = b"0123456789abcdef"[usize::from(digit)];
     }
     text

@@ -1,4 +1,4 @@
-//! What reading and writing share of the container format: its marks and its codecs.
+//! The constants and codecs of a container file (Avro specification, "Object Container Files").
 
 use crate::compress::{Codec, Method};
 use crate::error::{Result, error};
@@ -9,17 +9,18 @@ pub(super) const SCHEMA_KEY: &str = "avro.schema";
 pub(super) const CODEC_KEY: &str = "avro.codec";
 pub(super) const MARKER_BYTES: usize = 16;
 
-/// The bytes that end the header and each block.
-pub(super) type Marker = [u8; MARKER_BYTES];
+/// The sync marker, which ends the header and each block.
+pub(super) type SyncMarker = [u8; MARKER_BYTES];
 
 #[derive(Clone, Copy)]
 pub(super) struct BlockCodec {
-    /// Its name in a header.
+    /// Its value for `avro.codec` in the header.
     pub(super) name: &'static str,
     pub(super) codec: Codec,
     method: Option<Method>,
 }
 
+/// Avro specification, "Required Codecs" and "Optional Codecs".
 const CODECS: [BlockCodec; 6] = [
     BlockCodec {
         name: "null",
@@ -54,30 +55,32 @@ const CODECS: [BlockCodec; 6] = [
 ];
 
 impl BlockCodec {
+    /// The codec that a header names. An absent name means `null`.
     pub(super) fn named(name: &[u8]) -> Result<Self> {
         let name = String::from_utf8_lossy(name);
-        let codec = match name.is_empty() {
-            true => Some(Codec::None),
-            false => name.parse().ok(),
+        let codec = if name.is_empty() {
+            Some(Codec::None)
+        } else {
+            name.parse().ok()
         };
         codec.and_then(Self::of).ok_or_else(|| {
             error!(
                 Unsupported,
                 "Avro has no codec `{name}`, only {}",
-                CODECS.map(|it| it.name).join(", ")
+                CODECS.map(|known| known.name).join(", ")
             )
         })
     }
 
     pub(super) fn new(codec: Codec) -> Result<Self> {
         Self::of(codec).ok_or_else(|| {
-            let known = CODECS.map(|it| it.codec.to_string()).join(", ");
+            let known = CODECS.map(|known| known.codec.to_string()).join(", ");
             error!(Usage, "Avro has no codec `{codec}`, only {known}")
         })
     }
 
     fn of(codec: Codec) -> Option<Self> {
-        CODECS.into_iter().find(|it| it.codec == codec)
+        CODECS.into_iter().find(|known| known.codec == codec)
     }
 
     pub(super) fn available(self) -> Result<()> {
@@ -88,43 +91,46 @@ impl BlockCodec {
         self.method.is_none()
     }
 
-    /// The stored form of `plain`, which may be put in `scratch`.
+    /// Compresses a block into `scratch`. Without a codec it returns `uncompressed` itself.
     pub(super) fn compress<'a>(
         self,
         level: Option<i32>,
-        plain: &'a [u8],
+        uncompressed: &'a [u8],
         scratch: &'a mut Vec<u8>,
     ) -> Result<&'a [u8]> {
         let Some(method) = self.method else {
-            return Ok(plain);
+            return Ok(uncompressed);
         };
         scratch.clear();
-        method.compress(level, plain, scratch)?;
+        method.compress(level, uncompressed, scratch)?;
+        // A Snappy block ends in the big-endian CRC-32 of its uncompressed bytes (Avro
+        // specification, "Optional Codecs").
         if self.codec == Codec::Snappy {
-            scratch.extend(crc32fast::hash(plain).to_be_bytes());
+            scratch.extend(crc32fast::hash(uncompressed).to_be_bytes());
         }
         Ok(scratch)
     }
 
-    /// Replaces `plain` with a block's records, unless there is no codec and `stored` holds them.
+    /// Decompresses a block into `uncompressed`. Without a codec it leaves that empty, and `stored`
+    /// holds the records.
     pub(super) fn decompress(
         self,
         stored: &[u8],
         limits: &Limits,
-        plain: &mut Vec<u8>,
+        uncompressed: &mut Vec<u8>,
     ) -> Result<()> {
-        plain.clear();
+        uncompressed.clear();
         let Some(method) = self.method.filter(|_| !stored.is_empty()) else {
             return Ok(());
         };
         if self.codec != Codec::Snappy {
-            return method.decompress(stored, limits, plain);
+            return method.decompress(stored, limits, uncompressed);
         }
-        let (stored, sum) = stored
+        let (stored, checksum) = stored
             .split_last_chunk()
             .ok_or_else(|| error!(Corrupt, "a block has no checksum"))?;
-        method.decompress(stored, limits, plain)?;
-        if crc32fast::hash(plain) != u32::from_be_bytes(*sum) {
+        method.decompress(stored, limits, uncompressed)?;
+        if crc32fast::hash(uncompressed) != u32::from_be_bytes(*checksum) {
             return Err(error!(
                 Corrupt,
                 "a block's CRC-32 checksum does not match its bytes"
@@ -133,8 +139,8 @@ impl BlockCodec {
         Ok(())
     }
 
-    /// About how many bytes `stored` decompresses to.
-    pub(super) fn guess_plain_bytes(self, stored: &[u8]) -> usize {
+    /// Estimates how many bytes `stored` decompresses to.
+    pub(super) fn estimate_uncompressed_len(self, stored: &[u8]) -> usize {
         match self.codec {
             Codec::None => stored.len(),
             Codec::Snappy => crate::compress::snappy_len(stored)

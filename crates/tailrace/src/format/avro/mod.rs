@@ -1,18 +1,23 @@
-//! Avro: container files, and records framed as messages.
+//! Avro: object container files, and single records framed as messages.
+//!
+//! Comments cite sections of the [Avro specification].
+//!
+//! [Avro specification]: https://avro.apache.org/docs/1.12.0/specification/
 
 mod binary;
 mod container;
-mod handle;
 mod message;
 mod options;
 mod read;
 mod schema;
 mod write;
 
-pub use handle::AvroSchema;
 pub use message::{BadMessage, SchemaId};
-pub(crate) use message::{Framer, Message, MessageCodec, Outcome, Resolved};
+pub(crate) use message::{
+    DecodedMessages, MessageDecoder, MessageFramer, RawMessage, ResolvedSchema,
+};
 pub use options::{AvroReadOptions, AvroWriteOptions};
+pub use schema::AvroSchema;
 
 use super::{FormatCodec, Splitting};
 

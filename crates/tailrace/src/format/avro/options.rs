@@ -1,4 +1,4 @@
-//! Avro's own options.
+//! The options that only Avro has.
 
 use bytes::Bytes;
 
@@ -135,14 +135,14 @@ pub(super) const READ_SETTINGS: &[Setting<FormatOptions>] = &[
     Setting {
         key: "avro.reader-schema",
         help: "the JSON of the Avro schema to give the rows in",
-        apply: |options, _, value| reading(options, |it| Ok(it.reader_schema(value.parse()?))),
+        apply: |options, _, value| reading(options, |avro| Ok(avro.reader_schema(value.parse()?))),
     },
     Setting {
         key: "avro.recursion-depth",
         help: "levels to read of a record that refers to itself",
         apply: |options, _, value| {
             let levels: std::num::NonZeroUsize = parse_number(value)?;
-            reading(options, |it| Ok(it.recursion_depth(levels.get())))
+            reading(options, |avro| Ok(avro.recursion_depth(levels.get())))
         },
     },
 ];
@@ -151,24 +151,30 @@ pub(super) const WRITE_SETTINGS: &[Setting<FormatOptions>] = &[
     Setting {
         key: "avro.schema",
         help: "the JSON of the Avro schema to write with",
-        apply: |options, _, value| writing(options, |it| Ok(it.schema(value.parse()?))),
+        apply: |options, _, value| writing(options, |avro| Ok(avro.schema(value.parse()?))),
     },
     Setting {
         key: "avro.block-size",
         help: "size of a block before compression (64KB)",
         apply: |options, _, value| {
-            writing(options, |it| Ok(it.block_size(parse_size(value)? as usize)))
+            writing(options, |avro| {
+                Ok(avro.block_size(parse_size(value)? as usize))
+            })
         },
     },
     Setting {
         key: "avro.rewrite-names",
         help: "write `_` for what Avro forbids in a column's name (false)",
-        apply: |options, _, value| writing(options, |it| Ok(it.rewrite_names(parse_bool(value)?))),
+        apply: |options, _, value| {
+            writing(options, |avro| Ok(avro.rewrite_names(parse_bool(value)?)))
+        },
     },
     Setting {
         key: "avro.metadata:KEY",
         help: "a value for the file's header",
-        apply: |options, key, value| writing(options, |it| Ok(it.metadata(key, value.to_owned()))),
+        apply: |options, key, value| {
+            writing(options, |avro| Ok(avro.metadata(key, value.to_owned())))
+        },
     },
     Setting {
         key: "avro.sync-marker",
@@ -177,7 +183,7 @@ pub(super) const WRITE_SETTINGS: &[Setting<FormatOptions>] = &[
             let marker = parse_uuid(value.trim().as_bytes());
             let marker =
                 marker.ok_or_else(|| error!(Usage, "`{value}` is not 32 hexadecimal digits"))?;
-            writing(options, |it| Ok(it.sync_marker(marker)))
+            writing(options, |avro| Ok(avro.sync_marker(marker)))
         },
     },
 ];

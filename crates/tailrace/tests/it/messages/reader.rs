@@ -30,7 +30,7 @@ fn lookup(id: SchemaId) -> Ready<Result<Option<AvroSchema>>> {
         SchemaId::Registry(number) => version(number),
         _ => (1..=3)
             .flat_map(version)
-            .find(|it| id == SchemaId::Fingerprint(it.fingerprint())),
+            .find(|schema| id == SchemaId::Fingerprint(schema.fingerprint())),
     }))
 }
 
@@ -119,7 +119,7 @@ fn bad_messages_are_skipped_without_their_neighbours() {
                 .batch_rows(batch_rows)
                 .columns(["url", "id"]),
         );
-        let mut reader = reader.skip_bad(move |it| list.lock().unwrap().push(it));
+        let mut reader = reader.skip_bad(move |bad| list.lock().unwrap().push(bad));
         let batches: Vec<_> = block_on(reader.by_ref().try_collect()).unwrap();
         assert_eq!(
             show(&batches),
@@ -175,7 +175,7 @@ fn a_failing_source_or_lookup_is_not_skipped() {
         &version(2).unwrap(),
         ReadOptions::new(),
     );
-    let mut reader = reader.unwrap().skip_bad(|it| panic!("{it}"));
+    let mut reader = reader.unwrap().skip_bad(|bad| panic!("{bad}"));
     assert_eq!(next_rows(&mut reader).len(), 1);
     assert!(
         block_on(reader.try_next())
@@ -191,7 +191,7 @@ fn a_failing_source_or_lookup_is_not_skipped() {
         &version(2).unwrap(),
         ReadOptions::new(),
     );
-    let error = block_on(reader.unwrap().skip_bad(|it| panic!("{it}")).try_next()).unwrap_err();
+    let error = block_on(reader.unwrap().skip_bad(|bad| panic!("{bad}")).try_next()).unwrap_err();
     assert_eq!(Error::from(error).kind(), ErrorKind::Io);
 }
 

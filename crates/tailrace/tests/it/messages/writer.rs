@@ -31,10 +31,8 @@ fn arrow_avro_reads_both_framings() {
     let single = MessageEncoder::single_object(batch.schema(), WriteOptions::new()).unwrap();
     let confluent = MessageEncoder::confluent(batch.schema(), 258, WriteOptions::new()).unwrap();
     let schema = arrow_avro::schema::AvroSchema::new(single.avro_schema().to_string());
-    let (mut by_fingerprint, mut by_id) = (
-        SchemaStore::new(),
-        SchemaStore::new_with_type(FingerprintAlgorithm::Id),
-    );
+    let mut by_fingerprint = SchemaStore::new();
+    let mut by_id = SchemaStore::new_with_type(FingerprintAlgorithm::Id);
     by_fingerprint.register(schema.clone()).unwrap();
     by_id.set(Fingerprint::Id(258), schema).unwrap();
     for (encoder, store) in [(single, by_fingerprint), (confluent, by_id)] {
@@ -56,10 +54,8 @@ fn arrow_avro_reads_both_framings() {
 fn a_large_batch_comes_back_in_order() {
     let batch = numbered(60_000);
     let encoder = MessageEncoder::single_object(batch.schema(), WriteOptions::new()).unwrap();
-    let (messages, schema) = (
-        encoder.encode(stream::iter([Ok::<_, Error>(batch.clone())])),
-        encoder.avro_schema(),
-    );
+    let messages = encoder.encode(stream::iter([Ok::<_, Error>(batch.clone())]));
+    let schema = encoder.avro_schema();
     let options = ReadOptions::new().batch_bytes(100_000);
     let reader = MessageReader::new(
         messages,
@@ -84,7 +80,7 @@ fn an_error_follows_the_earlier_messages_and_sticks() {
         (numbered(1), ErrorKind::Schema),
     ] {
         let messages = encoder.encode(stream::iter([batch(1), bad, batch(2)].map(Ok::<_, Error>)));
-        let seen: Vec<_> = block_on(messages.take(3).map_err(|it| it.kind()).collect());
+        let seen: Vec<_> = block_on(messages.take(3).map_err(|error| error.kind()).collect());
         assert_eq!(
             seen,
             [

@@ -1,4 +1,4 @@
-//! Decodes messages of any number of writers' schemas into batches of one reader's.
+//! Decodes messages with any number of writer schemas into batches of one reader schema.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -12,7 +12,9 @@ use super::SchemaId;
 use crate::codec::request::ScanRequest;
 use crate::error::{Error, Result};
 use crate::format::avro::AvroSchema;
-use crate::format::avro::read::{Builder, Goal, Layout, Program, batch_goal, check_used_up};
+use crate::format::avro::read::{
+    BatchBuilder, BatchSize, ColumnTree, Program, check_used_up, max_batch_size,
+};
 
 /// A message that could not be decoded.
 #[derive(Clone, Debug)]
@@ -34,105 +36,106 @@ impl fmt::Display for BadMessage {
 
 impl std::error::Error for BadMessage {}
 
-/// A writer's schema as resolved against the reader's, or why a message has none.
+/// A writer schema resolved against the reader schema, or the reason why a message has none.
 #[derive(Clone)]
-pub(crate) struct Resolved(Result<Arc<Program>>);
+pub(crate) struct ResolvedSchema(Result<Arc<Program>>);
 
-impl From<Error> for Resolved {
+impl From<Error> for ResolvedSchema {
     fn from(cause: Error) -> Self {
         Self(Err(cause))
     }
 }
 
-pub(crate) struct Message {
+pub(crate) struct RawMessage {
     pub(crate) position: u64,
     pub(crate) bytes: Bytes,
-    pub(crate) schema: Resolved,
+    pub(crate) schema: ResolvedSchema,
 }
 
-impl Message {
+impl RawMessage {
     fn parts(&self) -> Result<(&Program, &[u8])> {
         let program = self.schema.0.as_ref().map_err(Error::clone)?;
         Ok((program, SchemaId::split(&self.bytes)?.1))
     }
 }
 
-/// What the first messages of a run gave.
-pub(crate) struct Outcome {
+/// The result of decoding one batch from the front of a queue of messages.
+pub(crate) struct DecodedMessages {
     pub(crate) batch: Option<RecordBatch>,
     pub(crate) bad: Vec<BadMessage>,
     /// The messages that were not reached.
-    pub(crate) rest: VecDeque<Message>,
+    pub(crate) rest: VecDeque<RawMessage>,
 }
 
 #[derive(Clone)]
-pub(crate) struct MessageCodec {
-    layout: Arc<Layout>,
-    batch: Goal,
+pub(crate) struct MessageDecoder {
+    tree: Arc<ColumnTree>,
+    batch: BatchSize,
 }
 
-impl MessageCodec {
+impl MessageDecoder {
     pub(crate) fn new(reader: &AvroSchema, options: &ScanRequest) -> Result<Self> {
-        let layout = Layout::new(Arc::clone(&reader.0), &[], options)?;
+        let tree = ColumnTree::new(Arc::clone(&reader.0), &[], options)?;
         Ok(Self {
-            layout: Arc::new(layout),
-            batch: batch_goal(options),
+            tree: Arc::new(tree),
+            batch: max_batch_size(options),
         })
     }
 
     pub(crate) fn schema(&self) -> SchemaRef {
-        Arc::clone(&self.layout.schema)
+        Arc::clone(&self.tree.schema)
     }
 
-    /// Whether so many messages, of so many bytes in all, are enough for a batch.
+    /// Whether `messages` messages with `bytes` bytes in all are enough for a batch.
     pub(crate) fn is_full(&self, messages: usize, bytes: usize) -> bool {
         messages >= self.batch.rows || bytes >= self.batch.bytes / 8
     }
 
-    /// About the memory that the batch of those messages takes.
-    pub(crate) fn guess_bytes(&self, messages: usize, bytes: usize) -> usize {
-        self.layout
-            .guess_bytes(messages, bytes)
+    /// Estimates the memory of the batch that they decode to.
+    pub(crate) fn estimate_bytes(&self, messages: usize, bytes: usize) -> usize {
+        self.tree
+            .estimate_bytes(messages, bytes)
             .min(self.batch.bytes)
     }
 
-    pub(crate) fn resolve(&self, writer: &AvroSchema) -> Resolved {
-        Resolved(Program::new(&writer.0, &self.layout).map(Arc::new))
+    pub(crate) fn resolve(&self, writer: &AvroSchema) -> ResolvedSchema {
+        ResolvedSchema(Program::new(&writer.0, &self.tree).map(Arc::new))
     }
 
-    /// Decodes one batch. Unless `skip_bad`, it ends at the first bad message.
+    /// Decodes one batch. Without `skip_bad`, it ends at the first bad message.
     pub(crate) fn decode(
         &self,
-        mut messages: VecDeque<Message>,
+        mut messages: VecDeque<RawMessage>,
         skip_bad: bool,
-    ) -> Result<Outcome> {
-        let goal = Goal {
+    ) -> Result<DecodedMessages> {
+        let max_size = BatchSize {
             rows: messages.len(),
             ..self.batch
         };
-        let mut builder = Builder::new(Arc::clone(&self.layout));
+        let mut builder = BatchBuilder::new(Arc::clone(&self.tree));
         let mut bad = Vec::new();
-        let all_good = messages
-            .iter()
-            .try_for_each(|message| match builder.has_reached(goal) {
-                true => Ok(()),
-                false => append(&mut builder, message, goal),
-            });
+        let all_good = messages.iter().try_for_each(|message| {
+            if builder.has_reached(max_size) {
+                return Ok(());
+            }
+            append(&mut builder, message, max_size)
+        });
         if all_good.is_ok() {
             messages.drain(..builder.rows());
         } else {
-            // A bad message leaves part of a row behind, so start again and try each one aside first.
+            // A bad message leaves a partial row behind, so start again and validate each message
+            // before appending it.
             builder.clear();
-            let mut trial = Builder::new(Arc::clone(&self.layout));
-            while !builder.has_reached(goal)
+            let mut validator = BatchBuilder::new(Arc::clone(&self.tree));
+            while !builder.has_reached(max_size)
                 && (skip_bad || bad.is_empty())
                 && let Some(message) = messages.pop_front()
             {
                 match message
                     .parts()
-                    .and_then(|(program, record)| trial.vet(program, record, 1))
+                    .and_then(|(program, record)| validator.validate(program, record, 1))
                 {
-                    Ok(()) => append(&mut builder, &message, goal)?,
+                    Ok(()) => append(&mut builder, &message, max_size)?,
                     Err(cause) => bad.push(BadMessage {
                         position: message.position,
                         bytes: message.bytes,
@@ -142,7 +145,7 @@ impl MessageCodec {
             }
         }
         let batch = (builder.rows() > 0).then(|| builder.finish()).transpose()?;
-        Ok(Outcome {
+        Ok(DecodedMessages {
             batch,
             bad,
             rest: messages,
@@ -150,8 +153,8 @@ impl MessageCodec {
     }
 }
 
-fn append(builder: &mut Builder, message: &Message, goal: Goal) -> Result<()> {
+fn append(builder: &mut BatchBuilder, message: &RawMessage, max_size: BatchSize) -> Result<()> {
     let (program, mut record) = message.parts()?;
-    builder.append(program, &mut record, 1, goal)?;
+    builder.append(program, &mut record, 1, max_size)?;
     check_used_up(record)
 }

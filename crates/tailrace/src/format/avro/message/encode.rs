@@ -9,21 +9,21 @@ use bytes::Bytes;
 use super::SchemaId;
 use crate::codec::request::EncodeRequest;
 use crate::error::Result;
-use crate::format::avro::write::{Binder, Cutter, Records};
+use crate::format::avro::write::{Binder, GroupSizer, RecordBuffer};
 use crate::format::avro::{AvroSchema, AvroWriteOptions};
 use crate::schema::check;
 
-/// The bytes of rows whose messages share a buffer.
-const PIECE_BYTES: usize = 1 << 20;
+/// The size of the slices that are each encoded by one job, into one buffer.
+const SLICE_BYTES: usize = 1 << 20;
 
-pub(crate) struct Framer {
+pub(crate) struct MessageFramer {
     arrow: SchemaRef,
     binder: Binder,
     prefix: Vec<u8>,
 }
 
-impl Framer {
-    /// Without a registry's id the messages are single objects.
+impl MessageFramer {
+    /// Uses Confluent's framing with a `registry_id`, and the single-object encoding without.
     pub(crate) fn new(
         arrow: SchemaRef,
         registry_id: Option<u32>,
@@ -45,20 +45,22 @@ impl Framer {
         AvroSchema(Arc::clone(&self.binder.schema))
     }
 
-    /// `batch` in slices that are each worth a job.
-    pub(crate) fn pieces(mut batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    /// Splits `batch` into slices that are each worth a job.
+    pub(crate) fn slices(mut batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
         std::iter::from_fn(move || {
-            let rows = (batch.num_rows() > 0).then(|| Cutter::new(PIECE_BYTES).cut(&batch).rows)?;
+            let rows =
+                (batch.num_rows() > 0).then(|| GroupSizer::new(SLICE_BYTES).cut(&batch).rows)?;
             let rest = batch.slice(rows, batch.num_rows() - rows);
             Some(std::mem::replace(&mut batch, rest).slice(0, rows))
         })
     }
 
-    /// The messages end to end, and the length of each.
+    /// Returns the concatenated messages, and the length of each.
     pub(crate) fn encode(&self, batch: &RecordBatch) -> Result<(Bytes, Vec<usize>)> {
         check::check(&self.arrow, batch)?;
         let ops = self.binder.bind(batch)?;
-        let (mut record, mut messages) = (Records::default(), Vec::new());
+        let mut record = RecordBuffer::default();
+        let mut messages = Vec::new();
         let lengths = (0..batch.num_rows()).map(|row| {
             record.clear();
             record.append(&ops, row..row + 1, 0)?;

@@ -1,4 +1,4 @@
-//! The prefixes of messages.
+//! The prefix that identifies a message's schema.
 
 use std::fmt;
 
@@ -15,11 +15,13 @@ pub enum SchemaId {
     Registry(u32),
 }
 
+/// Precedes a little-endian fingerprint (Avro specification, "Single-object encoding").
 const SINGLE_OBJECT: [u8; 2] = [0xc3, 0x01];
+/// Precedes a big-endian registry id.
 const CONFLUENT: [u8; 1] = [0];
 
 impl SchemaId {
-    /// The id that `message` starts with, and the record that follows.
+    /// Splits a message into its schema id and its record.
     pub(crate) fn split(message: &[u8]) -> Result<(Self, &[u8])> {
         let split = if let Some(rest) = message.strip_prefix(&SINGLE_OBJECT) {
             rest.split_first_chunk()

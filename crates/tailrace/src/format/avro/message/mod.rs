@@ -1,10 +1,10 @@
-//! Single records behind a prefix that names their schema, as message queues carry them.
+//! Single records with a prefix that identifies their schema, as message queues carry them.
 
 mod decode;
 mod encode;
 mod id;
 
 pub use decode::BadMessage;
-pub(crate) use decode::{Message, MessageCodec, Outcome, Resolved};
-pub(crate) use encode::Framer;
+pub(crate) use decode::{DecodedMessages, MessageDecoder, RawMessage, ResolvedSchema};
+pub(crate) use encode::MessageFramer;
 pub use id::SchemaId;

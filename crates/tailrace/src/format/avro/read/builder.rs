@@ -1,49 +1,50 @@
-//! Gathers records into a batch.
+//! Decodes records into a batch.
 
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
 
-use super::arrays::Finisher;
-use super::column::Column;
-use super::layout::{Layout, ROOT};
-use super::machine::Machine;
+use super::arrays::ArrayFinisher;
+use super::column::ColumnBuffers;
+use super::column_tree::{ColumnTree, ROOT};
+use super::interpreter::Interpreter;
 use super::program::Program;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::kernel::varint::with_varint_ops;
 
-/// The most input that is decoded between two checks, so that strings are checked while in cache.
+/// The maximum input to decode between two checks, so that strings are checked while in cache.
 const STEP_BYTES: usize = 128 << 10;
 
-/// The rows by which the buffers are first sized, unless fewer are already large.
+/// The number of rows to decode before first sizing the buffers, unless fewer rows are already
+/// large.
 const FIRST_SAMPLE: usize = 16;
 
 /// After an error it must be [cleared](Self::clear).
-pub(crate) struct Builder {
-    layout: Arc<Layout>,
-    columns: Vec<Column>,
+pub(crate) struct BatchBuilder {
+    tree: Arc<ColumnTree>,
+    columns: Vec<ColumnBuffers>,
     rows: usize,
-    /// The rows that the buffers were sized for.
-    planned: usize,
-    /// As of the last check.
+    /// The number of rows that the buffers were sized for.
+    reserved_rows: usize,
+    /// The size of the buffers at the last check.
     bytes: usize,
 }
 
-/// How large the batch at hand should become.
+/// The size at which a batch is full.
 #[derive(Clone, Copy)]
-pub(crate) struct Goal {
+pub(crate) struct BatchSize {
     pub(crate) rows: usize,
     pub(crate) bytes: usize,
 }
 
-impl Builder {
-    pub(crate) fn new(layout: Arc<Layout>) -> Self {
-        let columns = (0..layout.slots.len()).map(Column::new).collect();
+impl BatchBuilder {
+    pub(crate) fn new(tree: Arc<ColumnTree>) -> Self {
+        let columns = (0..tree.nodes.len()).map(ColumnBuffers::new).collect();
         let mut builder = Self {
-            layout,
+            tree,
             columns,
             rows: 0,
-            planned: 0,
+            reserved_rows: 0,
             bytes: 0,
         };
         builder.clear();
@@ -51,41 +52,47 @@ impl Builder {
     }
 
     pub(crate) fn clear(&mut self) {
-        for (column, slot) in self.columns.iter_mut().zip(&self.layout.slots) {
-            column.reset(slot.form);
+        for (column, node) in self.columns.iter_mut().zip(&self.tree.nodes) {
+            column.reset(node.buffer_kind);
         }
-        (self.rows, self.planned, self.bytes) = (0, FIRST_SAMPLE, 0);
+        self.rows = 0;
+        self.reserved_rows = FIRST_SAMPLE;
+        self.bytes = 0;
     }
 
     pub(crate) fn rows(&self) -> usize {
         self.rows
     }
 
-    pub(crate) fn has_reached(&self, goal: Goal) -> bool {
-        self.rows >= goal.rows || (self.rows > 0 && self.bytes >= goal.bytes - goal.bytes / 16)
+    pub(crate) fn has_reached(&self, max_size: BatchSize) -> bool {
+        self.rows >= max_size.rows
+            || (self.rows > 0 && self.bytes >= max_size.bytes - max_size.bytes / 16)
     }
 
-    /// Decodes and checks from 1 to `most` records from the front of `input`, and says how many.
-    /// The goal has not been reached.
+    /// Decodes and checks between 1 and `max_rows` records from the front of `input`, and returns
+    /// how many. The batch must not be full yet.
     pub(crate) fn append(
         &mut self,
         program: &Program,
         input: &mut &[u8],
-        most: usize,
-        goal: Goal,
+        max_rows: usize,
+        max_size: BatchSize,
     ) -> Result<usize> {
-        if self.rows >= self.planned || (self.planned == FIRST_SAMPLE && self.bytes > STEP_BYTES) {
-            self.plan(goal);
+        if self.rows >= self.reserved_rows
+            || (self.reserved_rows == FIRST_SAMPLE && self.bytes > STEP_BYTES)
+        {
+            self.reserve(max_size);
         }
-        let most = most
-            .min(goal.rows - self.rows)
-            .min(self.planned - self.rows);
-        let room = goal.bytes.saturating_sub(self.bytes);
-        // A byte of input seldom gives more than eight.
+        let max_rows = max_rows
+            .min(max_size.rows - self.rows)
+            .min(self.reserved_rows - self.rows);
+        let room = max_size.bytes.saturating_sub(self.bytes);
+        // A byte of input seldom decodes to more than eight.
         let keep = input.len().checked_sub((room / 8).min(STEP_BYTES));
-        let done = match program.ops.is_empty() {
-            true => most,
-            false => self.run(program, input, most, keep, room / 2)?,
+        let done = if program.ops.is_empty() {
+            max_rows
+        } else {
+            self.run(program, input, max_rows, keep, room / 2)?
         };
         self.rows += done;
         self.check()?;
@@ -96,80 +103,79 @@ impl Builder {
         &mut self,
         program: &Program,
         input: &mut &[u8],
-        most: usize,
+        max_rows: usize,
         keep: Option<usize>,
         room: usize,
     ) -> Result<usize> {
         let (done, rest) = with_varint_ops!(varints => {
-            let mut machine = Machine { varints, layout: &self.layout, conjured: 0, allowance: room as u64 };
-            machine.records(&program.ops, &mut self.columns, input, most, keep)
+            let mut interpreter = Interpreter { varints, tree: &self.tree, zero_byte_items: 0, allowance: room as u64 };
+            interpreter.records(&program.ops, &mut self.columns, input, max_rows, keep)
         })?;
         *input = rest;
         Ok(done)
     }
 
-    /// Fails as decoding `input` as just `rows` records would, and keeps none of them.
-    pub(crate) fn vet(
+    /// Checks that `input` decodes as exactly `rows` records. It discards the rows that it held.
+    pub(crate) fn validate(
         &mut self,
         program: &Program,
         mut input: &[u8],
         mut rows: usize,
     ) -> Result<()> {
-        let goal = Goal {
+        let max_size = BatchSize {
             rows: usize::MAX,
             bytes: 8 * STEP_BYTES,
         };
         while rows > 0 {
             self.clear();
-            self.planned = rows;
-            rows -= self.append(program, &mut input, rows, goal)?;
+            self.reserved_rows = rows;
+            rows -= self.append(program, &mut input, rows, max_size)?;
         }
         check_used_up(input)
     }
 
-    /// Sizes the buffers by the rows so far, for as many more as those are a fair sample of.
-    fn plan(&mut self, goal: Goal) {
-        let within_bytes = goal
+    /// Sizes the buffers by extrapolating from the rows so far, to at most 64 times as many.
+    fn reserve(&mut self, max_size: BatchSize) {
+        let within_bytes = max_size
             .bytes
             .checked_div(self.bytes / self.rows)
             .unwrap_or(usize::MAX);
-        self.planned = goal
+        self.reserved_rows = max_size
             .rows
             .min(within_bytes)
             .min(self.rows.saturating_mul(64))
             .max(self.rows + 1);
         self.columns
             .iter_mut()
-            .for_each(|column| column.reserve(self.rows, self.planned));
+            .for_each(|column| column.reserve(self.rows, self.reserved_rows));
     }
 
     fn check(&mut self) -> Result<()> {
         self.bytes = 0;
-        for (index, (column, slot)) in self.columns.iter_mut().zip(&self.layout.slots).enumerate() {
-            column
-                .check(slot.form)
-                .map_err(|it| self.layout.blame(it, index))?;
-            self.bytes += column.bytes();
+        for (index, (column, node)) in self.columns.iter_mut().zip(&self.tree.nodes).enumerate() {
+            self.bytes += column
+                .check(node.buffer_kind)
+                .map_err(|cause| self.tree.name_column(cause, index))?;
         }
         Ok(())
     }
 
-    /// Gives the rows so far, and starts again.
+    /// Returns the rows so far, and starts a new batch.
     pub(crate) fn finish(&mut self) -> Result<RecordBatch> {
-        self.check()?;
-        let mut finisher = Finisher {
-            layout: &self.layout,
+        let mut finisher = ArrayFinisher {
+            tree: &self.tree,
             columns: &mut self.columns,
         };
         let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
         let batch = finisher.children(ROOT, self.rows).and_then(|arrays| {
-            RecordBatch::try_new_with_options(Arc::clone(&self.layout.schema), arrays, &options)
+            RecordBatch::try_new_with_options(Arc::clone(&self.tree.schema), arrays, &options)
         });
         self.clear();
         batch.map_err(|cause| Error::wrap(ErrorKind::Corrupt, cause))
     }
 }
 
+/// Fails if bytes remain after the last record of a block or message.
 pub(crate) fn check_used_up(input: &[u8]) -> Result<()> {
     match input.len() {
         0 => Ok(()),

@@ -1,17 +1,17 @@
-//! The decoder and the inspector of container files.
+//! Decodes or inspects a container file.
 
 use std::sync::Arc;
 
-use super::blocks::{Blocks, Found};
-use super::builder::Goal;
-use super::header::{Halt, Header, HeaderReader};
-use super::layout::Layout;
+use super::blocks::{BlockFramer, NextBlock};
+use super::builder::BatchSize;
+use super::column_tree::ColumnTree;
+use super::header::{FileHeader, HeaderReader, ReadStop};
 use super::program::Program;
-use super::unit::{Plan, Run};
-use crate::codec::decoder::FileMetadata;
-use crate::codec::decoder::{self, Decoder, Step};
+use super::unit::{BlockRun, FileContext};
+use crate::codec::decoder::{self, Decoder, FileMetadata, Step};
 use crate::codec::input::{Flow, Input};
 use crate::codec::request::ScanRequest;
+use crate::codec::row_limit::RowLimit;
 use crate::error::{Result, error};
 use crate::format::avro::AvroReadOptions;
 use crate::info::{ColumnInfo, GroupInfo};
@@ -23,25 +23,25 @@ pub(crate) fn decoder(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
             "Avro has no index of its blocks; choose them with a byte range"
         ));
     }
-    Ok(Opening::boxed(options, BatchDecoder::start))
+    Ok(HeaderDecoder::boxed(options, ContainerDecoder::start))
 }
 
 pub(crate) fn inspector(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
-    Ok(Opening::boxed(options, Inspector::start))
+    Ok(HeaderDecoder::boxed(options, ContainerInspector::start))
 }
 
-/// Makes the decoder of what follows the header, and gives the first step.
-type Start = fn(Header, Layout, &ScanRequest) -> Result<(Box<dyn Decoder>, Option<Step>)>;
+/// Creates the decoder for the blocks after the header. It may also return the first step.
+type Start = fn(FileHeader, ColumnTree, &ScanRequest) -> Result<(Box<dyn Decoder>, Option<Step>)>;
 
-/// Reads the header, and then passes each call on.
-struct Opening {
+/// Reads the header, and then delegates to the decoder that `start` creates.
+struct HeaderDecoder {
     options: ScanRequest,
     header: HeaderReader,
     start: Start,
     body: Option<Box<dyn Decoder>>,
 }
 
-impl Opening {
+impl HeaderDecoder {
     fn boxed(options: &ScanRequest, start: Start) -> Box<dyn Decoder> {
         Box::new(Self {
             options: options.clone(),
@@ -52,80 +52,78 @@ impl Opening {
     }
 }
 
-impl Decoder for Opening {
+impl Decoder for HeaderDecoder {
     fn step(&mut self, input: &mut Input) -> Result<Step> {
         if let Some(body) = &mut self.body {
             return body.step(input);
         }
         let header = match self.header.read(input, &self.options.limits) {
             Ok(header) => header,
-            Err(Halt::Need(at_least)) => {
+            Err(ReadStop::Need(at_least)) => {
                 return Ok(Step::Read {
                     at_least,
                     exact: false,
                 });
             }
-            Err(Halt::Failed(error)) => return Err(error.at(0)),
+            Err(ReadStop::Failed(error)) => return Err(error.at(0)),
         };
         let reader = self
             .options
             .by_format
             .get::<AvroReadOptions>()
             .reader_schema;
-        let reader = reader.map_or_else(|| Arc::clone(&header.schema), |it| it.0);
-        let layout = Layout::new(reader, &header.metadata, &self.options)?;
-        let (body, first) = (self.start)(header, layout, &self.options)?;
+        let reader = reader.map_or_else(|| Arc::clone(&header.schema), |reader| reader.0);
+        let tree = ColumnTree::new(reader, &header.metadata, &self.options)?;
+        let (body, first) = (self.start)(header, tree, &self.options)?;
         let body = self.body.insert(body);
         first.map_or_else(|| body.step(input), Ok)
     }
 }
 
-/// The most rows and bytes of a batch. Its offsets have 32 bits.
-pub(crate) fn batch_goal(options: &ScanRequest) -> Goal {
-    Goal {
+/// The maximum size of a batch. It is capped because offsets have 32 bits.
+pub(crate) fn max_batch_size(options: &ScanRequest) -> BatchSize {
+    BatchSize {
         rows: options.max_batch_rows.min(1 << 30),
         bytes: options.max_batch_bytes.min(1 << 30),
     }
 }
 
-struct BatchDecoder {
-    blocks: Blocks,
-    run: Run,
-    /// Where a run of blocks ends: its rows, and its bytes once decompressed.
-    full: Goal,
-    rows_wanted: u64,
-    /// What comes after the unit that was just given.
-    postponed: Option<Result<Found>>,
+struct ContainerDecoder {
+    blocks: BlockFramer,
+    run: BlockRun,
+    /// The rows and uncompressed bytes at which a run of blocks becomes a unit.
+    full: BatchSize,
+    limit: RowLimit,
+    /// What ended the last run. It is handled after that run's unit has been returned.
+    postponed: Option<Result<NextBlock>>,
 }
 
-impl BatchDecoder {
+impl ContainerDecoder {
     fn start(
-        header: Header,
-        layout: Layout,
+        header: FileHeader,
+        tree: ColumnTree,
         options: &ScanRequest,
     ) -> Result<(Box<dyn Decoder>, Option<Step>)> {
         header.codec.available()?;
-        let program = Program::new(&header.schema, &layout)?;
-        let (schema, batch) = (Arc::clone(&layout.schema), batch_goal(options));
-        let plan = Plan {
-            layout: Arc::new(layout),
+        let program = Program::new(&header.schema, &tree)?;
+        let schema = Arc::clone(&tree.schema);
+        let batch = max_batch_size(options);
+        let context = FileContext {
+            tree: Arc::new(tree),
             program,
             codec: header.codec,
             batch,
             salvage: options.salvage,
         };
         let decoder = Self {
-            blocks: Blocks::new(&header, options),
-            run: Run::new(Arc::new(plan)),
-            // Arrays take a few times the bytes of records, and tiny batches share a unit.
-            full: Goal {
+            blocks: BlockFramer::new(&header, options),
+            run: BlockRun::new(Arc::new(context)),
+            // Arrays are a few times larger than their records, and tiny batches share a unit.
+            full: BatchSize {
                 rows: batch.rows * (4096 / batch.rows).max(1),
                 bytes: (batch.bytes / 8).max(64 << 10),
             },
-            rows_wanted: options
-                .limit
-                .filter(|_| !options.salvage)
-                .unwrap_or(u64::MAX),
+            limit: RowLimit::for_decoder(options),
             postponed: None,
         };
         let header = decoder::Header {
@@ -137,59 +135,62 @@ impl BatchDecoder {
     }
 }
 
-impl Decoder for BatchDecoder {
+impl Decoder for ContainerDecoder {
     fn step(&mut self, input: &mut Input) -> Result<Step> {
         loop {
             let found = match self.postponed.take() {
                 Some(found) => found,
-                None if self.rows_wanted == 0 => Ok(Found::End),
+                None if self.limit.is_reached() => Ok(NextBlock::End),
                 None => self.blocks.next(input),
             };
             let ends_run = match &found {
-                Ok(Found::Block(block)) => {
+                Ok(NextBlock::Block(block)) => {
                     self.run.rows.saturating_add(block.rows) > self.full.rows
                 }
-                Ok(Found::Need(_)) => input.flow == Flow::Quiet,
+                Ok(NextBlock::Need(_)) => input.flow == Flow::Quiet,
                 _ => true,
             };
             if ends_run && !self.run.is_empty() {
-                self.postponed = Some(found).filter(|it| !matches!(it, Ok(Found::Need(_))));
+                self.postponed =
+                    Some(found).filter(|found| !matches!(found, Ok(NextBlock::Need(_))));
                 return Ok(Step::Unit(self.run.take_unit()));
             }
             match found? {
-                Found::Block(block) => {
-                    self.rows_wanted = self.rows_wanted.saturating_sub(block.rows as u64);
+                NextBlock::Block(block) => {
+                    self.limit.count(block.rows as u64);
                     self.run.push(block);
-                    if self.run.rows >= self.full.rows || self.run.plain_bytes >= self.full.bytes {
+                    if self.run.rows >= self.full.rows
+                        || self.run.uncompressed_bytes >= self.full.bytes
+                    {
                         return Ok(Step::Unit(self.run.take_unit()));
                     }
                 }
-                Found::Loss(loss) => return Ok(Step::Loss(loss)),
-                Found::Need(at_least) => {
+                NextBlock::Loss(loss) => return Ok(Step::Loss(loss)),
+                NextBlock::Need(at_least) => {
                     return Ok(Step::Read {
                         at_least,
                         exact: false,
                     });
                 }
-                Found::Seek(offset) => return Ok(Step::Seek(offset)),
-                Found::End => return Ok(Step::Done),
+                NextBlock::Seek(offset) => return Ok(Step::Seek(offset)),
+                NextBlock::End => return Ok(Step::Done),
             }
         }
     }
 }
 
-struct Inspector {
-    blocks: Blocks,
+struct ContainerInspector {
+    blocks: BlockFramer,
     info: FileMetadata,
 }
 
-impl Inspector {
+impl ContainerInspector {
     fn start(
-        header: Header,
-        layout: Layout,
+        header: FileHeader,
+        tree: ColumnTree,
         options: &ScanRequest,
     ) -> Result<(Box<dyn Decoder>, Option<Step>)> {
-        let mut info = FileMetadata::new(layout.schema);
+        let mut info = FileMetadata::new(tree.schema);
         let columns = info.schema.fields().iter().map(|field| ColumnInfo {
             path: vec![field.name().clone()],
             field_id: crate::schema::column_path::field_id(field),
@@ -197,17 +198,17 @@ impl Inspector {
             ..ColumnInfo::default()
         });
         info.columns = columns.collect();
-        let blocks = Blocks::new(&header, options);
+        let blocks = BlockFramer::new(&header, options);
         info.metadata = header.metadata;
         Ok((Box::new(Self { blocks, info }), None))
     }
 }
 
-impl Decoder for Inspector {
+impl Decoder for ContainerInspector {
     fn step(&mut self, input: &mut Input) -> Result<Step> {
         loop {
             match self.blocks.next(input)? {
-                Found::Block(block) => {
+                NextBlock::Block(block) => {
                     let rows = block.rows as u64;
                     self.info.rows = self.info.rows.saturating_add(rows);
                     self.info.groups.push(GroupInfo {
@@ -216,15 +217,15 @@ impl Decoder for Inspector {
                         columns: Vec::new(),
                     });
                 }
-                Found::Loss(_) => {}
-                Found::Need(at_least) => {
+                NextBlock::Loss(_) => {}
+                NextBlock::Need(at_least) => {
                     return Ok(Step::Read {
                         at_least,
                         exact: false,
                     });
                 }
-                Found::Seek(offset) => return Ok(Step::Seek(offset)),
-                Found::End => {
+                NextBlock::Seek(offset) => return Ok(Step::Seek(offset)),
+                NextBlock::End => {
                     let empty = FileMetadata::new(Arc::clone(&self.info.schema));
                     return Ok(Step::Info(Box::new(std::mem::replace(
                         &mut self.info,

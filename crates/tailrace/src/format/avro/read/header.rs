@@ -1,4 +1,4 @@
-//! Reads a container's header as its bytes arrive.
+//! Reads a file header as its bytes arrive (Avro specification, "Object Container Files").
 
 use std::sync::Arc;
 
@@ -7,27 +7,27 @@ use bytes::Bytes;
 use crate::codec::input::{Flow, Input};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::avro::container::{
-    BlockCodec, CODEC_KEY, MAGIC, MARKER_BYTES, Marker, SCHEMA_KEY,
+    BlockCodec, CODEC_KEY, MAGIC, MARKER_BYTES, SCHEMA_KEY, SyncMarker,
 };
 use crate::format::avro::schema::Schema;
 use crate::kernel::varint::{self, Portable};
 use crate::settings::limits::{Limit, Limits};
 
-/// Why something cannot be taken from the input now.
-pub(super) enum Halt {
+/// Why a value cannot be read from the input yet, or at all.
+pub(super) enum ReadStop {
     /// The input must first hold this many bytes.
     Need(usize),
     Failed(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for ReadStop {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-/// Fails unless `input` holds `bytes` bytes, which belong to `what`.
-pub(super) fn require(input: &Input, bytes: usize, what: &str) -> Result<(), Halt> {
+/// Fails unless `input` holds `bytes` bytes. `what` names them in the error.
+pub(super) fn require(input: &Input, bytes: usize, what: &str) -> Result<(), ReadStop> {
     if input.len() >= bytes {
         return Ok(());
     }
@@ -38,12 +38,12 @@ pub(super) fn require(input: &Input, bytes: usize, what: &str) -> Result<(), Hal
     };
     match size.filter(|size| input.position().saturating_add(bytes as u64) > *size) {
         Some(size) => Err(error!(Truncated, "the input ends at byte {size}, inside {what}").into()),
-        None => Err(Halt::Need(bytes)),
+        None => Err(ReadStop::Need(bytes)),
     }
 }
 
-/// The long that starts `at` bytes into `input`. Moves `at` past it.
-pub(super) fn peek_long(input: &mut Input, at: &mut usize, what: &str) -> Result<i64, Halt> {
+/// Reads the long at offset `at` without consuming input, and advances `at` past it.
+pub(super) fn peek_long(input: &mut Input, at: &mut usize, what: &str) -> Result<i64, ReadStop> {
     require(input, at.saturating_add(1), what)?;
     let held = &input.peek(*at + varint::LONGEST)[*at..];
     if let Some((value, rest)) = varint::read(Portable, held) {
@@ -56,9 +56,9 @@ pub(super) fn peek_long(input: &mut Input, at: &mut usize, what: &str) -> Result
     Err(error!(Corrupt, "a number in {what} has more than 64 bits").into())
 }
 
-pub(super) struct Header {
+pub(super) struct FileHeader {
     pub(super) metadata: Vec<(String, Bytes)>,
-    pub(super) marker: Marker,
+    pub(super) marker: SyncMarker,
     pub(super) codec: BlockCodec,
     pub(super) schema: Arc<Schema>,
 }
@@ -66,17 +66,21 @@ pub(super) struct Header {
 #[derive(Default)]
 pub(super) struct HeaderReader {
     metadata: Vec<(String, Bytes)>,
-    /// In the block of the map that is being read.
+    /// The entries left in the current block of the metadata map.
     entries_left: u64,
 }
 
 const WHAT: &str = "the Avro header";
 
-/// About the memory that an entry takes beside its text.
+/// The estimated memory of an entry, without its text.
 const ENTRY_BYTES: u64 = 128;
 
 impl HeaderReader {
-    pub(super) fn read(&mut self, input: &mut Input, limits: &Limits) -> Result<Header, Halt> {
+    pub(super) fn read(
+        &mut self,
+        input: &mut Input,
+        limits: &Limits,
+    ) -> Result<FileHeader, ReadStop> {
         if input.position() == 0 {
             require(input, MAGIC.len(), WHAT)?;
             check_magic(&input.take(MAGIC.len()))?;
@@ -90,10 +94,11 @@ impl HeaderReader {
             let count = peek_long(input, &mut at, WHAT)?;
             if count == 0 {
                 require(input, at + MARKER_BYTES, WHAT)?;
-                let mut marker = Marker::default();
+                let mut marker = SyncMarker::default();
                 marker.copy_from_slice(&input.take(at + MARKER_BYTES)[at..]);
                 return Ok(self.interpret(marker, limits)?);
             }
+            // A negative count is followed by the block's size (Avro specification, "Maps").
             if count < 0 {
                 peek_long(input, &mut at, WHAT)?;
             }
@@ -102,7 +107,7 @@ impl HeaderReader {
         }
     }
 
-    fn entry(&mut self, input: &mut Input, limits: &Limits) -> Result<(), Halt> {
+    fn entry(&mut self, input: &mut Input, limits: &Limits) -> Result<(), ReadStop> {
         let before = input.position() + ENTRY_BYTES * self.metadata.len() as u64;
         let mut at = 0;
         let mut part = || {
@@ -111,9 +116,10 @@ impl HeaderReader {
                 u64::try_from(len).map_err(|_| error!(Corrupt, "{WHAT} has a negative length"))?;
             limits.check(Limit::MetadataSize, before + at as u64 + len)?;
             at += len as usize;
-            Ok::<_, Halt>(at - len as usize..at)
+            Ok::<_, ReadStop>(at - len as usize..at)
         };
-        let (key, value) = (part()?, part()?);
+        let key = part()?;
+        let value = part()?;
         require(input, at, WHAT)?;
         let entry = input.take(at);
         // The value is copied so that it does not keep a large buffer of input alive.
@@ -124,7 +130,7 @@ impl HeaderReader {
         Ok(())
     }
 
-    fn interpret(&mut self, marker: Marker, limits: &Limits) -> Result<Header> {
+    fn interpret(&mut self, marker: SyncMarker, limits: &Limits) -> Result<FileHeader> {
         let metadata = std::mem::take(&mut self.metadata);
         let find = |key| {
             metadata
@@ -137,7 +143,7 @@ impl HeaderReader {
         let text = str::from_utf8(text)
             .map_err(|cause| error!(Corrupt, "the Avro schema is not UTF-8: {cause}"))?;
         let schema = Arc::new(Schema::parse(text, limits, ErrorKind::Corrupt)?);
-        Ok(Header {
+        Ok(FileHeader {
             metadata,
             marker,
             codec,

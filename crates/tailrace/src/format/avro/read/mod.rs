@@ -1,20 +1,21 @@
-//! Decoding. A [`Layout`] numbers the columns to fill, a [`Program`] says how one writer's records
-//! fill them, and a [`Builder`] runs programs and makes batches.
+//! Reading. A [`ColumnTree`] numbers the columns to fill, a [`Program`] says how the records of one
+//! writer schema fill them, and a [`BatchBuilder`] runs programs and makes batches.
 
 mod arrays;
 mod blocks;
 mod builder;
 mod column;
+mod column_tree;
 mod decoder;
 mod header;
-mod layout;
-mod machine;
+mod interpreter;
 mod program;
 mod resolve;
 mod skip;
+mod strings;
 mod unit;
 
-pub(super) use builder::{Builder, Goal, check_used_up};
-pub(super) use decoder::{batch_goal, decoder, inspector};
-pub(super) use layout::Layout;
+pub(super) use builder::{BatchBuilder, BatchSize, check_used_up};
+pub(super) use column_tree::ColumnTree;
+pub(super) use decoder::{decoder, inspector, max_batch_size};
 pub(super) use program::Program;

@@ -5,27 +5,27 @@ use std::sync::Arc;
 use crate::error::Error;
 use crate::format::avro::schema::{Schema, TypeId};
 
-/// Decodes the records of one writer's schema into the slots of one [`Layout`](super::Layout).
+/// Decodes the records of one writer schema into the columns of one [`ColumnTree`](super::ColumnTree).
 pub(crate) struct Program {
-    pub(super) ops: Vec<Op>,
-    /// Whether a record takes no bytes.
-    pub(super) is_weightless: bool,
+    pub(super) ops: Vec<DecodeOp>,
+    /// Whether a record is encoded as zero bytes, so that a block's size does not bound its count.
+    pub(super) has_zero_byte_records: bool,
 }
 
-pub(super) struct Op {
+pub(super) struct DecodeOp {
     pub(super) action: Action,
-    pub(super) slot: u32,
-    /// How many of the following operations belong to this value, and are left out if it is null.
+    pub(super) node: u32,
+    /// How many of the following operations belong to this value. A null skips them.
     pub(super) span: u32,
-    /// For a union of null and one type, the byte that says that a value follows.
+    /// For a union of null and one other type, the encoded branch index of the other type.
     pub(super) present: Option<u8>,
 }
 
-impl Op {
-    pub(super) fn new(action: Action, slot: usize) -> Self {
+impl DecodeOp {
+    pub(super) fn new(action: Action, node: usize) -> Self {
         Self {
             action,
-            slot: slot as u32,
+            node: node as u32,
             span: 0,
             present: None,
         }
@@ -40,20 +40,21 @@ pub(super) enum Action {
     Float,
     Double,
     Bytes,
-    /// A decimal of up to 38 digits. `most` is its largest value, or `u64::MAX` if that is more.
+    /// A decimal of up to 38 digits. `max_value` is its largest unscaled value, capped at
+    /// `u64::MAX`.
     Decimal {
-        digits: Digits,
-        most: u64,
+        storage: DecimalStorage,
+        max_value: u64,
     },
-    /// The reader's position of each of the writer's symbols, or -1.
+    /// Maps each of the writer's symbols to the reader's index, or to -1.
     Enum(Box<[i32]>),
     /// Counts a value of a nullable struct, whose fields follow.
     Struct,
     /// An array or a map.
-    List(Box<Items>),
-    /// A union of the writer's: what to do for each branch.
-    Branch(Box<[Vec<Op>]>),
-    /// Notes which child of the reader's union the following operations fill.
+    List(Box<ItemProgram>),
+    /// A union in the writer schema, with the operations for each branch.
+    Branch(Box<[Vec<DecodeOp>]>),
+    /// Appends the type id of the reader's union child that the following operations fill.
     Choose(i8),
     SkipNumber,
     SkipBytes,
@@ -68,11 +69,11 @@ pub(super) enum Rare {
     LongAsFloat,
     LongAsDouble,
     FloatAsDouble,
-    Decimal256(Digits),
+    Decimal256(DecimalStorage),
     UuidText,
-    Interval,
-    /// Decodes these bytes instead of the input.
-    Default(Vec<u8>, Vec<Op>),
+    Duration,
+    /// Decodes a field's encoded default instead of the input.
+    Default(Vec<u8>, Vec<DecodeOp>),
     Skip(Arc<Schema>, TypeId),
     Fail(Error),
 }
@@ -85,31 +86,32 @@ impl From<Rare> for Action {
 
 /// How a decimal is stored.
 #[derive(Clone, Copy)]
-pub(super) struct Digits {
-    /// The bytes of a fixed type, or 0 if a length comes first.
+pub(super) struct DecimalStorage {
+    /// The size of a fixed type, or 0 for `bytes`.
     pub(super) size: u32,
     pub(super) precision: u8,
 }
 
-pub(super) struct Items {
-    pub(super) ops: Vec<Op>,
-    pub(super) are_weightless: bool,
-    /// The bytes of an item, if they are the same in Avro and in Arrow, as for plain floats.
+/// Decodes the items of an array, or the entries of a map.
+pub(super) struct ItemProgram {
+    pub(super) ops: Vec<DecodeOp>,
+    pub(super) take_no_bytes: bool,
+    /// The size of an item if Avro and Arrow store it alike, as for floats that cannot be null.
     pub(super) verbatim: Option<usize>,
 }
 
-impl Items {
-    pub(super) fn new(ops: Vec<Op>, are_weightless: bool) -> Self {
+impl ItemProgram {
+    pub(super) fn new(ops: Vec<DecodeOp>, take_no_bytes: bool) -> Self {
         let verbatim = match ops[..] {
             [
-                Op {
+                DecodeOp {
                     action: Action::Float,
                     present: None,
                     ..
                 },
             ] => Some(4),
             [
-                Op {
+                DecodeOp {
                     action: Action::Double,
                     present: None,
                     ..
@@ -119,7 +121,7 @@ impl Items {
         };
         Self {
             ops,
-            are_weightless,
+            take_no_bytes,
             verbatim: verbatim.filter(|_| cfg!(target_endian = "little")),
         }
     }

@@ -1,10 +1,10 @@
-//! Steps over a value without building it.
+//! Skips a value without decoding it.
 
 use crate::error::Result;
 use crate::format::avro::binary::{
     corrupt, take, take_bytes, take_item_count, take_long, take_size,
 };
-use crate::format::avro::schema::{Kind, Schema, TypeId, check_depth};
+use crate::format::avro::schema::{Schema, TypeId, TypeKind, check_depth};
 use crate::kernel::varint::Portable;
 use crate::settings::limits::Limits;
 
@@ -15,7 +15,7 @@ pub(super) struct Skipper<'a> {
 
 impl Skipper<'_> {
     pub(super) fn value(&self, mut id: TypeId, input: &mut &[u8], depth: usize) -> Result<()> {
-        if let Kind::Union(branches) = &self.schema[id].kind {
+        if let TypeKind::Union(branches) = &self.schema[id].kind {
             id = *branches
                 .get(take_size(Portable, input)?)
                 .ok_or_else(no_such_branch)?;
@@ -24,16 +24,16 @@ impl Skipper<'_> {
             return take(input, size).map(drop);
         }
         match &self.schema[id].kind {
-            Kind::Bytes | Kind::String => take_bytes(Portable, input).map(drop),
-            Kind::Record(record) => {
+            TypeKind::Bytes | TypeKind::String => take_bytes(Portable, input).map(drop),
+            TypeKind::Record(record) => {
                 check_depth(self.limits, depth)?;
                 record
                     .stored
                     .iter()
                     .try_for_each(|field| self.value(*field, input, depth + 1))
             }
-            Kind::Array(items) => self.items(*items, false, input, depth + 1),
-            Kind::Map(values) => self.items(*values, true, input, depth + 1),
+            TypeKind::Array(items) => self.items(*items, false, input, depth + 1),
+            TypeKind::Map(values) => self.items(*values, true, input, depth + 1),
             _ => take_long(Portable, input).map(drop),
         }
     }
@@ -48,6 +48,7 @@ impl Skipper<'_> {
             }
             let all =
                 size.map(|size| size.saturating_mul(usize::try_from(count).unwrap_or(usize::MAX)));
+            // A block that states its size is skipped whole (Avro specification, "Arrays").
             if let Some(bytes) = all.or(bytes) {
                 take(input, bytes)?;
                 continue;

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::blocks::{Block, check_rows};
-use super::builder::{Builder, Goal, check_used_up};
-use super::layout::Layout;
+use super::blocks::{DataBlock, check_rows};
+use super::builder::{BatchBuilder, BatchSize, check_used_up};
+use super::column_tree::ColumnTree;
 use super::program::Program;
 use crate::codec::decoder::{Decoded, Rest, Unit};
 use crate::error::Result;
@@ -13,42 +13,43 @@ use crate::format::avro::container::BlockCodec;
 use crate::info::Loss;
 
 /// What the units of one file share.
-pub(super) struct Plan {
-    pub(super) layout: Arc<Layout>,
+pub(super) struct FileContext {
+    pub(super) tree: Arc<ColumnTree>,
     pub(super) program: Program,
     pub(super) codec: BlockCodec,
-    pub(super) batch: Goal,
+    pub(super) batch: BatchSize,
     pub(super) salvage: bool,
 }
 
-pub(super) struct Run {
-    plan: Arc<Plan>,
-    blocks: VecDeque<Block>,
+/// Consecutive blocks that one unit decodes.
+pub(super) struct BlockRun {
+    context: Arc<FileContext>,
+    blocks: VecDeque<DataBlock>,
     /// The rows in `blocks` that are not yet decoded.
     pub(super) rows: usize,
-    /// About how many bytes `blocks` decompress to.
-    pub(super) plain_bytes: usize,
+    /// The estimated size of `blocks` once decompressed.
+    pub(super) uncompressed_bytes: usize,
     /// The first block, once decompressed.
-    plain: Vec<u8>,
+    uncompressed: Vec<u8>,
     /// How far the first block has been decoded, once it is open.
-    place: Option<Place>,
+    cursor: Option<BlockCursor>,
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct BlockCursor {
     rows_left: usize,
     bytes_left: usize,
 }
 
-impl Run {
-    pub(super) fn new(plan: Arc<Plan>) -> Self {
+impl BlockRun {
+    pub(super) fn new(context: Arc<FileContext>) -> Self {
         Self {
-            plan,
+            context,
             blocks: VecDeque::new(),
             rows: 0,
-            plain_bytes: 0,
-            plain: Vec::new(),
-            place: None,
+            uncompressed_bytes: 0,
+            uncompressed: Vec::new(),
+            cursor: None,
         }
     }
 
@@ -56,23 +57,23 @@ impl Run {
         self.blocks.is_empty()
     }
 
-    pub(super) fn push(&mut self, block: Block) {
+    pub(super) fn push(&mut self, block: DataBlock) {
         self.rows = self.rows.saturating_add(block.rows);
-        let plain = self.plan.codec.guess_plain_bytes(&block.stored);
-        self.plain_bytes = self
-            .plain_bytes
-            .saturating_add(plain.max(block.stored.len()) + size_of::<Block>());
+        let uncompressed = self.context.codec.estimate_uncompressed_len(&block.stored);
+        self.uncompressed_bytes = self
+            .uncompressed_bytes
+            .saturating_add(uncompressed.max(block.stored.len()) + size_of::<DataBlock>());
         self.blocks.push_back(block);
     }
 
-    /// The unit that decodes the blocks so far, which leave this run.
+    /// Moves the blocks so far into a unit.
     pub(super) fn take_unit(&mut self) -> Unit {
-        let run = std::mem::replace(self, Self::new(Arc::clone(&self.plan)));
+        let run = std::mem::replace(self, Self::new(Arc::clone(&self.context)));
         let output = run
-            .plan
-            .layout
-            .guess_bytes(run.rows, run.plain_bytes)
-            .min(run.plan.batch.bytes);
+            .context
+            .tree
+            .estimate_bytes(run.rows, run.uncompressed_bytes)
+            .min(run.context.batch.bytes);
         run.into_unit(output)
     }
 
@@ -80,22 +81,22 @@ impl Run {
         let blocks = self
             .blocks
             .iter()
-            .map(|block| block.stored.len() + size_of::<Block>());
-        blocks.sum::<usize>() + self.plain.capacity()
+            .map(|block| block.stored.len() + size_of::<DataBlock>());
+        blocks.sum::<usize>() + self.uncompressed.capacity()
     }
 
-    /// A unit that stops once it has made about `output` bytes of batches.
+    /// A unit that stops once it has produced about `output` bytes of batches.
     fn into_unit(self, output: usize) -> Unit {
-        let codec = self.plan.codec;
+        let codec = self.context.codec;
         let largest = self
             .blocks
             .iter()
-            .map(|block| codec.guess_plain_bytes(&block.stored))
+            .map(|block| codec.estimate_uncompressed_len(&block.stored))
             .max();
         let scratch = largest
             .filter(|_| !codec.is_none())
             .unwrap_or(0)
-            .saturating_sub(self.plain.capacity());
+            .saturating_sub(self.uncompressed.capacity());
         let memory = self.held().saturating_add(scratch).saturating_add(output);
         Unit {
             ranges: Vec::new(),
@@ -106,22 +107,27 @@ impl Run {
 
     fn decode(mut self, output: usize) -> Result<Decoded> {
         let mut decoded = Decoded::default();
-        let mut builder = Builder::new(Arc::clone(&self.plan.layout));
-        let mut trial = self
-            .plan
+        let mut builder = BatchBuilder::new(Arc::clone(&self.context.tree));
+        let mut validator = self
+            .context
             .salvage
-            .then(|| Builder::new(Arc::clone(&self.plan.layout)));
-        // Another batch starts only if it has room to be as large as the last.
+            .then(|| BatchBuilder::new(Arc::clone(&self.context.tree)));
+        // Another batch starts only if there is room for one as large as the last.
         let mut last = 0;
         while !self.blocks.is_empty() && decoded.memory + last <= output {
-            let goal = Goal {
-                rows: self.plan.batch.rows.min(self.rows).max(1),
+            let max_size = BatchSize {
+                rows: self.context.batch.rows.min(self.rows).max(1),
                 bytes: output,
             };
-            while !self.blocks.is_empty() && (!builder.has_reached(goal) || self.rows == 0) {
+            while !self.blocks.is_empty() && (!builder.has_reached(max_size) || self.rows == 0) {
                 let start = self.blocks[0].range.start;
-                self.advance(&mut builder, goal, trial.as_mut(), &mut decoded.losses)
-                    .map_err(|it| it.at(start))?;
+                self.advance(
+                    &mut builder,
+                    max_size,
+                    validator.as_mut(),
+                    &mut decoded.losses,
+                )
+                .map_err(|cause| cause.at(start))?;
             }
             if builder.rows() > 0 {
                 let batch = builder.finish()?;
@@ -131,10 +137,8 @@ impl Run {
             }
         }
         if !self.blocks.is_empty() {
-            let (held, output) = (
-                self.held(),
-                output.saturating_mul(4).min(self.plan.batch.bytes),
-            );
+            let held = self.held();
+            let output = output.saturating_mul(4).min(self.context.batch.bytes);
             decoded.rest = Some(Rest {
                 held,
                 unit: self.into_unit(output),
@@ -146,15 +150,15 @@ impl Run {
     /// Opens the first block, or decodes some of it.
     fn advance(
         &mut self,
-        builder: &mut Builder,
-        goal: Goal,
-        trial: Option<&mut Builder>,
+        builder: &mut BatchBuilder,
+        max_size: BatchSize,
+        validator: Option<&mut BatchBuilder>,
         losses: &mut Vec<Loss>,
     ) -> Result<()> {
-        let mut place = match self.place.take().map_or_else(|| self.open(trial), Ok) {
-            Ok(place) => place,
-            Err(cause) if self.plan.salvage => {
-                let Block { range, rows, .. } = &self.blocks[0];
+        let mut cursor = match self.cursor.take().map_or_else(|| self.open(validator), Ok) {
+            Ok(cursor) => cursor,
+            Err(cause) if self.context.salvage => {
+                let DataBlock { range, rows, .. } = &self.blocks[0];
                 losses.push(Loss {
                     range: range.clone(),
                     rows: Some(*rows as u64),
@@ -167,51 +171,59 @@ impl Run {
             Err(cause) => return Err(cause),
         };
         let records = self.records();
-        let mut input = &records[records.len() - place.bytes_left..];
+        let mut input = &records[records.len() - cursor.bytes_left..];
         let mut done = 0;
-        if place.rows_left > 0 {
-            done = builder.append(&self.plan.program, &mut input, place.rows_left, goal)?;
+        if cursor.rows_left > 0 {
+            done = builder.append(
+                &self.context.program,
+                &mut input,
+                cursor.rows_left,
+                max_size,
+            )?;
         }
-        place = Place {
-            rows_left: place.rows_left - done,
+        cursor = BlockCursor {
+            rows_left: cursor.rows_left - done,
             bytes_left: input.len(),
         };
-        if place.rows_left == 0 {
+        if cursor.rows_left == 0 {
             check_used_up(input)?;
             self.blocks.pop_front();
         } else {
-            self.place = Some(place);
+            self.cursor = Some(cursor);
         }
         self.rows = self.rows.saturating_sub(done);
         Ok(())
     }
 
-    /// A block can span batches, so to leave a damaged one out whole, `trial` decodes it beforehand.
-    fn open(&mut self, trial: Option<&mut Builder>) -> Result<Place> {
-        let (plan, block) = (&self.plan, &self.blocks[0]);
-        plan.codec
-            .decompress(&block.stored, &plan.layout.limits, &mut self.plain)?;
+    /// Decompresses and checks the first block. A block can span batches, so with salvage
+    /// `validator` decodes it first, and a damaged one is left out whole.
+    fn open(&mut self, validator: Option<&mut BatchBuilder>) -> Result<BlockCursor> {
+        let context = &self.context;
+        let block = &self.blocks[0];
+        context
+            .codec
+            .decompress(&block.stored, &context.tree.limits, &mut self.uncompressed)?;
         let records = self.records();
         check_rows(
             block.rows as u64,
             Some(records.len()),
-            plan.program.is_weightless,
-            &plan.layout.limits,
+            context.program.has_zero_byte_records,
+            &context.tree.limits,
         )?;
-        if let Some(trial) = trial {
-            trial.vet(&plan.program, records, block.rows)?;
+        if let Some(validator) = validator {
+            validator.validate(&context.program, records, block.rows)?;
         }
-        Ok(Place {
+        Ok(BlockCursor {
             rows_left: block.rows,
             bytes_left: records.len(),
         })
     }
 
     fn records(&self) -> &[u8] {
-        if self.plan.codec.is_none() {
+        if self.context.codec.is_none() {
             &self.blocks[0].stored
         } else {
-            &self.plain
+            &self.uncompressed
         }
     }
 }

@@ -1,8 +1,9 @@
-//! Turns a field's default value from JSON into Avro's binary encoding.
+//! Converts a field's default value from JSON to the binary encoding (Avro specification,
+//! "Records").
 
 use serde_json::Value;
 
-use super::{DEEPEST, Field, Kind, Schema, TypeId};
+use super::{Field, MAX_DEPTH, Schema, TypeId, TypeKind};
 use crate::error::{Result, error};
 use crate::format::avro::binary::{put_bytes, put_long};
 
@@ -12,7 +13,7 @@ impl Schema {
         let Some(value) = field.attributes.get("default") else {
             return Ok(None);
         };
-        let mut encoder = Encoder {
+        let mut encoder = DefaultEncoder {
             schema: self,
             out: Vec::new(),
             steps_left: 1 << 20,
@@ -28,49 +29,61 @@ impl Schema {
     }
 }
 
-struct Encoder<'a> {
+struct DefaultEncoder<'a> {
     schema: &'a Schema,
     out: Vec<u8>,
-    /// Defaults can include each other's, and each branch of a union is tried.
+    /// Bounds the work, since defaults can include one another and each branch of a union is tried.
     steps_left: usize,
 }
 
-impl Encoder<'_> {
+impl DefaultEncoder<'_> {
     fn value(&mut self, id: TypeId, value: &Value, depth: usize) -> Option<()> {
-        self.steps_left = self.steps_left.checked_sub(1).filter(|_| depth < DEEPEST)?;
-        let (schema, out) = (self.schema, &mut self.out);
+        self.steps_left = self
+            .steps_left
+            .checked_sub(1)
+            .filter(|_| depth < MAX_DEPTH)?;
+        let schema = self.schema;
+        let out = &mut self.out;
         match &schema[id].kind {
-            Kind::Null => value.as_null()?,
-            Kind::Boolean => out.push(value.as_bool()?.into()),
-            Kind::Int => put_long(i32::try_from(value.as_i64()?).ok()?.into(), out),
-            Kind::Long => put_long(value.as_i64()?, out),
-            Kind::Float => out.extend((float(value)? as f32).to_le_bytes()),
-            Kind::Double => out.extend(float(value)?.to_le_bytes()),
-            Kind::String => put_bytes(value.as_str()?.as_bytes(), out),
-            Kind::Bytes => put_bytes(&code_points(value)?, out),
-            Kind::Fixed(size) => out.extend(code_points(value).filter(|it| it.len() == *size)?),
-            Kind::Enum(symbols) => put_long(
+            TypeKind::Null => value.as_null()?,
+            TypeKind::Boolean => out.push(value.as_bool()?.into()),
+            TypeKind::Int => put_long(i32::try_from(value.as_i64()?).ok()?.into(), out),
+            TypeKind::Long => put_long(value.as_i64()?, out),
+            TypeKind::Float => out.extend((float(value)? as f32).to_le_bytes()),
+            TypeKind::Double => out.extend(float(value)?.to_le_bytes()),
+            TypeKind::String => put_bytes(value.as_str()?.as_bytes(), out),
+            TypeKind::Bytes => put_bytes(&code_points(value)?, out),
+            TypeKind::Fixed(size) => {
+                out.extend(code_points(value).filter(|bytes| bytes.len() == *size)?)
+            }
+            TypeKind::Enum(symbols) => put_long(
                 *symbols.positions.get(value.as_str()?.as_bytes())? as i64,
                 out,
             ),
-            Kind::Array(items) => {
-                self.items(*items, value.as_array()?.iter().map(|it| (None, it)), depth)?
-            }
-            Kind::Map(values) => {
+            TypeKind::Array(items) => self.items(
+                *items,
+                value.as_array()?.iter().map(|item| (None, item)),
+                depth,
+            )?,
+            TypeKind::Map(values) => {
                 self.items(
                     *values,
-                    value.as_object()?.iter().map(|(key, it)| (Some(key), it)),
+                    value
+                        .as_object()?
+                        .iter()
+                        .map(|(key, value)| (Some(key), value)),
                     depth,
                 )?;
             }
-            Kind::Record(record) => {
+            TypeKind::Record(record) => {
                 let given = value.as_object()?;
                 for field in &record.fields {
                     let value = given.get(&field.name).or(field.attributes.get("default"))?;
                     self.value(field.type_id, value, depth + 1)?;
                 }
             }
-            Kind::Union(branches) => {
+            // The first branch that fits is taken, which need not be the union's first.
+            TypeKind::Union(branches) => {
                 let start = out.len();
                 branches.iter().zip(0..).find_map(|(branch, index)| {
                     self.out.truncate(start);
@@ -109,14 +122,16 @@ fn float(value: &Value) -> Option<f64> {
             .as_str()?
             .parse()
             .ok()
-            .filter(|it: &f64| !it.is_finite())
+            .filter(|number: &f64| !number.is_finite())
     })
 }
 
+/// The default of a bytes or fixed type is a string with one code point from 0 to 255 for each
+/// byte.
 fn code_points(value: &Value) -> Option<Vec<u8>> {
     value
         .as_str()?
         .chars()
-        .map(|it| u8::try_from(it).ok())
+        .map(|character| u8::try_from(character).ok())
         .collect()
 }

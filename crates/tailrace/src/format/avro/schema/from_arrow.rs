@@ -1,4 +1,4 @@
-//! The Avro schema that an Arrow schema is written with.
+//! Derives the Avro schema that an Arrow schema is written with.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,13 +7,14 @@ use arrow_schema::{DataType, Field, Fields, Metadata, UnionFields};
 use serde_json::{Value, json};
 
 use super::names::{RULE, is_legal, rewrite};
-use super::{Attributes, Kind, Logical, Name, keys};
+use super::{Attributes, Fullname, Logical, TypeKind, keys};
+use crate::array::types::value_type;
 use crate::error::{Result, error};
 use crate::schema::column_path::field_id;
 
-/// The JSON of the Avro schema. Its records have their fields in Arrow's order.
+/// Returns the Avro schema as JSON. Record fields keep Arrow's order.
 pub(crate) fn from_arrow(schema: &arrow_schema::Schema, rewrite_names: bool) -> Result<String> {
-    let mut deriver = Deriver {
+    let mut deriver = SchemaDeriver {
         rewrite_names,
         defined: HashMap::new(),
         suffixes: HashMap::new(),
@@ -26,7 +27,7 @@ pub(crate) fn from_arrow(schema: &arrow_schema::Schema, rewrite_names: bool) -> 
             let root = DataType::Struct(schema.fields().clone());
             deriver.single(
                 &root,
-                Place {
+                FieldContext {
                     name: "topLevelRecord",
                     metadata: &schema.metadata,
                     namespace: "",
@@ -37,52 +38,53 @@ pub(crate) fn from_arrow(schema: &arrow_schema::Schema, rewrite_names: bool) -> 
     Ok(json.to_string())
 }
 
-/// Whether `field` is what an Avro schema that is not a record reads as.
+/// Whether `field` has the shape that a top-level Avro type other than a record is read as.
 fn is_bare(field: &Field) -> bool {
     field.name() == "value"
-        && (field.is_nullable() || !matches!(values_of(field.data_type()), DataType::Struct(_)))
+        && (field.is_nullable() || !matches!(value_type(field.data_type()), DataType::Struct(_)))
 }
 
-struct Deriver {
+struct SchemaDeriver {
     rewrite_names: bool,
-    /// What each name stands for, if its type may be used again.
-    defined: HashMap<Name, Option<(DataType, Attributes)>>,
-    suffixes: HashMap<Name, usize>,
+    /// The names in use, each with its definition if later fields may refer to it.
+    defined: HashMap<Fullname, Option<(DataType, Attributes)>>,
+    /// The last number that was appended to each name to make it unique.
+    suffixes: HashMap<Fullname, usize>,
 }
 
-/// The field that a type belongs to, and the namespace around it.
+/// The field that a type belongs to, and the enclosing namespace.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct FieldContext<'a> {
     name: &'a str,
     metadata: &'a Metadata,
     namespace: &'a str,
 }
 
-impl Deriver {
+impl SchemaDeriver {
     fn field_type(&mut self, field: &Field, namespace: &str) -> Result<Value> {
-        let place = Place {
+        let context = FieldContext {
             name: field.name(),
             metadata: field.metadata(),
             namespace,
         };
-        let json = match values_of(field.data_type()) {
+        let json = match value_type(field.data_type()) {
             DataType::Union(branches, _) => {
                 let has_null_keys =
                     field.is_nullable() && matches!(field.data_type(), DataType::Dictionary(..));
                 self.union(branches, has_null_keys, namespace)
             }
             DataType::Null => Ok(json!("null")),
-            other => self
-                .single(other, place)
-                .map(|json| match field.is_nullable() {
-                    true if field.metadata().contains_key(keys::NULL_SECOND) => {
-                        json!([json, "null"])
-                    }
-                    true => json!(["null", json]),
-                    false => json,
-                }),
+            other => self.single(other, context).map(|json| {
+                if !field.is_nullable() {
+                    json
+                } else if field.metadata().contains_key(keys::NULL_SECOND) {
+                    json!([json, "null"])
+                } else {
+                    json!(["null", json])
+                }
+            }),
         };
-        json.map_err(|it| it.in_column(field.name()))
+        json.map_err(|cause| cause.in_column(field.name()))
     }
 
     fn union(
@@ -91,24 +93,26 @@ impl Deriver {
         mut nullable: bool,
         namespace: &str,
     ) -> Result<Value> {
-        let (mut branches, mut seen) = (Vec::new(), HashSet::new());
+        let mut branches = Vec::new();
+        let mut seen = HashSet::new();
         for (_, field) in fields.iter() {
-            let place = Place {
+            let context = FieldContext {
                 name: field.name(),
                 metadata: field.metadata(),
                 namespace,
             };
             let json = self
-                .single(values_of(field.data_type()), place)
-                .map_err(|it| it.in_column(field.name()))?;
-            let word = json.as_str().or(json["type"].as_str()).unwrap_or_default();
+                .single(value_type(field.data_type()), context)
+                .map_err(|cause| cause.in_column(field.name()))?;
+            let type_name = json.as_str().or(json["type"].as_str()).unwrap_or_default();
             nullable |= field.is_nullable();
-            if json.get("name").is_some() || seen.insert(word.to_owned()) {
+            // Only named types may repeat in a union (Avro specification, "Unions").
+            if json.get("name").is_some() || seen.insert(type_name.to_owned()) {
                 branches.push(json);
-            } else if word != "null" {
+            } else if type_name != "null" {
                 return Err(error!(
                     Unsupported,
-                    "two children of a union are both {word} in Avro, which forbids that"
+                    "two children of a union are both {type_name} in Avro, which forbids that"
                 ));
             }
         }
@@ -118,39 +122,41 @@ impl Deriver {
         Ok(Value::Array(branches))
     }
 
-    /// A type that is not a union, without regard to nulls.
-    fn single(&mut self, data_type: &DataType, place: Place<'_>) -> Result<Value> {
-        let (word, logical, mut json) = match data_type {
+    /// The JSON of a type that is not a union, ignoring nullability.
+    fn single(&mut self, data_type: &DataType, context: FieldContext<'_>) -> Result<Value> {
+        let (type_name, logical, mut json) = match data_type {
             DataType::Struct(_) => ("record", None, Attributes::new()),
             DataType::List(item)
             | DataType::LargeList(item)
             | DataType::ListView(item)
             | DataType::LargeListView(item)
             | DataType::FixedSizeList(item, _) => {
-                let mut json = members([("items", self.field_type(item, place.namespace)?)]);
-                json.extend(members(field_id(item).map(|id| ("element-id", id.into()))));
+                let mut json = attributes([("items", self.field_type(item, context.namespace)?)]);
+                json.extend(attributes(
+                    field_id(item).map(|id| ("element-id", id.into())),
+                ));
                 ("array", None, json)
             }
-            DataType::Map(entries, _) => self.map(entries, place.namespace)?,
-            leaf => describe_leaf(leaf, place.metadata)?,
+            DataType::Map(entries, _) => self.map(entries, context.namespace)?,
+            leaf => describe_leaf(leaf, context.metadata)?,
         };
         json.extend(logical.map(Logical::attributes).unwrap_or_default());
-        for (key, value) in keys::attributes_of(place.metadata, keys::TYPE_ATTRIBUTES) {
+        for (key, value) in keys::attributes_of(context.metadata, keys::TYPE_ATTRIBUTES) {
             json.entry(key).or_insert(value);
         }
-        let is_named = matches!(word, "record" | "enum" | "fixed");
+        let is_named = matches!(type_name, "record" | "enum" | "fixed");
         if json.is_empty() && !is_named {
-            return Ok(json!(word));
+            return Ok(json!(type_name));
         }
-        json.insert("type".into(), word.into());
+        json.insert("type".into(), type_name.into());
         if is_named {
-            self.named(json, data_type, place)
+            self.named(json, data_type, context)
         } else {
             Ok(Value::Object(json))
         }
     }
 
-    fn map(&mut self, entries: &Field, namespace: &str) -> Result<Described> {
+    fn map(&mut self, entries: &Field, namespace: &str) -> Result<TypeParts> {
         let pair = match entries.data_type() {
             DataType::Struct(pair) if pair.len() == 2 => pair,
             other => {
@@ -160,37 +166,39 @@ impl Deriver {
                 ));
             }
         };
-        if !values_of(pair[0].data_type()).is_string() {
-            // Avro's keys are strings, so other maps take the form that Iceberg gave them.
+        if !value_type(pair[0].data_type()).is_string() {
+            // Avro's map keys are strings (Avro specification, "Maps"), so other maps become arrays
+            // of entries, as in Iceberg.
             let items = self.field_type(entries, namespace)?;
             return Ok((
                 "array",
                 None,
-                members([("items", items), ("logicalType", "map".into())]),
+                attributes([("items", items), ("logicalType", "map".into())]),
             ));
         }
-        let mut json = members([("values", self.field_type(&pair[1], namespace)?)]);
+        let mut json = attributes([("values", self.field_type(&pair[1], namespace)?)]);
         let ids = ["key-id", "value-id"].into_iter().zip(pair);
-        json.extend(members(
+        json.extend(attributes(
             ids.filter_map(|(key, field)| Some((key, field_id(field)?.into()))),
         ));
         Ok(("map", None, json))
     }
 
-    /// Defines a named type, or refers to an earlier one that is the same.
+    /// Defines a named type, or refers to an identical earlier one. A fullname may be defined only
+    /// once (Avro specification, "Names").
     fn named(
         &mut self,
         mut json: Attributes,
         data_type: &DataType,
-        place: Place<'_>,
+        context: FieldContext<'_>,
     ) -> Result<Value> {
-        let given = keys::type_name_of(place.metadata).filter(|it| !it.simple.is_empty());
+        let given = keys::type_name_of(context.metadata).filter(|name| !name.simple.is_empty());
         let identity = given.is_some().then(|| (data_type.clone(), json.clone()));
         let wanted = given
-            .unwrap_or_else(|| Name::new(&rewrite(place.name), place.namespace))
+            .unwrap_or_else(|| Fullname::new(&rewrite(context.name), context.namespace))
             .rewritten();
-        // Inside a namespace there is no way to refer to a type that has none.
-        let is_in_reach = !wanted.namespace.is_empty() || place.namespace.is_empty();
+        // From inside a namespace, a type in the null namespace cannot be referred to.
+        let is_in_reach = !wanted.namespace.is_empty() || context.namespace.is_empty();
         if identity.is_some() && is_in_reach && self.defined.get(&wanted) == Some(&identity) {
             return Ok(json!(wanted.to_string()));
         }
@@ -205,8 +213,8 @@ impl Deriver {
             json.insert("fields".into(), self.fields(fields, &name.namespace)?);
         }
         json.remove("namespace");
-        json.extend(members(
-            (name.namespace != place.namespace).then(|| ("namespace", name.namespace.into())),
+        json.extend(attributes(
+            (name.namespace != context.namespace).then(|| ("namespace", name.namespace.into())),
         ));
         json.insert("name".into(), name.simple.into());
         Ok(Value::Object(json))
@@ -216,7 +224,7 @@ impl Deriver {
         let names = field_names(fields, self.rewrite_names)?;
         let described = fields.iter().zip(names).map(|(field, name)| {
             let mut json = describe_field(field);
-            json.extend(members([
+            json.extend(attributes([
                 ("name", name.into()),
                 ("type", self.field_type(field, namespace)?),
             ]));
@@ -226,10 +234,10 @@ impl Deriver {
     }
 }
 
-/// An Avro type's word, its logical type and its other members.
-type Described = (&'static str, Option<Logical>, Attributes);
+/// An Avro type's type name, its logical type and its other attributes.
+type TypeParts = (&'static str, Option<Logical>, Attributes);
 
-fn members<'a>(pairs: impl IntoIterator<Item = (&'a str, Value)>) -> Attributes {
+fn attributes<'a>(pairs: impl IntoIterator<Item = (&'a str, Value)>) -> Attributes {
     pairs
         .into_iter()
         .map(|(key, value)| (key.to_owned(), value))
@@ -237,27 +245,18 @@ fn members<'a>(pairs: impl IntoIterator<Item = (&'a str, Value)>) -> Attributes 
 }
 
 fn is_keyword(name: &str) -> bool {
-    Kind::primitive(name).is_some()
+    TypeKind::primitive(name).is_some()
         || matches!(
             name,
             "record" | "error" | "enum" | "fixed" | "array" | "map"
         )
 }
 
-/// The type of the values behind dictionaries and runs.
-pub(crate) fn values_of(data_type: &DataType) -> &DataType {
-    match data_type {
-        DataType::Dictionary(_, values) => values_of(values),
-        DataType::RunEndEncoded(_, values) => values_of(values.data_type()),
-        other => other,
-    }
-}
-
-fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<Described> {
+fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<TypeParts> {
     use DataType::*;
-    let fixed = |size: usize, logical| Ok(("fixed", logical, members([("size", size.into())])));
-    let says = |key, value| metadata.get(key).is_some_and(|it| it == value);
-    let (word, logical) = match data_type {
+    let fixed = |size: usize, logical| Ok(("fixed", logical, attributes([("size", size.into())])));
+    let has_entry = |key, value| metadata.get(key).is_some_and(|found| found == value);
+    let (type_name, logical) = match data_type {
         Null => ("null", None),
         Boolean => ("boolean", None),
         Int8 | Int16 | Int32 | UInt8 | UInt16 => ("int", None),
@@ -266,13 +265,14 @@ fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<Described>
         Float64 => ("double", None),
         Binary | LargeBinary | BinaryView => ("bytes", None),
         Utf8 | LargeUtf8 | Utf8View => match keys::symbols_of(metadata) {
-            Some(symbols) if symbols.iter().all(|it| is_legal(it)) => {
-                return Ok(("enum", None, members([("symbols", symbols.into())])));
+            Some(symbols) if symbols.iter().all(|symbol| is_legal(symbol)) => {
+                return Ok(("enum", None, attributes([("symbols", symbols.into())])));
             }
             _ => ("string", None),
         },
         FixedSizeBinary(16)
-            if says(keys::LOGICAL_TYPE, "uuid") || says(keys::EXTENSION, keys::UUID_EXTENSION) =>
+            if has_entry(keys::LOGICAL_TYPE, "uuid")
+                || has_entry(keys::EXTENSION, keys::UUID_EXTENSION) =>
         {
             if metadata.contains_key(keys::NAME) {
                 return fixed(16, Some(Logical::Uuid));
@@ -284,7 +284,8 @@ fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<Described>
         | Decimal64(precision, scale)
         | Decimal128(precision, scale)
         | Decimal256(precision, scale) => {
-            // Avro's scale is from 0 to the precision.
+            // Avro's scale lies between 0 and the precision, so a scale outside that adds digits (Avro
+            // specification, "Decimal").
             let precision = precision.saturating_add(scale.min(&0).unsigned_abs());
             let scale = scale.max(&0).unsigned_abs();
             let logical = Logical::Decimal {
@@ -293,11 +294,12 @@ fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<Described>
             };
             match metadata.get(keys::SIZE).and_then(|size| size.parse().ok()) {
                 Some(size)
-                    if metadata.contains_key(keys::NAME) && logical.suits(&Kind::Fixed(size)) =>
+                    if metadata.contains_key(keys::NAME)
+                        && logical.is_valid_on(&TypeKind::Fixed(size)) =>
                 {
                     return fixed(size, Some(logical));
                 }
-                _ if logical.suits(&Kind::Bytes) => ("bytes", Some(logical)),
+                _ if logical.is_valid_on(&TypeKind::Bytes) => ("bytes", Some(logical)),
                 _ => {
                     return Err(error!(
                         Unsupported,
@@ -321,8 +323,8 @@ fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<Described>
                 }),
             )
         }
-        Duration(unit) => ("long", Some(Logical::Elapsed(*unit))),
-        Interval(_) => return fixed(12, Some(Logical::Interval)),
+        Duration(unit) => ("long", Some(Logical::ArrowDuration(*unit))),
+        Interval(_) => return fixed(12, Some(Logical::Duration)),
         Union(..) => {
             return Err(error!(
                 Unsupported,
@@ -331,13 +333,14 @@ fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<Described>
         }
         other => return Err(error!(Unsupported, "Avro has no form for {other}")),
     };
-    Ok((word, logical, Attributes::new()))
+    Ok((type_name, logical, Attributes::new()))
 }
 
 fn describe_field(field: &Field) -> Attributes {
     let metadata = field.metadata();
     let of_type = keys::attributes_of(metadata, keys::TYPE_ATTRIBUTES);
-    // An extension type is tied to its storage type, and only these are sure to read back as they are.
+    // An extension type is tied to its storage type, and only these storage types are sure to be
+    // read back unchanged.
     let keeps_extension = matches!(
         field.data_type(),
         DataType::Utf8 | DataType::Binary | DataType::FixedSizeBinary(_)
@@ -348,8 +351,8 @@ fn describe_field(field: &Field) -> Attributes {
     for (key, value) in metadata {
         let is_shown_for_type = of_type
             .get(key)
-            .is_some_and(|it| it.to_string().as_str() == value);
-        if keys::is_free(key)
+            .is_some_and(|attribute| attribute.to_string().as_str() == value);
+        if keys::is_custom(key)
             && !is_shown_for_type
             && (keeps_extension || !key.starts_with("ARROW:extension:"))
         {
@@ -359,23 +362,26 @@ fn describe_field(field: &Field) -> Attributes {
     let default = metadata
         .get(keys::DEFAULT)
         .map(|text| serde_json::from_str(text).unwrap_or_else(|_| json!(text)));
-    let default = default.filter(|it: &Value| field.is_nullable() || !it.is_null());
-    json.extend(members(default.map(|it| ("default", it))));
-    json.extend(members(
+    let default = default.filter(|default: &Value| field.is_nullable() || !default.is_null());
+    json.extend(attributes(default.map(|default| ("default", default))));
+    json.extend(attributes(
         metadata.get(keys::DOC).map(|doc| ("doc", json!(doc))),
     ));
-    json.extend(members(field_id(field).map(|id| ("field-id", id.into()))));
+    json.extend(attributes(
+        field_id(field).map(|id| ("field-id", id.into())),
+    ));
     json
 }
 
-/// A legal name for each field. The names that are legal already stay as they are.
+/// A legal, unique name for each field. Names that are already legal are kept.
 fn field_names(fields: &Fields, may_rewrite: bool) -> Result<Vec<String>> {
     let legal: HashSet<&str> = fields
         .iter()
-        .map(|it| it.name().as_str())
-        .filter(|it| is_legal(it))
+        .map(|field| field.name().as_str())
+        .filter(|name| is_legal(name))
         .collect();
-    let (mut used, mut suffixes) = (HashSet::new(), HashMap::new());
+    let mut used = HashSet::new();
+    let mut suffixes = HashMap::new();
     let names = fields.iter().map(|field| {
         let name = field.name();
         if is_legal(name) && used.insert(name.clone()) {

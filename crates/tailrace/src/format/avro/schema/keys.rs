@@ -1,10 +1,10 @@
-//! The keys under which Arrow's metadata keeps what only Avro's schema can say.
+//! The Arrow metadata keys that hold what only an Avro schema can express.
 
 use arrow_schema::Metadata;
 
-use super::{Attributes, Name};
+use super::{Attributes, Fullname};
 
-// These are arrow-avro's.
+// These keys are the same as arrow-avro's.
 pub(super) const NAME: &str = "avro.name";
 pub(super) const NAMESPACE: &str = "avro.namespace";
 pub(super) const DOC: &str = "avro.doc";
@@ -15,7 +15,7 @@ pub(super) const SIZE: &str = "size";
 
 /// A JSON object of the field's attributes that have no key of their own.
 pub(super) const FIELD_ATTRIBUTES: &str = "avro.field.attributes";
-/// The same for its type.
+/// Like [`FIELD_ATTRIBUTES`], for the attributes of the field's type.
 pub(super) const TYPE_ATTRIBUTES: &str = "avro.type.attributes";
 /// Present if null is the second branch of an optional type.
 pub(super) const NULL_SECOND: &str = "avro.null.second";
@@ -25,13 +25,14 @@ pub(super) const BARE: &str = "avro.bare";
 pub(super) const EXTENSION: &str = "ARROW:extension:name";
 pub(super) const UUID_EXTENSION: &str = "arrow.uuid";
 
-/// Whether Avro keeps this key of a file's header for itself.
+/// Whether a header key is reserved (Avro specification, "Object Container Files").
 pub(crate) fn is_reserved(key: &str) -> bool {
     key.starts_with("avro.")
 }
 
-/// Whether `key` can be both an attribute in Avro and metadata in Arrow, and mean nothing to either.
-pub(super) fn is_free(key: &str) -> bool {
+/// Whether `key` has no special meaning in Avro or Arrow, so that it can be copied between an
+/// attribute and metadata.
+pub(super) fn is_custom(key: &str) -> bool {
     let avro = [
         "name",
         "type",
@@ -46,8 +47,8 @@ pub(super) fn is_free(key: &str) -> bool {
     !is_reserved(key) && !avro.contains(&key) && key != crate::schema::column_path::FIELD_ID_KEY
 }
 
-pub(crate) fn type_name_of(metadata: &Metadata) -> Option<Name> {
-    Some(Name::new(
+pub(crate) fn type_name_of(metadata: &Metadata) -> Option<Fullname> {
+    Some(Fullname::new(
         metadata.get(NAME)?,
         metadata.get(NAMESPACE).map_or("", String::as_str),
     ))

@@ -1,4 +1,4 @@
-//! Logical types.
+//! Logical types (Avro specification, "Logical Types").
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use arrow_schema::TimeUnit::{self, Microsecond, Millisecond, Nanosecond, Second}
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, IntervalUnit};
 use serde_json::Value;
 
-use super::{Attributes, Kind};
+use super::{Attributes, TypeKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Logical {
@@ -20,9 +20,9 @@ pub(crate) enum Logical {
     Timestamp(TimeUnit),
     LocalTimestamp(TimeUnit),
     /// Avro's `duration`: months, days and milliseconds.
-    Interval,
-    /// Arrow's `Duration`, under the names that arrow-avro gave it.
-    Elapsed(TimeUnit),
+    Duration,
+    /// Arrow's `Duration`, which the specification lacks. The names are arrow-avro's.
+    ArrowDuration(TimeUnit),
 }
 
 const NAMES: &[(&str, Logical)] = &[
@@ -42,17 +42,17 @@ const NAMES: &[(&str, Logical)] = &[
         Logical::LocalTimestamp(Microsecond),
     ),
     ("local-timestamp-nanos", Logical::LocalTimestamp(Nanosecond)),
-    ("duration", Logical::Interval),
-    ("arrow.duration-seconds", Logical::Elapsed(Second)),
-    ("arrow.duration-millis", Logical::Elapsed(Millisecond)),
-    ("arrow.duration-micros", Logical::Elapsed(Microsecond)),
-    ("arrow.duration-nanos", Logical::Elapsed(Nanosecond)),
+    ("duration", Logical::Duration),
+    ("arrow.duration-seconds", Logical::ArrowDuration(Second)),
+    ("arrow.duration-millis", Logical::ArrowDuration(Millisecond)),
+    ("arrow.duration-micros", Logical::ArrowDuration(Microsecond)),
+    ("arrow.duration-nanos", Logical::ArrowDuration(Nanosecond)),
 ];
 
 impl Logical {
     /// Takes the logical type out of `attributes`. One that is unknown, or not valid on `kind`,
-    /// stays there and has no effect, as the specification asks.
-    pub(super) fn take(kind: &Kind, attributes: &mut Attributes) -> Option<Self> {
+    /// stays there and is ignored, as the specification requires.
+    pub(super) fn take(kind: &TypeKind, attributes: &mut Attributes) -> Option<Self> {
         let logical = match attributes.get("logicalType")?.as_str()? {
             "decimal" => {
                 let digits = |value: &Value| match value {
@@ -67,28 +67,29 @@ impl Logical {
             }
             name => NAMES.iter().find(|(known, _)| *known == name)?.1,
         };
-        logical.suits(kind).then(|| {
+        logical.is_valid_on(kind).then(|| {
             let ours = logical.attributes();
             attributes.retain(|key, _| !ours.contains_key(key));
             logical
         })
     }
 
-    pub(super) fn suits(self, kind: &Kind) -> bool {
+    /// Whether it may annotate `kind`. A decimal must also fit Arrow's `Decimal256`.
+    pub(super) fn is_valid_on(self, kind: &TypeKind) -> bool {
         match (self, kind) {
             (Self::Decimal { precision, scale }, _) => {
-                let most = match kind {
-                    Kind::Bytes => f64::INFINITY,
-                    Kind::Fixed(size) => (8.0 * *size as f64 - 1.0) * std::f64::consts::LOG10_2,
+                let max_digits = match kind {
+                    TypeKind::Bytes => f64::INFINITY,
+                    TypeKind::Fixed(size) => (8.0 * *size as f64 - 1.0) * std::f64::consts::LOG10_2,
                     _ => 0.0,
                 };
                 (scale.max(1)..=DECIMAL256_MAX_PRECISION).contains(&precision)
-                    && f64::from(precision) <= most
+                    && f64::from(precision) <= max_digits
             }
-            (Self::Uuid, _) => matches!(kind, Kind::String | Kind::Fixed(16)),
-            (Self::Interval, _) => matches!(kind, Kind::Fixed(12)),
-            (Self::Date | Self::Time(Millisecond), _) => matches!(kind, Kind::Int),
-            _ => matches!(kind, Kind::Long),
+            (Self::Uuid, _) => matches!(kind, TypeKind::String | TypeKind::Fixed(16)),
+            (Self::Duration, _) => matches!(kind, TypeKind::Fixed(12)),
+            (Self::Date | Self::Time(Millisecond), _) => matches!(kind, TypeKind::Int),
+            _ => matches!(kind, TypeKind::Long),
         }
     }
 
@@ -122,8 +123,8 @@ impl Logical {
             Self::Time(unit) => DataType::Time64(unit),
             Self::Timestamp(unit) => DataType::Timestamp(unit, Some("+00:00".into())),
             Self::LocalTimestamp(unit) => DataType::Timestamp(unit, None),
-            Self::Interval => DataType::Interval(IntervalUnit::MonthDayNano),
-            Self::Elapsed(unit) => DataType::Duration(unit),
+            Self::Duration => DataType::Interval(IntervalUnit::MonthDayNano),
+            Self::ArrowDuration(unit) => DataType::Duration(unit),
         }
     }
 }

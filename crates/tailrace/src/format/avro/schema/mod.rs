@@ -1,4 +1,4 @@
-//! Avro schemas, and how they map to Arrow's.
+//! Avro schemas (Avro specification, "Schema Declaration"), and how they map to Arrow's.
 
 mod canonical;
 mod default;
@@ -7,6 +7,7 @@ mod keys;
 mod logical;
 mod names;
 mod parse;
+mod public;
 mod to_arrow;
 
 use std::collections::HashMap;
@@ -15,15 +16,17 @@ use std::ops::Index;
 
 use serde_json::{Map, Value};
 
-pub(super) use from_arrow::{from_arrow, values_of};
+pub(super) use from_arrow::from_arrow;
 pub(super) use keys::{is_reserved, symbols_of, type_name_of};
 pub(super) use logical::Logical;
-pub(super) use names::{Name, rewrite};
-pub(super) use to_arrow::{Mapping, to_arrow};
+pub(super) use names::{Fullname, rewrite};
+pub use public::AvroSchema;
+pub(super) use to_arrow::{MappingOptions, to_arrow};
 
+use crate::error::{Result, error};
 use crate::settings::limits::{Limit, Limits};
 
-/// A type's position in its [`Schema`]. Every use of a named type has the same one.
+/// A type's index in its [`Schema`]. All uses of a named type share one.
 pub(super) type TypeId = usize;
 
 pub(super) type Attributes = Map<String, Value>;
@@ -38,17 +41,17 @@ pub(super) struct Schema {
 
 #[derive(Debug)]
 pub(super) struct Type {
-    pub(super) kind: Kind,
+    pub(super) kind: TypeKind,
     pub(super) logical: Option<Logical>,
-    pub(super) name: Option<Name>,
-    /// What the other members do not hold, such as `doc`, `aliases` and an unknown logical type.
+    pub(super) name: Option<Fullname>,
+    /// The remaining attributes, such as `doc`, `aliases` and an unknown logical type.
     pub(super) attributes: Attributes,
-    /// The bytes that each value takes, if all take the same.
+    /// The encoded size of a value, if it is constant.
     pub(super) size: Option<usize>,
 }
 
 #[derive(Debug)]
-pub(super) enum Kind {
+pub(super) enum TypeKind {
     Null,
     Boolean,
     Int,
@@ -68,14 +71,16 @@ pub(super) enum Kind {
 #[derive(Debug)]
 pub(super) struct Symbols {
     pub(super) list: Vec<String>,
+    /// The index in `list` of each symbol.
     pub(super) positions: HashMap<Vec<u8>, usize>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Record {
     pub(super) fields: Vec<Field>,
+    /// The index in `fields` of each name.
     pub(super) positions: HashMap<String, usize>,
-    /// The types of the fields that take any bytes.
+    /// The types of the fields that take at least one byte, which are all that skipping must visit.
     pub(super) stored: Vec<TypeId>,
 }
 
@@ -96,12 +101,12 @@ impl Index<TypeId> for Schema {
 }
 
 impl Schema {
-    /// A plain string, which every schema has first among its types.
+    /// The type of map keys: a plain string, which every schema has as its first type.
     pub(super) const MAP_KEY: TypeId = 0;
 
-    /// For a union of null and one other type: that type's position in the union, and the type.
+    /// For a union of null and one other type, returns that type's branch index and the type.
     pub(super) fn optional(&self, id: TypeId) -> Option<(usize, TypeId)> {
-        let Kind::Union(branches) = &self[id].kind else {
+        let TypeKind::Union(branches) = &self[id].kind else {
             return None;
         };
         match branches[..] {
@@ -113,9 +118,9 @@ impl Schema {
         }
     }
 
-    /// A type in a few words, for an error.
+    /// A short description of a type, for errors.
     pub(super) fn describe(&self, id: TypeId) -> String {
-        let Kind::Union(branches) = &self[id].kind else {
+        let TypeKind::Union(branches) = &self[id].kind else {
             return self[id].to_string();
         };
         let branches: Vec<_> = branches
@@ -129,14 +134,14 @@ impl Schema {
 
 impl Type {
     pub(super) fn is_null(&self) -> bool {
-        matches!(self.kind, Kind::Null)
+        matches!(self.kind, TypeKind::Null)
     }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.kind.word())?;
-        if let Kind::Fixed(size) = self.kind {
+        f.write_str(self.kind.type_name())?;
+        if let TypeKind::Fixed(size) = self.kind {
             write!(f, "({size})")?;
         }
         if let Some(name) = &self.name {
@@ -147,15 +152,15 @@ impl fmt::Display for Type {
     }
 }
 
-impl Kind {
-    fn primitive(word: &str) -> Option<Self> {
-        use Kind::*;
+impl TypeKind {
+    fn primitive(type_name: &str) -> Option<Self> {
+        use TypeKind::*;
         [Null, Boolean, Int, Long, Float, Double, Bytes, String]
             .into_iter()
-            .find(|it| it.word() == word)
+            .find(|kind| kind.type_name() == type_name)
     }
 
-    pub(super) fn word(&self) -> &'static str {
+    pub(super) fn type_name(&self) -> &'static str {
         match self {
             Self::Null => "null",
             Self::Boolean => "boolean",
@@ -180,14 +185,14 @@ pub(super) fn aliases(attributes: &Attributes) -> impl Iterator<Item = &str> {
     listed.into_iter().flatten().filter_map(Value::as_str)
 }
 
-/// Types are walked by recursion, so the stack sets a limit that no option moves.
-const DEEPEST: usize = 256;
+/// Types are walked recursively, so the stack imposes a limit that no option raises.
+const MAX_DEPTH: usize = 256;
 
-pub(super) fn check_depth(limits: &Limits, depth: usize) -> crate::error::Result<()> {
-    if limits.check(Limit::Depth, depth as u64)? > DEEPEST {
-        return Err(crate::error::error!(
+pub(super) fn check_depth(limits: &Limits, depth: usize) -> Result<()> {
+    if limits.check(Limit::Depth, depth as u64)? > MAX_DEPTH {
+        return Err(error!(
             Limit,
-            "Avro types cannot nest more than {DEEPEST} levels deep"
+            "Avro types cannot nest more than {MAX_DEPTH} levels deep"
         ));
     }
     Ok(())

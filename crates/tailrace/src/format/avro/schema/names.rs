@@ -1,20 +1,20 @@
-//! The names of types, fields and symbols.
+//! The names of types, fields and symbols (Avro specification, "Names").
 
 use std::collections::HashSet;
 use std::fmt;
 
-use super::{Kind, Schema};
+use super::{Schema, TypeKind};
 use crate::error::{Result, error};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Name {
-    /// Empty if there is none.
+pub(crate) struct Fullname {
+    /// Empty for the null namespace.
     pub(crate) namespace: String,
     pub(crate) simple: String,
 }
 
-impl Name {
-    /// `name`, in `namespace` unless it has dots and so its own.
+impl Fullname {
+    /// A `name` with a dot is a fullname, and `namespace` is then ignored.
     pub(crate) fn new(name: &str, namespace: &str) -> Self {
         let (namespace, simple) = name.rsplit_once('.').unwrap_or((namespace, name));
         Self {
@@ -28,7 +28,7 @@ impl Name {
         let parts: Vec<_> = self
             .namespace
             .split('.')
-            .filter(|it| !it.is_empty())
+            .filter(|part| !part.is_empty())
             .map(rewrite)
             .collect();
         Self {
@@ -38,7 +38,7 @@ impl Name {
     }
 }
 
-impl fmt::Display for Name {
+impl fmt::Display for Fullname {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dot = if self.namespace.is_empty() { "" } else { "." };
         write!(f, "{}{dot}{}", self.namespace, self.simple)
@@ -49,30 +49,35 @@ pub(super) const RULE: &str =
     "an Avro name has only the letters A to Z and a to z, digits and `_`, and starts with no digit";
 
 pub(super) fn is_legal(name: &str) -> bool {
-    name.starts_with(|it: char| !it.is_ascii_digit())
+    name.starts_with(|first: char| !first.is_ascii_digit())
         && name
             .bytes()
-            .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// `name` with `_` for each character that Avro forbids, and before a leading digit.
+/// Replaces each forbidden character with `_`, and puts `_` before a leading digit.
 pub(crate) fn rewrite(name: &str) -> String {
-    let prefix = (!name.starts_with(|it: char| !it.is_ascii_digit())).then_some('_');
-    let letters = name
-        .chars()
-        .map(|it| if it.is_ascii_alphanumeric() { it } else { '_' });
-    prefix.into_iter().chain(letters).collect()
+    let prefix = (!name.starts_with(|first: char| !first.is_ascii_digit())).then_some('_');
+    let characters = name.chars().map(|character| {
+        if character.is_ascii_alphanumeric() {
+            character
+        } else {
+            '_'
+        }
+    });
+    prefix.into_iter().chain(characters).collect()
 }
 
 impl Schema {
-    /// Refuses what we read from other writers, but what other readers would not take from us.
+    /// Refuses illegal names, repeated definitions and repeated union branches. Reading tolerates
+    /// these, but other readers may not.
     pub(crate) fn check_writable(&self) -> Result<()> {
         let illegal = |name: &dyn fmt::Display| {
             error!(Usage, "the Avro schema has the name `{name}`, but {RULE}")
         };
         let mut defined = HashSet::new();
-        for it in &self.types {
-            if let Some(name) = &it.name {
+        for avro_type in &self.types {
+            if let Some(name) = &avro_type.name {
                 if *name != name.rewritten() {
                     return Err(illegal(name));
                 }
@@ -80,18 +85,18 @@ impl Schema {
                     return Err(error!(Usage, "the Avro schema defines `{name}` twice"));
                 }
             }
-            let forbidden = match &it.kind {
-                Kind::Record(record) => record
+            let forbidden = match &avro_type.kind {
+                TypeKind::Record(record) => record
                     .fields
                     .iter()
-                    .map(|it| &it.name)
-                    .find(|it| !is_legal(it)),
-                Kind::Enum(symbols) => symbols.list.iter().find(|it| !is_legal(it)),
-                Kind::Union(branches) => {
+                    .map(|field| &field.name)
+                    .find(|name| !is_legal(name)),
+                TypeKind::Enum(symbols) => symbols.list.iter().find(|symbol| !is_legal(symbol)),
+                TypeKind::Union(branches) => {
                     let mut seen = HashSet::new();
                     let mut branches = branches.iter().map(|id| &self[*id]);
-                    if let Some(twice) =
-                        branches.find(|it| !seen.insert((it.kind.word(), &it.name)))
+                    if let Some(twice) = branches
+                        .find(|branch| !seen.insert((branch.kind.type_name(), &branch.name)))
                     {
                         return Err(error!(
                             Usage,

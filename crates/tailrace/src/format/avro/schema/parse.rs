@@ -1,4 +1,4 @@
-//! Reads a schema's JSON.
+//! Parses a schema's JSON (Avro specification, "Schema Declaration").
 
 use std::collections::HashMap;
 
@@ -6,26 +6,28 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Attributes, Field, Kind, Logical, Name, Record, Schema, Symbols, Type, TypeId, check_depth,
+    Attributes, Field, Fullname, Logical, Record, Schema, Symbols, Type, TypeId, TypeKind,
+    check_depth,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::limits::{Limit, Limits};
 use crate::settings::suggest;
 
 impl Schema {
-    /// `fault` is the kind of error for a bad schema: that of a file, or that of an option.
-    pub(crate) fn parse(text: &str, limits: &Limits, fault: ErrorKind) -> Result<Self> {
+    /// A bad schema fails with `error_kind`, which depends on whether it came from a file or an
+    /// option.
+    pub(crate) fn parse(text: &str, limits: &Limits, error_kind: ErrorKind) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}').trim_end();
-        let mut parser = Parser {
+        let mut parser = SchemaParser {
             types: Vec::new(),
             named: HashMap::new(),
             fields: 0,
             limits,
-            fault,
+            error_kind,
         };
-        parser.add(Kind::String, None, Attributes::new());
+        parser.add(TypeKind::String, None, Attributes::new());
         let json = parser.json(text)?;
-        let root = parser.any(json, "", 0)?;
+        let root = parser.parse_type(json, "", 0)?;
         Ok(Self {
             types: parser.types,
             root,
@@ -34,20 +36,20 @@ impl Schema {
     }
 }
 
-struct Parser<'a> {
+struct SchemaParser<'a> {
     types: Vec<Type>,
-    named: HashMap<Name, TypeId>,
+    named: HashMap<Fullname, TypeId>,
     fields: u64,
     limits: &'a Limits,
-    fault: ErrorKind,
+    error_kind: ErrorKind,
 }
 
-/// Each named type keeps a copy of its namespace, so a long one would multiply.
-const LONGEST_NAMESPACE: usize = 1024;
+/// Each named type keeps a copy of its namespace, so a long one would multiply the memory used.
+const MAX_NAMESPACE_LEN: usize = 1024;
 
-impl Parser<'_> {
+impl SchemaParser<'_> {
     fn invalid(&self, cause: impl std::fmt::Display) -> Error {
-        Error::new(self.fault, format_args!("the Avro schema {cause}"))
+        Error::new(self.error_kind, format_args!("the Avro schema {cause}"))
     }
 
     fn json(&self, text: &str) -> Result<Value> {
@@ -57,7 +59,8 @@ impl Parser<'_> {
             Some(_) if text.contains('{') => {}
             Some(_) => return Err(self.invalid("must be JSON, not a file's name or a bare word")),
         }
-        // An optional record takes four levels of JSON, which soon passes the parser's own limit.
+        // An optional record takes four levels of JSON, which soon passes serde_json's recursion
+        // limit. Our own depth limit replaces it.
         check_depth(self.limits, nesting(text).saturating_sub(16) / 4)?;
         let mut json = serde_json::Deserializer::from_str(text);
         json.disable_recursion_limit();
@@ -65,10 +68,10 @@ impl Parser<'_> {
         value.map_err(|cause| self.invalid(format_args!("is not valid JSON: {cause}")))
     }
 
-    fn any(&mut self, json: Value, namespace: &str, depth: usize) -> Result<TypeId> {
+    fn parse_type(&mut self, json: Value, namespace: &str, depth: usize) -> Result<TypeId> {
         check_depth(self.limits, depth)?;
         match json {
-            Value::String(word) => self.word(&word, Attributes::new(), namespace),
+            Value::String(type_name) => self.by_type_name(&type_name, Attributes::new(), namespace),
             Value::Array(branches) => self.union(branches, namespace, depth),
             Value::Object(object) => self.object(object, namespace, depth),
             Value::Null => Err(self.invalid("has null for a type; write \"null\" in quotes")),
@@ -76,16 +79,22 @@ impl Parser<'_> {
         }
     }
 
-    fn add(&mut self, kind: Kind, name: Option<Name>, mut attributes: Attributes) -> TypeId {
+    fn add(
+        &mut self,
+        kind: TypeKind,
+        name: Option<Fullname>,
+        mut attributes: Attributes,
+    ) -> TypeId {
         let size = match kind {
-            Kind::Null => Some(0),
-            Kind::Boolean => Some(1),
-            Kind::Float => Some(4),
-            Kind::Double => Some(8),
-            Kind::Fixed(size) => Some(size),
+            TypeKind::Null => Some(0),
+            TypeKind::Boolean => Some(1),
+            TypeKind::Float => Some(4),
+            TypeKind::Double => Some(8),
+            TypeKind::Fixed(size) => Some(size),
             _ => None,
         };
-        let (id, logical) = (self.types.len(), Logical::take(&kind, &mut attributes));
+        let id = self.types.len();
+        let logical = Logical::take(&kind, &mut attributes);
         self.named.extend(name.clone().map(|name| (name, id)));
         self.types.push(Type {
             kind,
@@ -97,26 +106,31 @@ impl Parser<'_> {
         id
     }
 
-    /// A primitive type, or a use of a named one.
-    fn word(&mut self, word: &str, attributes: Attributes, namespace: &str) -> Result<TypeId> {
-        if let Some(kind) = Kind::primitive(word) {
+    /// A primitive type, or a reference to a named type.
+    fn by_type_name(
+        &mut self,
+        type_name: &str,
+        attributes: Attributes,
+        namespace: &str,
+    ) -> Result<TypeId> {
+        if let Some(kind) = TypeKind::primitive(type_name) {
             return Ok(self.add(kind, None, attributes));
         }
         let found = [namespace, ""]
             .into_iter()
-            .find_map(|it| self.named.get(&Name::new(word, it)));
+            .find_map(|namespace| self.named.get(&Fullname::new(type_name, namespace)));
         found.copied().ok_or_else(|| {
-            if matches!(word, "record" | "enum" | "fixed" | "array" | "map") {
+            if matches!(type_name, "record" | "enum" | "fixed" | "array" | "map") {
                 return self.invalid(format_args!(
-                    "has a bare \"{word}\"; write it as {{\"type\": \"{word}\", …}}"
+                    "has a bare \"{type_name}\"; write it as {{\"type\": \"{type_name}\", …}}"
                 ));
             }
             let defined: Vec<_> = self
                 .types
                 .iter()
-                .flat_map(|it| &it.name)
+                .flat_map(|avro_type| &avro_type.name)
                 .take(100)
-                .map(Name::to_string)
+                .map(Fullname::to_string)
                 .collect();
             let primitives = [
                 "null", "boolean", "int", "long", "float", "double", "bytes", "string",
@@ -128,35 +142,36 @@ impl Parser<'_> {
                 defined
                     .iter()
                     .map(String::as_str)
-                    .filter(|it| it.len() < 200),
+                    .filter(|name| name.len() < 200),
             );
-            let hint = if word.len() < 200 {
-                suggest(word, known)
+            let hint = if type_name.len() < 200 {
+                suggest(type_name, known)
             } else {
                 String::new()
             };
             self.invalid(format_args!(
-                "uses the type `{word}`, which it has not defined{hint}"
+                "uses the type `{type_name}`, which it has not defined{hint}"
             ))
         })
     }
 
     fn union(&mut self, branches: Vec<Value>, namespace: &str, depth: usize) -> Result<TypeId> {
-        let is_optional = branches.len() == 2 && branches.iter().any(|it| it == "null");
+        let is_optional = branches.len() == 2 && branches.iter().any(|branch| branch == "null");
         let mut ids = Vec::with_capacity(branches.len());
         for branch in branches {
             let nested = branch.is_array();
-            let id = self.any(
+            let id = self.parse_type(
                 branch,
                 namespace,
                 depth + usize::from(!is_optional || nested),
             )?;
-            if matches!(self.types[id].kind, Kind::Union(_)) {
+            // Avro specification, "Unions".
+            if matches!(self.types[id].kind, TypeKind::Union(_)) {
                 return Err(self.invalid("has a union directly inside a union"));
             }
             ids.push(id);
         }
-        Ok(self.add(Kind::Union(ids), None, Attributes::new()))
+        Ok(self.add(TypeKind::Union(ids), None, Attributes::new()))
     }
 
     fn member(&self, object: &mut Attributes, of: &str, key: &str) -> Result<Value> {
@@ -179,15 +194,15 @@ impl Parser<'_> {
         }
     }
 
-    fn name(&self, object: &mut Attributes, of: &str, enclosing: &str) -> Result<Name> {
+    fn name(&self, object: &mut Attributes, of: &str, enclosing: &str) -> Result<Fullname> {
         let name = self.text(self.member(object, of, "name")?, "a name")?;
         let name = match object.remove("namespace") {
-            None | Some(Value::Null) => Name::new(&name, enclosing),
-            Some(namespace) => Name::new(&name, &self.text(namespace, "a namespace")?),
+            None | Some(Value::Null) => Fullname::new(&name, enclosing),
+            Some(namespace) => Fullname::new(&name, &self.text(namespace, "a namespace")?),
         };
-        if name.namespace.len() > LONGEST_NAMESPACE {
+        if name.namespace.len() > MAX_NAMESPACE_LEN {
             return Err(self.invalid(format_args!(
-                "has a namespace of over {LONGEST_NAMESPACE} bytes"
+                "has a namespace of over {MAX_NAMESPACE_LEN} bytes"
             )));
         }
         Ok(name)
@@ -199,19 +214,25 @@ impl Parser<'_> {
                 self.invalid("looks like a registry's answer; give the text under its \"schema\"")
             );
         }
-        let word = match self.member(&mut object, "an object", "type")? {
-            Value::String(word) => word,
-            wrapped => return self.any(wrapped, namespace, depth + 1),
+        let type_name = match self.member(&mut object, "an object", "type")? {
+            Value::String(type_name) => type_name,
+            wrapped => return self.parse_type(wrapped, namespace, depth + 1),
         };
-        let (kind, name) = match word.as_str() {
+        let (kind, name) = match type_name.as_str() {
             "record" | "error" => return self.record(object, namespace, depth),
             "array" => {
                 let items = self.member(&mut object, "an array", "items")?;
-                (Kind::Array(self.any(items, namespace, depth + 1)?), None)
+                (
+                    TypeKind::Array(self.parse_type(items, namespace, depth + 1)?),
+                    None,
+                )
             }
             "map" => {
                 let values = self.member(&mut object, "a map", "values")?;
-                (Kind::Map(self.any(values, namespace, depth + 1)?), None)
+                (
+                    TypeKind::Map(self.parse_type(values, namespace, depth + 1)?),
+                    None,
+                )
             }
             "fixed" => {
                 let size = self.member(&mut object, "a fixed type", "size")?;
@@ -221,18 +242,18 @@ impl Parser<'_> {
                     self.invalid("has a \"size\" that is no number from 0 to 2147483647")
                 })?;
                 (
-                    Kind::Fixed(size as usize),
+                    TypeKind::Fixed(size as usize),
                     Some(self.name(&mut object, "a fixed type", namespace)?),
                 )
             }
             "enum" => {
                 let symbols = self.symbols(&mut object)?;
                 (
-                    Kind::Enum(symbols),
+                    TypeKind::Enum(symbols),
                     Some(self.name(&mut object, "an enum", namespace)?),
                 )
             }
-            _ => return self.word(&word, object, namespace),
+            _ => return self.by_type_name(&type_name, object, namespace),
         };
         Ok(self.add(kind, name, object))
     }
@@ -264,9 +285,10 @@ impl Parser<'_> {
         self.fields += fields.len() as u64;
         self.limits.check(Limit::Columns, self.fields)?;
         let namespace = name.namespace.clone();
-        // It is added first, because its fields may refer to it.
-        let id = self.add(Kind::Record(Record::default()), Some(name), object);
-        let (mut record, mut size) = (Record::default(), Some(0usize));
+        // The record is added before its fields, because they may refer to it.
+        let id = self.add(TypeKind::Record(Record::default()), Some(name), object);
+        let mut record = Record::default();
+        let mut size = Some(0usize);
         for field in fields {
             let field = self.field(field, &namespace, depth + 1)?;
             if record
@@ -288,7 +310,8 @@ impl Parser<'_> {
                 .extend((field_size != Some(0)).then_some(field.type_id));
             record.fields.push(field);
         }
-        (self.types[id].kind, self.types[id].size) = (Kind::Record(record), size);
+        self.types[id].kind = TypeKind::Record(record);
+        self.types[id].size = size;
         Ok(id)
     }
 
@@ -298,18 +321,20 @@ impl Parser<'_> {
         };
         let name = self.text(self.member(&mut attributes, "a field", "name")?, "a name")?;
         let json = self.member(&mut attributes, "a field", "type");
-        let type_id = json.and_then(|json| self.any(json, namespace, depth));
+        let type_id = json.and_then(|json| self.parse_type(json, namespace, depth));
         Ok(Field {
-            type_id: type_id.map_err(|it| it.in_column(&name))?,
+            type_id: type_id.map_err(|cause| cause.in_column(&name))?,
             name,
             attributes,
         })
     }
 }
 
-/// How deep the brackets of JSON go.
+/// The maximum depth of the brackets in `json`.
 fn nesting(json: &str) -> usize {
-    let (mut depth, mut deepest, mut in_string) = (0usize, 0, false);
+    let mut depth = 0usize;
+    let mut max_depth = 0;
+    let mut in_string = false;
     let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
@@ -319,7 +344,7 @@ fn nesting(json: &str) -> usize {
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
             _ => {}
         }
-        deepest = deepest.max(depth);
+        max_depth = max_depth.max(depth);
     }
-    deepest
+    max_depth
 }

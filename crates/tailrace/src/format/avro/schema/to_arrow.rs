@@ -1,24 +1,27 @@
-//! The Arrow schema that an Avro schema reads as.
+//! Derives the Arrow schema that an Avro schema is read as.
 
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields, Metadata, UnionFields, UnionMode};
 use serde_json::{Value, json};
 
-use super::{Attributes, Kind, Logical, Record, Schema, Type, TypeId, check_depth, keys};
+use super::{Attributes, Logical, Record, Schema, Type, TypeId, TypeKind, check_depth, keys};
 use crate::error::{Result, error};
 use crate::schema::column_path::FIELD_ID_KEY;
 use crate::settings::limits::{Limit, Limits};
 
-pub(crate) struct Mapping<'a> {
+pub(crate) struct MappingOptions<'a> {
     pub(crate) views: bool,
-    /// How many levels of a record may lie inside one another. The next has the type `Null`.
+    /// How many levels of a recursive record to unroll. The next level gets the type `Null`.
     pub(crate) recursion_depth: usize,
     pub(crate) limits: &'a Limits,
 }
 
-pub(crate) fn to_arrow(schema: &Schema, mapping: Mapping<'_>) -> Result<arrow_schema::Schema> {
-    let mut mapper = Mapper {
+pub(crate) fn to_arrow(
+    schema: &Schema,
+    mapping: MappingOptions<'_>,
+) -> Result<arrow_schema::Schema> {
+    let mut mapper = ArrowMapper {
         schema,
         mapping,
         open: Vec::new(),
@@ -26,7 +29,7 @@ pub(crate) fn to_arrow(schema: &Schema, mapping: Mapping<'_>) -> Result<arrow_sc
         bytes: 0,
     };
     let root = &schema[schema.root];
-    let Kind::Record(record) = &root.kind else {
+    let TypeKind::Record(record) = &root.kind else {
         let value = mapper.field("value", schema.root, Metadata::default(), 1)?;
         return Ok(arrow_schema::Schema::new_with_metadata(
             vec![value],
@@ -42,20 +45,21 @@ pub(crate) fn to_arrow(schema: &Schema, mapping: Mapping<'_>) -> Result<arrow_sc
     ))
 }
 
-struct Mapper<'a> {
+struct ArrowMapper<'a> {
     schema: &'a Schema,
-    mapping: Mapping<'a>,
-    /// The records that enclose the field at hand.
+    mapping: MappingOptions<'a>,
+    /// The records that enclose the current field.
     open: Vec<TypeId>,
-    // Each use of a named type is a copy, so a short schema can stand for a vast one.
+    // Totals for the limits. Each use of a named type is a copy, so a short schema can expand to a
+    // huge one.
     fields: u64,
     bytes: u64,
 }
 
-/// About the memory that a field, and each entry of its metadata, takes beside its text.
-const OVERHEAD: usize = 256;
+/// The estimated memory of a field or a metadata entry, without its text.
+const FIELD_OVERHEAD: usize = 256;
 
-impl Mapper<'_> {
+impl ArrowMapper<'_> {
     fn record(&mut self, id: TypeId, record: &Record, depth: usize) -> Result<Fields> {
         self.open.push(id);
         let fields = record.fields.iter().map(|field| {
@@ -86,25 +90,27 @@ impl Mapper<'_> {
         describe_type(&self.schema[id], &mut metadata);
         let text: usize = metadata
             .iter()
-            .map(|(key, value)| key.len() + value.len() + OVERHEAD)
+            .map(|(key, value)| key.len() + value.len() + FIELD_OVERHEAD)
             .sum();
         self.fields += 1;
-        self.bytes += (name.len() + text + OVERHEAD) as u64;
+        self.bytes += (name.len() + text + FIELD_OVERHEAD) as u64;
         self.mapping.limits.check(Limit::Columns, self.fields)?;
         self.mapping.limits.check(Limit::MetadataSize, self.bytes)?;
         check_depth(self.mapping.limits, depth)?;
-        let data_type = self.data_type(id, depth).map_err(|it| it.in_column(name))?;
+        let data_type = self
+            .data_type(id, depth)
+            .map_err(|cause| cause.in_column(name))?;
         let nullable = match &data_type {
             DataType::Null => true,
-            DataType::Union(branches, _) => branches.iter().any(|(_, it)| it.is_nullable()),
+            DataType::Union(branches, _) => branches.iter().any(|(_, branch)| branch.is_nullable()),
             _ => optional.is_some(),
         };
         Ok(Field::new(name, data_type, nullable).with_metadata(metadata))
     }
 
     fn data_type(&mut self, id: TypeId, depth: usize) -> Result<DataType> {
-        let it = &self.schema[id];
-        if let Some(logical) = it.logical {
+        let avro_type = &self.schema[id];
+        if let Some(logical) = avro_type.logical {
             return Ok(logical.data_type());
         }
         let views = self.mapping.views;
@@ -113,27 +119,28 @@ impl Mapper<'_> {
         } else {
             DataType::Utf8
         };
-        let id_of =
-            |key| Metadata::from_iter(field_id(&it.attributes, key).map(|id| (FIELD_ID_KEY, id)));
-        Ok(match &it.kind {
-            Kind::Null => DataType::Null,
-            Kind::Boolean => DataType::Boolean,
-            Kind::Int => DataType::Int32,
-            Kind::Long => DataType::Int64,
-            Kind::Float => DataType::Float32,
-            Kind::Double => DataType::Float64,
-            Kind::Bytes if views => DataType::BinaryView,
-            Kind::Bytes => DataType::Binary,
-            Kind::String => string,
-            Kind::Fixed(size) => DataType::FixedSizeBinary(*size as i32),
-            Kind::Enum(_) => {
+        let id_of = |key| {
+            Metadata::from_iter(field_id(&avro_type.attributes, key).map(|id| (FIELD_ID_KEY, id)))
+        };
+        Ok(match &avro_type.kind {
+            TypeKind::Null => DataType::Null,
+            TypeKind::Boolean => DataType::Boolean,
+            TypeKind::Int => DataType::Int32,
+            TypeKind::Long => DataType::Int64,
+            TypeKind::Float => DataType::Float32,
+            TypeKind::Double => DataType::Float64,
+            TypeKind::Bytes if views => DataType::BinaryView,
+            TypeKind::Bytes => DataType::Binary,
+            TypeKind::String => string,
+            TypeKind::Fixed(size) => DataType::FixedSizeBinary(*size as i32),
+            TypeKind::Enum(_) => {
                 DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8))
             }
-            Kind::Array(items) => DataType::List(
+            TypeKind::Array(items) => DataType::List(
                 self.field("item", *items, id_of("element-id"), depth + 1)?
                     .into(),
             ),
-            Kind::Map(values) => {
+            TypeKind::Map(values) => {
                 let key = Field::new(Field::MAP_KEY_FIELD_DEFAULT_NAME, string, false)
                     .with_metadata(id_of("key-id"));
                 let value = self.field(
@@ -149,7 +156,7 @@ impl Mapper<'_> {
                 );
                 DataType::Map(Arc::new(entries), false)
             }
-            Kind::Record(record) => {
+            TypeKind::Record(record) => {
                 if self.open.iter().filter(|open| **open == id).count()
                     >= self.mapping.recursion_depth
                 {
@@ -157,15 +164,15 @@ impl Mapper<'_> {
                 }
                 DataType::Struct(self.record(id, record, depth)?)
             }
-            Kind::Union(branches) if branches.is_empty() => DataType::Null,
-            Kind::Union(branches) if branches.len() > 128 => {
+            TypeKind::Union(branches) if branches.is_empty() => DataType::Null,
+            TypeKind::Union(branches) if branches.len() > 128 => {
                 return Err(error!(
                     Unsupported,
                     "a union has {} branches, and Arrow allows 128",
                     branches.len()
                 ));
             }
-            Kind::Union(branches) => {
+            TypeKind::Union(branches) => {
                 let branches = branches.iter().zip(0..=i8::MAX).map(|(id, type_id)| {
                     let field = self.field(
                         &branch_name(&self.schema[*id]),
@@ -182,20 +189,22 @@ impl Mapper<'_> {
 }
 
 /// The name that arrow-avro gives a union's child.
-fn branch_name(it: &Type) -> String {
-    match (&it.name, it.logical) {
+fn branch_name(avro_type: &Type) -> String {
+    match (&avro_type.name, avro_type.logical) {
         (Some(name), _) => name.to_string(),
-        (None, Some(Logical::Timestamp(unit))) => branch_word(Logical::Timestamp(unit)) + "_utc",
-        (None, Some(Logical::LocalTimestamp(unit))) => {
-            branch_word(Logical::Timestamp(unit)) + "_local"
+        (None, Some(Logical::Timestamp(unit))) => {
+            snake_case_name(Logical::Timestamp(unit)) + "_utc"
         }
-        (None, Some(Logical::Elapsed(_))) => "duration".to_owned(),
-        (None, Some(logical)) => branch_word(logical),
-        (None, None) => it.kind.word().to_owned(),
+        (None, Some(Logical::LocalTimestamp(unit))) => {
+            snake_case_name(Logical::Timestamp(unit)) + "_local"
+        }
+        (None, Some(Logical::ArrowDuration(_))) => "duration".to_owned(),
+        (None, Some(logical)) => snake_case_name(logical),
+        (None, None) => avro_type.kind.type_name().to_owned(),
     }
 }
 
-fn branch_word(logical: Logical) -> String {
+fn snake_case_name(logical: Logical) -> String {
     logical.name().replace('-', "_")
 }
 
@@ -208,13 +217,14 @@ fn field_id(attributes: &Attributes, key: &str) -> Option<String> {
 }
 
 fn describe_field(attributes: &Attributes) -> Metadata {
-    let (mut metadata, mut others) = (Metadata::default(), Attributes::new());
+    let mut metadata = Metadata::default();
+    let mut others = Attributes::new();
     for (key, value) in attributes {
         match (key.as_str(), value, field_id(attributes, key)) {
             ("doc", Value::String(doc), _) => metadata.insert(keys::DOC, doc),
             ("default", _, _) => metadata.insert(keys::DEFAULT, value.to_string()),
             ("field-id", _, Some(id)) => metadata.insert(FIELD_ID_KEY, id),
-            (_, Value::String(text), _) if keys::is_free(key) => metadata.insert(key, text),
+            (_, Value::String(text), _) if keys::is_custom(key) => metadata.insert(key, text),
             _ => {
                 others.insert(key.clone(), value.clone());
                 continue;
@@ -227,18 +237,18 @@ fn describe_field(attributes: &Attributes) -> Metadata {
     metadata
 }
 
-fn describe_type(it: &Type, metadata: &mut Metadata) {
-    if let Some(name) = &it.name {
+fn describe_type(avro_type: &Type, metadata: &mut Metadata) {
+    if let Some(name) = &avro_type.name {
         metadata.insert(keys::NAME, &name.simple);
         if !name.namespace.is_empty() {
             metadata.insert(keys::NAMESPACE, &name.namespace);
         }
     }
-    match (&it.kind, it.logical) {
-        (Kind::Enum(symbols), _) => {
+    match (&avro_type.kind, avro_type.logical) {
+        (TypeKind::Enum(symbols), _) => {
             metadata.extend([(keys::SYMBOLS, json!(symbols.list).to_string())])
         }
-        (Kind::Fixed(size), Some(Logical::Decimal { .. })) => {
+        (TypeKind::Fixed(size), Some(Logical::Decimal { .. })) => {
             metadata.extend([(keys::SIZE, size.to_string())])
         }
         (_, Some(Logical::Uuid)) => {
@@ -249,13 +259,15 @@ fn describe_type(it: &Type, metadata: &mut Metadata) {
         }
         _ => {}
     }
-    let mut others = it.attributes.clone();
+    let mut others = avro_type.attributes.clone();
     others.retain(|key, _| !["element-id", "key-id", "value-id"].contains(&key.as_str()));
     for (key, value) in &others {
-        // arrow-avro shows each under its own key, as JSON but for the logical type.
+        // arrow-avro puts each attribute under its own key: the logical type as plain text, and the
+        // others as JSON.
         if let (keys::LOGICAL_TYPE, Value::String(name)) = (key.as_str(), value) {
             metadata.insert(key, name);
-        } else if keys::is_free(key) && !key.starts_with("ARROW:") && !metadata.contains_key(key) {
+        } else if keys::is_custom(key) && !key.starts_with("ARROW:") && !metadata.contains_key(key)
+        {
             metadata.insert(key, value.to_string());
         }
     }

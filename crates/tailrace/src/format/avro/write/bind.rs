@@ -1,4 +1,5 @@
-//! Pairs a batch's arrays with the types of an Avro schema.
+//! Matches a batch's arrays to the types of an Avro schema, and compiles the operations that encode
+//! a row.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,27 +13,28 @@ use arrow_array::{
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType, Field, Fields, SchemaRef};
 
+use super::interpreter::put_raw;
 use super::leaf::{hint, leaf};
-use super::machine::put_raw;
-use super::op::{Op, Source, Tag};
+use super::op::{BranchTag, EncodeOp, ValueSource};
 use crate::array::size::span;
+use crate::array::types::value_type;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::avro::schema::{
-    Kind, Record, Schema, TypeId, aliases, from_arrow, rewrite, type_name_of, values_of,
+    Record, Schema, TypeId, TypeKind, aliases, from_arrow, rewrite, type_name_of,
 };
 use crate::format::avro::{AvroSchema, AvroWriteOptions};
 use crate::settings::suggest;
 
-/// The Avro schema that batches are written with.
+/// Binds batches to the Avro schema that they are written with.
 pub(crate) struct Binder {
     pub(crate) schema: Arc<Schema>,
-    /// Whether it was made from the Arrow schema, so that fields and branches pair up by position.
+    /// Whether the schema was derived from Arrow's, so that fields and branches match by position.
     is_derived: bool,
     rewrite_names: bool,
 }
 
 impl Binder {
-    /// Fails if the types show that batches of `arrow` cannot be written.
+    /// Fails if the types alone show that batches of `arrow` cannot be written.
     pub(crate) fn new(arrow: &SchemaRef, options: &AvroWriteOptions) -> Result<Self> {
         let schema = match &options.schema {
             Some(given) => Arc::clone(&given.0),
@@ -54,10 +56,10 @@ impl Binder {
         Ok(binder)
     }
 
-    pub(crate) fn bind<'a>(&'a self, batch: &'a RecordBatch) -> Result<Vec<Op<'a>>> {
+    pub(crate) fn bind<'a>(&'a self, batch: &'a RecordBatch) -> Result<Vec<EncodeOp<'a>>> {
         let fields = batch.schema_ref().fields();
         match (&self.schema[self.schema.root].kind, &fields[..]) {
-            (Kind::Record(record), _) => self.record(fields, batch.columns(), record),
+            (TypeKind::Record(record), _) => self.record(fields, batch.columns(), record),
             (_, [only]) => Ok(vec![self.field(
                 only,
                 batch.column(0),
@@ -78,48 +80,48 @@ impl Binder {
         array: &'a dyn Array,
         id: TypeId,
         branch: Option<usize>,
-    ) -> Result<Op<'a>> {
+    ) -> Result<EncodeOp<'a>> {
         let op = self
             .value(field, array, id, branch)
-            .map_err(|it| it.in_column(field.name()))?;
-        Ok(Op {
+            .map_err(|cause| cause.in_column(field.name()))?;
+        Ok(EncodeOp {
             name: Some(field.name()),
             ..op
         })
     }
 
-    /// `branch` is the one to take if `id` is a union, where that is settled.
+    /// If `id` is a union and the branch is already known, `branch` is its index.
     fn value<'a>(
         &'a self,
         field: &'a Field,
         array: &'a dyn Array,
         id: TypeId,
         branch: Option<usize>,
-    ) -> Result<Op<'a>> {
+    ) -> Result<EncodeOp<'a>> {
         let (branches, null) = match &self.schema[id].kind {
-            Kind::Union(branches) => (
+            TypeKind::Union(branches) => (
                 Some(&branches[..]),
                 branches
                     .iter()
-                    .position(|it| self.schema[*it].is_null())
-                    .and_then(Tag::new),
+                    .position(|branch| self.schema[*branch].is_null())
+                    .and_then(BranchTag::new),
             ),
-            _ => (None, self.schema[id].is_null().then(Tag::default)),
+            _ => (None, self.schema[id].is_null().then(BranchTag::default)),
         };
-        let behind =
+        let bind_values =
             |values: &'a ArrayRef| self.value(field, values, id, branch).map(|op| vec![op]);
-        let untagged = |source| (Tag::default(), source);
+        let untagged = |source| (BranchTag::default(), source);
         let (tag, source) = match (array.data_type(), branches) {
-            (DataType::Null, _) => untagged(Source::Null),
+            (DataType::Null, _) => untagged(ValueSource::Null),
             (DataType::Dictionary(..), _) => downcast_dictionary_array! {
                 array => {
                     let keys = &array.keys().values()[..];
-                    untagged(Source::Indirect(Box::new(|row| (0, keys[row].as_usize())), behind(array.values())?))
+                    untagged(ValueSource::Indirect(Box::new(|row| (0, keys[row].as_usize())), bind_values(array.values())?))
                 },
                 _ => return Err(self.mismatch(array, id)),
             },
             (DataType::RunEndEncoded(..), _) => downcast_run_array! {
-                array => untagged(Source::Indirect(Box::new(|row| (0, array.get_physical_index(row))), behind(array.values())?)),
+                array => untagged(ValueSource::Indirect(Box::new(|row| (0, array.get_physical_index(row))), bind_values(array.values())?)),
                 _ => return Err(self.mismatch(array, id)),
             },
             (DataType::Union(..), _) => {
@@ -128,16 +130,16 @@ impl Binder {
             (_, Some(branches)) => {
                 let (index, source) = self.choose(field, array, id, branches, branch)?;
                 (
-                    Tag::new(index)
+                    BranchTag::new(index)
                         .ok_or_else(|| error!(Unsupported, "a union has over 8192 branches"))?,
                     source,
                 )
             }
             (_, None) => untagged(self.single(array, id)?),
         };
-        Ok(Op {
+        Ok(EncodeOp {
             source,
-            nulls: array.nulls().filter(|it| it.null_count() > 0),
+            nulls: array.nulls().filter(|nulls| nulls.null_count() > 0),
             tag,
             null,
             had_long: false.into(),
@@ -160,49 +162,50 @@ impl Binder {
         array: &'a dyn Array,
         id: TypeId,
         branches: &[TypeId],
-    ) -> Result<Source<'a>> {
+    ) -> Result<ValueSource<'a>> {
         let array = array.as_union();
         let mut derived = (0..branches.len())
-            .filter(|it| self.is_derived && !self.schema[branches[*it]].is_null());
-        let (mut ops, mut places) = (Vec::new(), [0u8; 128]);
+            .filter(|index| self.is_derived && !self.schema[branches[*index]].is_null());
+        let mut ops = Vec::new();
+        let mut op_of_type_id = [0u8; 128];
         for (type_id, field) in array.fields().iter() {
-            let branch = if values_of(field.data_type()).is_null() {
+            let branch = if value_type(field.data_type()).is_null() {
                 None
             } else {
                 derived.next()
             };
-            places[type_id as usize] = ops.len() as u8;
+            op_of_type_id[type_id as usize] = ops.len() as u8;
             ops.push(self.field(field, array.child(type_id), id, branch)?);
         }
         let locate = move |row| {
             (
-                places[array.type_id(row) as usize].into(),
+                op_of_type_id[array.type_id(row) as usize].into(),
                 array.value_offset(row),
             )
         };
-        Ok(Source::Indirect(Box::new(locate), ops))
+        Ok(ValueSource::Indirect(Box::new(locate), ops))
     }
 
-    /// The branch of a union that suits `array` best.
+    /// Chooses the branch of a union that fits `array` best.
     fn choose<'a>(
         &'a self,
         field: &Field,
         array: &'a dyn Array,
         id: TypeId,
         branches: &[TypeId],
-        settled: Option<usize>,
-    ) -> Result<(usize, Source<'a>)> {
+        known: Option<usize>,
+    ) -> Result<(usize, ValueSource<'a>)> {
         let by_name = || {
             let name = type_name_of(field.metadata())
-                .map_or_else(|| field.name().clone(), |it| it.to_string());
-            branches.iter().position(|it| {
-                self.schema[*it]
+                .map_or_else(|| field.name().clone(), |name| name.to_string());
+            branches.iter().position(|branch| {
+                self.schema[*branch]
                     .name
                     .as_ref()
-                    .is_some_and(|it| it.to_string() == name)
+                    .is_some_and(|candidate| candidate.to_string() == name)
             })
         };
-        if let Some(index) = settled
+        if let Some(index) = known
             .or(self.schema.optional(id).map(|(index, _)| index))
             .or_else(by_name)
         {
@@ -218,15 +221,15 @@ impl Binder {
             let kind = &branch.kind;
             let is_temporal = branch
                 .logical
-                .is_some_and(|it| it.data_type().is_temporal());
+                .is_some_and(|logical| logical.data_type().is_temporal());
             let changes_meaning = from.is_temporal() != is_temporal;
             let changes_kind = match kind {
-                Kind::Float | Kind::Double => !from.is_floating(),
-                Kind::Bytes | Kind::Fixed(_) => from.is_string() || from.is_integer(),
+                TypeKind::Float | TypeKind::Double => !from.is_floating(),
+                TypeKind::Bytes | TypeKind::Fixed(_) => from.is_string() || from.is_integer(),
                 _ => false,
             };
-            let is_converted = matches!(source, Source::Converted(_));
-            let is_narrow = matches!(kind, Kind::Int | Kind::Float);
+            let is_converted = matches!(source, ValueSource::Converted(_));
+            let is_narrow = matches!(kind, TypeKind::Int | TypeKind::Float);
             (
                 changes_meaning,
                 changes_kind,
@@ -237,29 +240,29 @@ impl Binder {
         best.ok_or_else(|| self.mismatch(array, id))
     }
 
-    /// An array that holds its own values, as a type that is not a union.
-    fn single<'a>(&'a self, array: &'a dyn Array, id: TypeId) -> Result<Source<'a>> {
+    /// Binds an array without dictionary or run-end encoding to a type that is not a union.
+    fn single<'a>(&'a self, array: &'a dyn Array, id: TypeId) -> Result<ValueSource<'a>> {
         let spans = |span: Box<dyn Fn(usize) -> Range<usize> + 'a>,
                      item: &'a Field,
                      values: &'a ArrayRef,
                      id| {
-            Ok(Source::Spans(
+            Ok(ValueSource::Spans(
                 span,
                 vec![self.field(item, values, id, None)?],
             ))
         };
         match (array.data_type(), &self.schema[id].kind) {
-            (DataType::Struct(fields), Kind::Record(record)) => self
+            (DataType::Struct(fields), TypeKind::Record(record)) => self
                 .record(fields, array.as_struct().columns(), record)
-                .map(Source::Record),
-            (DataType::List(item), Kind::Array(items)) => {
+                .map(ValueSource::Record),
+            (DataType::List(item), TypeKind::Array(items)) => {
                 let list = array.as_list::<i32>();
-                Ok(Source::List(
+                Ok(ValueSource::List(
                     list.value_offsets(),
                     vec![self.field(item, list.values(), *items, None)?],
                 ))
             }
-            (DataType::LargeList(item), Kind::Array(items)) => {
+            (DataType::LargeList(item), TypeKind::Array(items)) => {
                 let list = array.as_list::<i64>();
                 spans(
                     Box::new(|row| span(list.offsets(), &(row..row + 1))),
@@ -268,25 +271,25 @@ impl Binder {
                     *items,
                 )
             }
-            (DataType::ListView(item), Kind::Array(items)) => {
+            (DataType::ListView(item), TypeKind::Array(items)) => {
                 let list = array.as_list_view::<i32>();
                 spans(
-                    Box::new(|row| viewed(list, row)),
+                    Box::new(|row| list_view_items(list, row)),
                     item,
                     list.values(),
                     *items,
                 )
             }
-            (DataType::LargeListView(item), Kind::Array(items)) => {
+            (DataType::LargeListView(item), TypeKind::Array(items)) => {
                 let list = array.as_list_view::<i64>();
                 spans(
-                    Box::new(|row| viewed(list, row)),
+                    Box::new(|row| list_view_items(list, row)),
                     item,
                     list.values(),
                     *items,
                 )
             }
-            (DataType::FixedSizeList(item, size), Kind::Array(items)) => {
+            (DataType::FixedSizeList(item, size), TypeKind::Array(items)) => {
                 let size = *size as usize;
                 spans(
                     Box::new(move |row| row * size..(row + 1) * size),
@@ -295,19 +298,20 @@ impl Binder {
                     *items,
                 )
             }
-            (DataType::Map(entries, _), Kind::Array(items)) => {
+            (DataType::Map(entries, _), TypeKind::Array(items)) => {
                 let map = array.as_map();
-                Ok(Source::List(
+                Ok(ValueSource::List(
                     map.value_offsets(),
                     vec![self.field(entries, map.entries(), *items, None)?],
                 ))
             }
-            (DataType::Map(..), Kind::Map(values))
-                if values_of(array.as_map().key_type()).is_string() =>
+            (DataType::Map(..), TypeKind::Map(values))
+                if value_type(array.as_map().key_type()).is_string() =>
             {
-                let (map, pair) = (array.as_map(), array.as_map().entries().fields());
+                let map = array.as_map();
+                let pair = array.as_map().entries().fields();
                 let key = self.field(&pair[0], map.keys(), Schema::MAP_KEY, None)?;
-                Ok(Source::List(
+                Ok(ValueSource::List(
                     map.value_offsets(),
                     vec![key, self.field(&pair[1], map.values(), *values, None)?],
                 ))
@@ -321,12 +325,12 @@ impl Binder {
         fields: &'a Fields,
         arrays: &'a [ArrayRef],
         record: &'a Record,
-    ) -> Result<Vec<Op<'a>>> {
+    ) -> Result<Vec<EncodeOp<'a>>> {
         let same_names = || {
             fields
                 .iter()
-                .map(|it| it.name())
-                .eq(record.fields.iter().map(|it| &it.name))
+                .map(|field| field.name())
+                .eq(record.fields.iter().map(|field| &field.name))
         };
         if self.is_derived || same_names() {
             let mut ops = Vec::with_capacity(fields.len());
@@ -349,13 +353,13 @@ impl Binder {
             let default = self
                 .schema
                 .default_of(to)
-                .and_then(|it| it.ok_or_else(missing));
-            let default = default.map_err(|it| it.in_column(&to.name))?;
-            let source = Source::Converted(Box::new(move |_, out| put_raw(&default, out)));
-            Ok(Op {
+                .and_then(|default| default.ok_or_else(missing));
+            let default = default.map_err(|cause| cause.in_column(&to.name))?;
+            let source = ValueSource::Converted(Box::new(move |_, out| put_raw(&default, out)));
+            Ok(EncodeOp {
                 source,
                 nulls: None,
-                tag: Tag::default(),
+                tag: BranchTag::default(),
                 null: None,
                 had_long: false.into(),
                 name: None,
@@ -364,11 +368,12 @@ impl Binder {
         ops.collect()
     }
 
-    /// For each field of `record`, the column of its name or of one of its aliases.
+    /// For each field of `record`, finds the column with its name or one of its aliases (Avro
+    /// specification, "Aliases").
     fn columns_by_field(&self, fields: &Fields, record: &Record) -> Result<Vec<Option<usize>>> {
         let by_alias = record.fields.iter().enumerate();
         let by_alias: HashMap<_, _> = by_alias
-            .flat_map(|(at, it)| aliases(&it.attributes).map(move |it| (it, at)))
+            .flat_map(|(at, field)| aliases(&field.attributes).map(move |alias| (alias, at)))
             .collect();
         let mut columns = vec![None; record.fields.len()];
         for (column, field) in fields.iter().enumerate() {
@@ -389,7 +394,7 @@ impl Binder {
                     "two columns match the Avro field `{}`", record.fields[*position].name
                 ),
                 None => {
-                    let hint = suggest(name, record.fields.iter().map(|it| it.name.as_str()));
+                    let hint = suggest(name, record.fields.iter().map(|field| field.name.as_str()));
                     error!(Schema, "the Avro schema has no field for this column{hint}")
                 }
             };
@@ -399,7 +404,7 @@ impl Binder {
     }
 }
 
-fn viewed<O: OffsetSizeTrait>(list: &GenericListViewArray<O>, row: usize) -> Range<usize> {
+fn list_view_items<O: OffsetSizeTrait>(list: &GenericListViewArray<O>, row: usize) -> Range<usize> {
     let start = list.offsets()[row].as_usize();
     start..start + list.sizes()[row].as_usize()
 }

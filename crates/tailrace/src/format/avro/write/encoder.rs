@@ -1,4 +1,4 @@
-//! The encoders of container files.
+//! Writes container files (Avro specification, "Object Container Files").
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,8 +8,8 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
 use super::bind::Binder;
-use super::cut::Cutter;
-use super::machine::Records;
+use super::group_size::GroupSizer;
+use super::interpreter::RecordBuffer;
 use crate::codec::encoder::{Cut, Encoder, FileEncoder, FileEncoders, Group, GroupEncoder};
 use crate::codec::request::EncodeRequest;
 use crate::codec::spool::Spool;
@@ -19,51 +19,56 @@ use crate::error::{Result, error};
 use crate::format::avro::AvroWriteOptions;
 use crate::format::avro::binary::{put_bytes, put_long};
 use crate::format::avro::container::{
-    BlockCodec, CODEC_KEY, MAGIC, MARKER_BYTES, Marker, SCHEMA_KEY,
+    BlockCodec, CODEC_KEY, MAGIC, MARKER_BYTES, SCHEMA_KEY, SyncMarker,
 };
 use crate::format::avro::schema::is_reserved;
 use crate::info::ColumnInfo;
 use crate::kernel::varint;
 
 pub(crate) fn encoder(schema: &SchemaRef, options: &EncodeRequest) -> Result<Box<dyn Encoder>> {
-    let own = options.by_format.get::<AvroWriteOptions>();
+    let avro_options = options.by_format.get::<AvroWriteOptions>();
     let compression = options.compression.unwrap_or(Codec::Snappy.into());
     let codec = BlockCodec::new(compression.codec())?;
     codec.available()?;
-    let marker = own
+    let marker = avro_options
         .sync_marker
         .unwrap_or_else(|| fastrand::u128(..).to_le_bytes());
-    let binder = Binder::new(schema, &own)?;
-    let plan = Plan {
+    let binder = Binder::new(schema, &avro_options)?;
+    let settings = BlockSettings {
         binder,
         codec,
         level: compression.level(),
         marker,
-        block_bytes: own.block_size,
+        block_bytes: avro_options.block_size,
     };
-    // A group ends in a short block, and costs a little for each column, so it holds many of both.
+    // Each group ends in a short block and has a fixed cost per column, so it is made large in
+    // proportion to both.
     let for_columns = (schema.fields().len() << 12).clamp(2 << 20, 16 << 20);
     let group_bytes = for_columns
-        .max(own.block_size.saturating_mul(8))
+        .max(avro_options.block_size.saturating_mul(8))
         .min(options.max_group_bytes);
-    let header = header(&plan, schema, &own)?;
+    let header = header(&settings, schema, &avro_options)?;
     Ok(Box::new(ContainerEncoder {
-        plan: Arc::new(plan),
+        settings: Arc::new(settings),
         header,
-        cutter: Cutter::new(group_bytes),
+        sizer: GroupSizer::new(group_bytes),
     }))
 }
 
 /// What the groups of one writer share.
-struct Plan {
+struct BlockSettings {
     binder: Binder,
     codec: BlockCodec,
     level: Option<i32>,
-    marker: Marker,
+    marker: SyncMarker,
     block_bytes: usize,
 }
 
-fn header(plan: &Plan, schema: &SchemaRef, options: &AvroWriteOptions) -> Result<Bytes> {
+fn header(
+    settings: &BlockSettings,
+    schema: &SchemaRef,
+    options: &AvroWriteOptions,
+) -> Result<Bytes> {
     if let Some((key, _)) = options.metadata.iter().find(|(key, _)| is_reserved(key)) {
         return Err(error!(
             Usage,
@@ -81,8 +86,8 @@ fn header(plan: &Plan, schema: &SchemaRef, options: &AvroWriteOptions) -> Result
             .map(|(key, value)| (key.as_str(), &value[..])),
     );
     entries.extend([
-        (SCHEMA_KEY, plan.binder.schema.text.as_bytes()),
-        (CODEC_KEY, plan.codec.name.as_bytes()),
+        (SCHEMA_KEY, settings.binder.schema.text.as_bytes()),
+        (CODEC_KEY, settings.codec.name.as_bytes()),
     ]);
     let mut header = MAGIC.to_vec();
     put_long(entries.len() as i64, &mut header);
@@ -91,23 +96,23 @@ fn header(plan: &Plan, schema: &SchemaRef, options: &AvroWriteOptions) -> Result
         put_bytes(value, &mut header);
     }
     header.push(0);
-    header.extend(plan.marker);
+    header.extend(settings.marker);
     Ok(header.into())
 }
 
 struct ContainerEncoder {
-    plan: Arc<Plan>,
+    settings: Arc<BlockSettings>,
     header: Bytes,
-    cutter: Cutter,
+    sizer: GroupSizer,
 }
 
 impl Encoder for ContainerEncoder {
     fn open_group(&mut self) -> Box<dyn GroupEncoder> {
-        self.cutter.open_group();
-        let plan = Arc::clone(&self.plan);
+        self.sizer.open_group();
+        let settings = Arc::clone(&self.settings);
         Box::new(BlockEncoder {
-            plan,
-            records: Records::default(),
+            settings,
+            records: RecordBuffer::default(),
             rows: 0,
             scratch: Vec::new(),
             blocks: Spool::default(),
@@ -115,13 +120,13 @@ impl Encoder for ContainerEncoder {
     }
 
     fn cut(&mut self, batch: &RecordBatch) -> Cut {
-        self.cutter.cut(batch)
+        self.sizer.cut(batch)
     }
 
     fn files(&self) -> FileEncoders {
         let header = self.header.clone();
         Box::new(move || {
-            Box::new(Container {
+            Box::new(ContainerWriter {
                 header: header.clone(),
             })
         })
@@ -134,9 +139,9 @@ impl Encoder for ContainerEncoder {
 
 /// Encodes a run of blocks.
 struct BlockEncoder {
-    plan: Arc<Plan>,
-    /// The open block, and how many rows it has.
-    records: Records,
+    settings: Arc<BlockSettings>,
+    /// The records of the open block.
+    records: RecordBuffer,
     rows: usize,
     scratch: Vec<u8>,
     blocks: Spool,
@@ -144,14 +149,16 @@ struct BlockEncoder {
 
 impl BlockEncoder {
     fn end_block(&mut self) -> Result<()> {
-        let stored =
-            self.plan
-                .codec
-                .compress(self.plan.level, self.records.bytes(), &mut self.scratch)?;
+        let stored = self.settings.codec.compress(
+            self.settings.level,
+            self.records.bytes(),
+            &mut self.scratch,
+        )?;
+        // A block is its record count, its size, its data and the sync marker.
         let mut block = Vec::with_capacity(2 * varint::LONGEST + stored.len() + MARKER_BYTES);
         put_long(self.rows as i64, &mut block);
         put_bytes(stored, &mut block);
-        block.extend(self.plan.marker);
+        block.extend(self.settings.marker);
         self.blocks.push(block);
         self.records.clear();
         self.rows = 0;
@@ -161,17 +168,17 @@ impl BlockEncoder {
 
 impl GroupEncoder for BlockEncoder {
     fn encode(&mut self, batches: &[RecordBatch], _: &dyn Workers) -> Result<()> {
-        let plan = Arc::clone(&self.plan);
+        let settings = Arc::clone(&self.settings);
         for batch in batches {
-            let ops = plan.binder.bind(batch)?;
+            let ops = settings.binder.bind(batch)?;
             let mut row = 0;
             while row < batch.num_rows() {
-                let next = self
-                    .records
-                    .append(&ops, row..batch.num_rows(), plan.block_bytes)?;
+                let next =
+                    self.records
+                        .append(&ops, row..batch.num_rows(), settings.block_bytes)?;
                 self.rows += next - row;
                 row = next;
-                if self.records.bytes().len() >= plan.block_bytes {
+                if self.records.bytes().len() >= settings.block_bytes {
                     self.end_block()?;
                 }
             }
@@ -199,11 +206,11 @@ impl GroupEncoder for BlockEncoder {
     }
 }
 
-struct Container {
+struct ContainerWriter {
     header: Bytes,
 }
 
-impl FileEncoder for Container {
+impl FileEncoder for ContainerWriter {
     fn start(&mut self, out: &mut Spool) -> Result<()> {
         out.push(self.header.clone());
         Ok(())
@@ -223,7 +230,7 @@ impl FileEncoder for Container {
     }
 
     fn torn_ending(&self) -> Bytes {
-        // One record in one byte, and then neither that byte nor a marker.
+        // A block that declares one record in one byte, and ends before that byte.
         Bytes::from_static(&[2, 2])
     }
 }

@@ -1,4 +1,4 @@
-//! Writes arrays without children as Avro types, converting where no value changes.
+//! Encodes arrays without children as Avro types. A conversion that would change a value fails.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
@@ -6,38 +6,44 @@ use arrow_array::{Array, downcast_integer_array, downcast_primitive_array};
 use arrow_buffer::i256;
 use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 
-use super::machine::{put, put_bytes, put_long, put_raw};
-use super::op::{Convert, Source, Stop};
+use super::interpreter::{put, put_bytes, put_long, put_raw};
+use super::op::{Convert, EncodeStop, ValueSource};
 use crate::error::error;
-use crate::format::avro::binary::{extend_sign, parse_uuid, print_uuid, trim_sign};
-use crate::format::avro::schema::{Kind, Logical, Type};
+use crate::format::avro::binary::{extend_sign, max_unscaled, parse_uuid, print_uuid, trim_sign};
+use crate::format::avro::schema::{Logical, Type, TypeKind};
 
-/// How to write `array` as `to`, if that can be done.
-pub(super) fn leaf<'a>(array: &'a dyn Array, to: &'a Type) -> Option<Source<'a>> {
+/// How to encode `array` as the type `to`, or `None` if the types are incompatible.
+pub(super) fn leaf<'a>(array: &'a dyn Array, to: &'a Type) -> Option<ValueSource<'a>> {
     match (array.data_type(), &to.kind, to.logical) {
-        (DataType::Boolean, Kind::Boolean, _) => Some(Source::Boolean(array.as_boolean().values())),
+        (DataType::Boolean, TypeKind::Boolean, _) => {
+            Some(ValueSource::Boolean(array.as_boolean().values()))
+        }
         (from, _, Some(Logical::Decimal { precision, scale })) if from.is_numeric() => {
             decimal(array, to, precision, scale)
         }
-        (DataType::Interval(unit), _, Some(Logical::Interval)) => Some(interval(array, *unit, to)),
-        (_, Kind::Int | Kind::Long, _) => integer(array, to),
-        (_, Kind::Float | Kind::Double, _) => float(array, to),
-        (_, Kind::Bytes | Kind::String | Kind::Fixed(_) | Kind::Enum(_), _) => bytes(array, to),
+        (DataType::Interval(unit), _, Some(Logical::Duration)) => Some(interval(array, *unit, to)),
+        (_, TypeKind::Int | TypeKind::Long, _) => integer(array, to),
+        (_, TypeKind::Float | TypeKind::Double, _) => float(array, to),
+        (_, TypeKind::Bytes | TypeKind::String | TypeKind::Fixed(_) | TypeKind::Enum(_), _) => {
+            bytes(array, to)
+        }
         _ => None,
     }
 }
 
 type Getter<'a, T> = Box<dyn Fn(usize) -> T + 'a>;
 
-fn converted<'a>(convert: impl Fn(usize, &mut [u8]) -> Result<usize, Stop> + 'a) -> Source<'a> {
-    Source::Converted(Box::new(convert))
+fn converted<'a>(
+    convert: impl Fn(usize, &mut [u8]) -> Result<usize, EncodeStop> + 'a,
+) -> ValueSource<'a> {
+    ValueSource::Converted(Box::new(convert))
 }
 
 /// The error for a value that `to` cannot hold.
 #[cold]
-fn unfit(array: &dyn Array, row: usize, to: &Type) -> Stop {
+fn inexact(array: &dyn Array, row: usize, to: &Type) -> EncodeStop {
     let value = match array.data_type() {
-        // At the ends of the calendar, any other offset makes the formatter panic.
+        // Near the ends of the calendar, the formatter panics on any offset but UTC.
         DataType::Timestamp(unit, Some(_)) => {
             let in_utc = DataType::Timestamp(*unit, Some("+00:00".into()));
             arrow_cast::cast(&array.slice(row, 1), &in_utc)
@@ -47,8 +53,11 @@ fn unfit(array: &dyn Array, row: usize, to: &Type) -> Stop {
     let shown = value
         .and_then(|value| arrow_cast::display::array_value_to_string(&value, 0))
         .ok()
-        .filter(|it| it.len() < 100);
-    let shown = shown.map_or_else(|| "a value".to_owned(), |it| format!("the value `{it}`"));
+        .filter(|text| text.len() < 100);
+    let shown = shown.map_or_else(
+        || "a value".to_owned(),
+        |text| format!("the value `{text}`"),
+    );
     error!(
         Value,
         "{shown} of type {} has no exact form as Avro's {to}",
@@ -57,7 +66,7 @@ fn unfit(array: &dyn Array, row: usize, to: &Type) -> Stop {
     .into()
 }
 
-/// The values of a primitive array, as numbers of their width.
+/// The values of a primitive array, as any native type of their width.
 fn natives<T: arrow_buffer::ArrowNativeType>(array: &dyn Array) -> Option<&[T]> {
     let buffer = downcast_primitive_array!(array => array.values().inner(), _ => return None);
     Some(buffer.typed_data())
@@ -78,9 +87,9 @@ fn integers(array: &dyn Array) -> Option<Getter<'_, i128>> {
     }
 }
 
-/// What a temporal type counts from, and the nanoseconds in its unit.
+/// The origin of a temporal type, with the length of its unit in nanoseconds.
 #[derive(Clone, Copy, PartialEq)]
-enum Clock {
+enum TimeBase {
     /// The start of 1970 in UTC, so that values are instants.
     Epoch(i128),
     /// The start of 1970 on a wall clock in no known zone.
@@ -89,7 +98,7 @@ enum Clock {
     Elapsed(i128),
 }
 
-impl Clock {
+impl TimeBase {
     fn of_avro(avro: &Type) -> Option<Self> {
         Self::of(&avro.logical?.data_type())
     }
@@ -113,60 +122,60 @@ impl Clock {
     }
 }
 
-/// What to add to the error for an `array` that [`leaf`] cannot write as `to`.
+/// A hint for the error when [`leaf`] cannot encode `array` as `to`.
 pub(super) fn hint(array: &dyn Array, to: &Type) -> &'static str {
-    match (Clock::of(array.data_type()), Clock::of_avro(to)) {
-        (Some(Clock::Epoch(_)), Some(Clock::LocalEpoch(_))) => {
+    match (TimeBase::of(array.data_type()), TimeBase::of_avro(to)) {
+        (Some(TimeBase::Epoch(_)), Some(TimeBase::LocalEpoch(_))) => {
             ", which has no time zone; use `timestamp-*`, or convert the column to local time"
         }
-        (Some(Clock::LocalEpoch(_)), Some(Clock::Epoch(_))) => {
+        (Some(TimeBase::LocalEpoch(_)), Some(TimeBase::Epoch(_))) => {
             ", which is in UTC; use `local-timestamp-*`, or give the column a time zone"
         }
         _ => "",
     }
 }
 
-fn integer<'a>(array: &'a dyn Array, to: &'a Type) -> Option<Source<'a>> {
-    let clock = Clock::of(array.data_type());
-    let (from_unit, to_unit) = match (clock, Clock::of_avro(to)) {
+fn integer<'a>(array: &'a dyn Array, to: &'a Type) -> Option<ValueSource<'a>> {
+    let time_base = TimeBase::of(array.data_type());
+    let (from_unit, to_unit) = match (time_base, TimeBase::of_avro(to)) {
         (None, _) if !array.data_type().is_integer() => return None,
         (None, _) | (_, None) => (1, 1),
-        (Some(Clock::Epoch(from)), Some(Clock::Epoch(to)))
-        | (Some(Clock::LocalEpoch(from)), Some(Clock::LocalEpoch(to)))
-        | (Some(Clock::Midnight(from)), Some(Clock::Midnight(to)))
-        | (Some(Clock::Elapsed(from)), Some(Clock::Elapsed(to))) => (from, to),
+        (Some(TimeBase::Epoch(from)), Some(TimeBase::Epoch(to)))
+        | (Some(TimeBase::LocalEpoch(from)), Some(TimeBase::LocalEpoch(to)))
+        | (Some(TimeBase::Midnight(from)), Some(TimeBase::Midnight(to)))
+        | (Some(TimeBase::Elapsed(from)), Some(TimeBase::Elapsed(to))) => (from, to),
         _ => return None,
     };
-    let is_long = matches!(to.kind, Kind::Long);
+    let is_long = matches!(to.kind, TypeKind::Long);
     if from_unit == to_unit && !array.data_type().is_unsigned_integer() {
         match array.data_type().primitive_width() {
-            Some(4) => return natives(array).map(Source::Int),
-            Some(8) if is_long => return natives(array).map(Source::Long),
+            Some(4) => return natives(array).map(ValueSource::Int),
+            Some(8) if is_long => return natives(array).map(ValueSource::Long),
             _ => {}
         }
     }
-    let (get, times, over) = (
-        integers(array)?,
-        (from_unit / to_unit).max(1),
-        (to_unit / from_unit).max(1) as i64,
-    );
+    let get = integers(array)?;
+    let multiplier = (from_unit / to_unit).max(1);
+    let divisor = (to_unit / from_unit).max(1) as i64;
     Some(converted(move |row, out| {
-        let value = i64::try_from(get(row) * times).ok();
-        let value = if over == 1 {
+        let value = i64::try_from(get(row) * multiplier).ok();
+        let value = if divisor == 1 {
             value
         } else {
-            value.filter(|it| it % over == 0).map(|it| it / over)
+            value
+                .filter(|value| value % divisor == 0)
+                .map(|value| value / divisor)
         };
-        let value = value.filter(|it| is_long || i32::try_from(*it).is_ok());
-        Ok(put_long(value.ok_or_else(|| unfit(array, row, to))?, out))
+        let value = value.filter(|value| is_long || i32::try_from(*value).is_ok());
+        Ok(put_long(value.ok_or_else(|| inexact(array, row, to))?, out))
     }))
 }
 
-fn float<'a>(array: &'a dyn Array, to: &'a Type) -> Option<Source<'a>> {
-    let is_double = matches!(to.kind, Kind::Double);
+fn float<'a>(array: &'a dyn Array, to: &'a Type) -> Option<ValueSource<'a>> {
+    let is_double = matches!(to.kind, TypeKind::Double);
     let get: Getter<'a, Option<f64>> = match array.data_type() {
-        DataType::Float32 if !is_double => return natives(array).map(Source::Float),
-        DataType::Float64 if is_double => return natives(array).map(Source::Double),
+        DataType::Float32 if !is_double => return natives(array).map(ValueSource::Float),
+        DataType::Float64 if is_double => return natives(array).map(ValueSource::Double),
         DataType::Float16 => {
             Box::new(|row| Some(array.as_primitive::<Float16Type>().value(row).into()))
         }
@@ -176,7 +185,7 @@ fn float<'a>(array: &'a dyn Array, to: &'a Type) -> Option<Source<'a>> {
         DataType::Float64 => Box::new(|row| Some(array.as_primitive::<Float64Type>().value(row))),
         other => {
             let get = integers(array).filter(|_| other.is_integer())?;
-            Box::new(move |row| Some(get(row) as f64).filter(|it| *it as i128 == get(row)))
+            Box::new(move |row| Some(get(row) as f64).filter(|value| *value as i128 == get(row)))
         }
     };
     Some(converted(move |row, out| match get(row) {
@@ -184,11 +193,17 @@ fn float<'a>(array: &'a dyn Array, to: &'a Type) -> Option<Source<'a>> {
         Some(value) if f64::from(value as f32) == value || value.is_nan() => {
             Ok(put((value as f32).to_le_bytes(), out))
         }
-        _ => Err(unfit(array, row, to)),
+        _ => Err(inexact(array, row, to)),
     }))
 }
 
-fn decimal<'a>(array: &'a dyn Array, to: &'a Type, precision: u8, scale: u8) -> Option<Source<'a>> {
+/// A decimal is its unscaled value in big-endian two's complement (Avro specification, "Decimal").
+fn decimal<'a>(
+    array: &'a dyn Array,
+    to: &'a Type,
+    precision: u8,
+    scale: u8,
+) -> Option<ValueSource<'a>> {
     use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
     let shift = match array.data_type() {
         Decimal32(_, from) | Decimal64(_, from) | Decimal128(_, from) | Decimal256(_, from) => {
@@ -207,36 +222,37 @@ fn decimal<'a>(array: &'a dyn Array, to: &'a Type, precision: u8, scale: u8) -> 
             1.. => get(row).checked_mul(factor),
             _ => get(row)
                 .checked_div(factor)
-                .filter(|it| it.checked_mul(factor) == Some(get(row))),
+                .filter(|quotient| quotient.checked_mul(factor) == Some(get(row))),
         };
-        let value = value.filter(|it| Decimal256Type::is_valid_decimal_precision(*it, precision));
-        let bytes = value.ok_or_else(|| unfit(array, row, to))?.to_be_bytes();
-        let Kind::Fixed(size) = to.kind else {
+        let value =
+            value.filter(|value| Decimal256Type::is_valid_decimal_precision(*value, precision));
+        let bytes = value.ok_or_else(|| inexact(array, row, to))?.to_be_bytes();
+        let TypeKind::Fixed(size) = to.kind else {
             return put_bytes(trim_sign(&bytes), out);
         };
-        let out = out.get_mut(..size).ok_or(Stop::Full)?;
+        let out = out.get_mut(..size).ok_or(EncodeStop::Full)?;
         extend_sign(trim_sign(&bytes), out)
             .map(|()| size)
-            .ok_or_else(|| unfit(array, row, to))
+            .ok_or_else(|| inexact(array, row, to))
     });
     Some(
         match (array.as_primitive_opt::<Decimal128Type>(), &to.kind) {
-            (Some(array), Kind::Bytes) if shift == 0 => {
-                let most = 10u64
-                    .checked_pow(precision.into())
-                    .map_or(u64::MAX, |it| it - 1);
-                Source::Decimal {
+            (Some(array), TypeKind::Bytes) if shift == 0 => {
+                let max_value = max_unscaled(precision);
+                ValueSource::Decimal {
                     values: array.values(),
-                    most,
+                    max_value,
                     wide,
                 }
             }
-            _ => Source::Converted(wide),
+            _ => ValueSource::Converted(wide),
         },
     )
 }
 
-fn interval<'a>(array: &'a dyn Array, unit: IntervalUnit, to: &'a Type) -> Source<'a> {
+/// A `duration` is three little-endian unsigned 32-bit integers: months, days and milliseconds
+/// (Avro specification, "Duration").
+fn interval<'a>(array: &'a dyn Array, unit: IntervalUnit, to: &'a Type) -> ValueSource<'a> {
     converted(move |row, out| {
         let (months, days, nanos) = match unit {
             IntervalUnit::YearMonth => (
@@ -257,7 +273,7 @@ fn interval<'a>(array: &'a dyn Array, unit: IntervalUnit, to: &'a Type) -> Sourc
         for (index, part) in parts.into_iter().enumerate() {
             let part = u32::try_from(part).ok().filter(|_| nanos % 1_000_000 == 0);
             put(
-                part.ok_or_else(|| unfit(array, row, to))?.to_le_bytes(),
+                part.ok_or_else(|| inexact(array, row, to))?.to_le_bytes(),
                 &mut out[4 * index..],
             );
         }
@@ -265,12 +281,15 @@ fn interval<'a>(array: &'a dyn Array, unit: IntervalUnit, to: &'a Type) -> Sourc
     })
 }
 
-fn bytes<'a>(array: &'a dyn Array, to: &'a Type) -> Option<Source<'a>> {
+fn bytes<'a>(array: &'a dyn Array, to: &'a Type) -> Option<ValueSource<'a>> {
     macro_rules! both {
         ($array:expr, $source:ident, $first:ident, $second:ident) => {{
             let array = $array;
             let get: Getter<'a, &'a [u8]> = Box::new(|row| array.value(row).as_ref());
-            (Some(Source::$source(array.$first(), array.$second())), get)
+            (
+                Some(ValueSource::$source(array.$first(), array.$second())),
+                get,
+            )
         }};
     }
     let (direct, get) = match array.data_type() {
@@ -305,44 +324,47 @@ fn bytes<'a>(array: &'a dyn Array, to: &'a Type) -> Option<Source<'a>> {
     } else {
         None
     };
-    let unfit = move |row| unfit(array, row, to);
+    let inexact = move |row| inexact(array, row, to);
     Some(match (&to.kind, to.logical) {
-        (Kind::String, Some(Logical::Uuid)) if width == Some(16) => {
+        (TypeKind::String, Some(Logical::Uuid)) if width == Some(16) => {
             converted(move |row, out| put_bytes(&print_uuid(get(row)), out))
         }
         (kind, Some(Logical::Uuid)) if is_text => converted(move |row, out| {
-            let uuid = parse_uuid(get(row)).ok_or_else(|| unfit(row))?;
-            if matches!(kind, Kind::String) {
+            let uuid = parse_uuid(get(row)).ok_or_else(|| inexact(row))?;
+            if matches!(kind, TypeKind::String) {
                 put_bytes(get(row), out)
             } else {
                 Ok(put(uuid, out))
             }
         }),
         (_, Some(_)) if is_text => return None,
-        (Kind::String, _) if is_text => direct?,
-        (Kind::Bytes, _) => {
+        (TypeKind::String, _) if is_text => direct?,
+        (TypeKind::Bytes, _) => {
             direct.unwrap_or_else(|| converted(move |row, out| put_bytes(get(row), out)))
         }
-        (Kind::Fixed(size), _) if width.is_none_or(|width| width == *size) => {
+        (TypeKind::Fixed(size), _) if width.is_none_or(|width| width == *size) => {
             converted(move |row, out| {
                 put_raw(
                     Some(get(row))
-                        .filter(|it| it.len() == *size)
-                        .ok_or_else(|| unfit(row))?,
+                        .filter(|bytes| bytes.len() == *size)
+                        .ok_or_else(|| inexact(row))?,
                     out,
                 )
             })
         }
-        (Kind::Enum(symbols), _) if is_text => converted(move |row, out| {
-            // A dictionary that was read from Avro has each symbol in its own place.
+        (TypeKind::Enum(symbols), _) if is_text => converted(move |row, out| {
+            // In a dictionary that was read from Avro, each symbol is at its own index.
             let is_in_place = symbols
                 .list
                 .get(row)
-                .is_some_and(|it| it.as_bytes() == get(row));
+                .is_some_and(|symbol| symbol.as_bytes() == get(row));
             let position = if is_in_place {
                 row
             } else {
-                *symbols.positions.get(get(row)).ok_or_else(|| unfit(row))?
+                *symbols
+                    .positions
+                    .get(get(row))
+                    .ok_or_else(|| inexact(row))?
             };
             Ok(put_long(position as i64, out))
         }),

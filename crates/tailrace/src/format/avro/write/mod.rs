@@ -1,13 +1,13 @@
-//! Encoding. A [`Binder`] turns each batch into operations, which run once for each row.
+//! Writing. A [`Binder`] compiles each batch to operations, which then run once for each row.
 
 mod bind;
-mod cut;
 mod encoder;
+mod group_size;
+mod interpreter;
 mod leaf;
-mod machine;
 mod op;
 
 pub(super) use bind::Binder;
-pub(super) use cut::Cutter;
 pub(super) use encoder::encoder;
-pub(super) use machine::Records;
+pub(super) use group_size::GroupSizer;
+pub(super) use interpreter::RecordBuffer;

@@ -6,67 +6,66 @@ use std::ops::Range;
 use arrow_buffer::{Buffer, NullBuffer};
 
 use crate::error::Error;
+use crate::kernel::varint::{self, Portable, zigzag};
 
 /// Why a row was not written.
-pub(super) enum Stop {
-    /// The output is too small.
+pub(super) enum EncodeStop {
+    /// The output buffer must grow first.
     Full,
     Failed(Error),
 }
 
-impl From<Error> for Stop {
+impl From<Error> for EncodeStop {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-/// The bytes that an operation may write without looking whether they are there.
+/// The number of bytes that an operation may write after one bounds check.
 pub(super) const WINDOW: usize = 80;
 
-/// The encoded position of a branch in its union.
+/// The encoded branch index that precedes a union's value (Avro specification, "Unions").
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tag {
+pub(super) struct BranchTag {
     pub(super) bytes: [u8; 2],
     /// 0 if the type is not a union.
     pub(super) len: u8,
 }
 
-impl Tag {
+impl BranchTag {
+    /// `None` if the index takes more than two bytes.
     pub(super) fn new(branch: usize) -> Option<Self> {
-        match 2 * branch {
-            short @ ..0x80 => Some(Self {
-                bytes: [short as u8, 0],
-                len: 1,
-            }),
-            long @ ..0x4000 => Some(Self {
-                bytes: [long as u8 | 0x80, (long >> 7) as u8],
-                len: 2,
-            }),
-            _ => None,
-        }
+        let mut bytes = [0; varint::LONGEST];
+        let len = varint::write(Portable, zigzag(branch as i64), &mut bytes);
+        (len <= 2).then(|| Self {
+            bytes: [bytes[0], bytes[1]],
+            len: len as u8,
+        })
     }
 }
 
-/// Writes one array's values as one Avro type.
-pub(crate) struct Op<'a> {
-    pub(super) source: Source<'a>,
-    /// Only if there are any.
+/// Encodes one array's values as one Avro type.
+pub(crate) struct EncodeOp<'a> {
+    pub(super) source: ValueSource<'a>,
+    /// `None` if the array has no nulls.
     pub(super) nulls: Option<&'a NullBuffer>,
-    /// What comes before a value.
-    pub(super) tag: Tag,
-    /// What stands for a null, if the type has that.
-    pub(super) null: Option<Tag>,
-    /// Whether a string has had 16 bytes. Copying more for all that follow is easy to predict.
+    /// Written before each value that is not null.
+    pub(super) tag: BranchTag,
+    /// Written for a null. `None` if the Avro type allows no null.
+    pub(super) null: Option<BranchTag>,
+    /// Whether any string so far had 16 bytes or more. All later ones then take the longer copy,
+    /// which keeps that branch predictable.
     pub(super) had_long: Cell<bool>,
-    /// The field, for errors. It is `None` for the values behind a dictionary or runs.
+    /// The field's name, for errors. `None` for the values of a dictionary or run-end encoded
+    /// array.
     pub(super) name: Option<&'a str>,
 }
 
-/// Writes a row's value at the start of the output, and gives its length.
-pub(super) type Convert<'a> = Box<dyn Fn(usize, &mut [u8]) -> Result<usize, Stop> + 'a>;
+/// Writes a row's value at the start of the output, and returns its length.
+pub(super) type Convert<'a> = Box<dyn Fn(usize, &mut [u8]) -> Result<usize, EncodeStop> + 'a>;
 
 #[repr(u8)]
-pub(super) enum Source<'a> {
+pub(super) enum ValueSource<'a> {
     Int(&'a [i32]),
     Long(&'a [i64]),
     Float(&'a [f32]),
@@ -75,19 +74,20 @@ pub(super) enum Source<'a> {
     Bytes(&'a [i32], &'a [u8]),
     LargeBytes(&'a [i64], &'a [u8]),
     Views(&'a [u128], &'a [Buffer]),
-    /// Values up to `most` are written here, and the others by `wide`.
+    /// Values up to `max_value` take a fast path, and `wide` writes the others.
     Decimal {
         values: &'a [i128],
-        most: u64,
+        max_value: u64,
         wide: Convert<'a>,
     },
-    Record(Vec<Op<'a>>),
-    /// Offsets, and what to write for each item.
-    List(&'a [i32], Vec<Op<'a>>),
-    /// The same for the other layouts of lists.
-    Spans(Box<dyn Fn(usize) -> Range<usize> + 'a>, Vec<Op<'a>>),
-    /// A dictionary, runs or a union: which of the operations holds a row's value, and where.
-    Indirect(Box<dyn Fn(usize) -> (usize, usize) + 'a>, Vec<Op<'a>>),
+    Record(Vec<EncodeOp<'a>>),
+    /// Offsets, and the operations for each item.
+    List(&'a [i32], Vec<EncodeOp<'a>>),
+    /// Like `List`, for the other list layouts.
+    Spans(Box<dyn Fn(usize) -> Range<usize> + 'a>, Vec<EncodeOp<'a>>),
+    /// A dictionary, run-end encoded array or union. The function maps a row to an operation's
+    /// index and a row of that operation's array.
+    Indirect(Box<dyn Fn(usize) -> (usize, usize) + 'a>, Vec<EncodeOp<'a>>),
     Converted(Convert<'a>),
     /// Every value is null.
     Null,

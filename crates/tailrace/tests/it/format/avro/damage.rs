@@ -187,19 +187,15 @@ fn salvage(file: Vec<u8>) -> (Vec<String>, Vec<Loss>) {
 #[test]
 fn salvage_keeps_every_block_but_the_damaged_one() {
     let batch = numbered(80);
-    let (all, whole) = (
-        show(std::slice::from_ref(&batch)),
-        write(&batch, &[("avro.block-size", "150")]).unwrap(),
-    );
+    let all = show(std::slice::from_ref(&batch));
+    let whole = write(&batch, &[("avro.block-size", "150")]).unwrap();
     let groups = inspect(whole.clone(), ReadOptions::new()).unwrap().groups;
     assert!(groups.len() > 3);
     let mut first_row = 0;
     for group in groups {
-        let (start, end, rows) = (
-            group.range.start as usize,
-            group.range.end as usize,
-            group.rows as usize,
-        );
+        let start = group.range.start as usize;
+        let end = group.range.end as usize;
+        let rows = group.rows as usize;
         let others = [&all[..first_row], &all[first_row + rows..]].concat();
         for at in [
             start,
@@ -215,7 +211,10 @@ fn salvage_keeps_every_block_but_the_damaged_one() {
             let (kept, losses) = salvage(file);
             assert_eq!(kept, others, "byte {at}");
             assert_eq!(
-                losses.iter().map(|it| it.range.clone()).collect::<Vec<_>>(),
+                losses
+                    .iter()
+                    .map(|loss| loss.range.clone())
+                    .collect::<Vec<_>>(),
                 std::slice::from_ref(&group.range)
             );
         }
@@ -242,7 +241,8 @@ fn salvage_gives_no_row_of_a_block_that_fails_after_several_batches() {
 
 #[test]
 fn altered_records_give_valid_arrays_or_an_error() {
-    let (mut read, mut refused) = (0, 0);
+    let mut read = 0;
+    let mut refused = 0;
     for seed in 0..60 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let schema = random::schema(&mut rng, &|_| true);

@@ -12,7 +12,8 @@ use crate::support::{self, compare::cell};
 pub const MARKER: &[u8; 16] = b"\x9f0123456789abcd\xe1";
 
 pub fn long(value: i64) -> Vec<u8> {
-    let (mut rest, mut bytes) = ((value << 1 ^ value >> 63) as u64, Vec::new());
+    let mut rest = (value << 1 ^ value >> 63) as u64;
+    let mut bytes = Vec::new();
     while rest >= 0x80 {
         bytes.push(rest as u8 | 0x80);
         rest >>= 7;
@@ -22,7 +23,7 @@ pub fn long(value: i64) -> Vec<u8> {
 }
 
 pub fn longs(values: &[i64]) -> Vec<u8> {
-    values.iter().flat_map(|it| long(*it)).collect()
+    values.iter().flat_map(|value| long(*value)).collect()
 }
 
 pub fn text(bytes: impl AsRef<[u8]>) -> Vec<u8> {
@@ -59,7 +60,7 @@ pub fn show(batches: &[RecordBatch]) -> Vec<String> {
         batch
             .columns()
             .iter()
-            .map(|it| cell(it, row))
+            .map(|column| cell(column, row))
             .collect::<Vec<_>>()
             .join(" ")
     };
@@ -90,7 +91,9 @@ pub fn assert_fails<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, word
 pub fn write(batch: &RecordBatch, settings: &[(&str, &str)]) -> Result<Bytes> {
     let options = settings
         .iter()
-        .try_fold(WriteOptions::new(), |it, (key, value)| it.set(key, value))?;
+        .try_fold(WriteOptions::new(), |options, (key, value)| {
+            options.set(key, value)
+        })?;
     support::write(
         Format::Avro,
         &batch.schema(),

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, TimeUnit};
@@ -24,35 +25,38 @@ const CODECS: &[Codec] = &[
     Codec::Xz,
 ];
 
+/// The corpus's Avro files that have this oracle. Panics unless there are `count`.
+fn corpus_files(oracle: &str, count: usize) -> Vec<PathBuf> {
+    let mut files = corpus("avro");
+    files.retain(|file| file.oracle == oracle);
+    assert_eq!(files.len(), count, "Avro files with the oracle {oracle}");
+    files.into_iter().map(|entry| entry.path).collect()
+}
+
 #[test]
 #[cfg(all(feature = "bzip2", feature = "xz"))]
 fn the_corpus_reads_with_the_values_of_fastavro() {
-    let files = corpus("avro")
-        .into_iter()
-        .filter(|file| file.oracle == "fastavro");
+    let files = corpus_files("fastavro", 50);
     let files: Vec<_> = files
-        .map(|file| {
-            (
-                file.path.clone(),
-                read(file.path, ReadOptions::new()).unwrap().1,
-            )
-        })
+        .into_iter()
+        .map(|path| (path.clone(), read(path, ReadOptions::new()).unwrap().1))
         .collect();
     assert_fastavro_reads(&files);
 }
 
 #[test]
 fn the_corpus_files_that_fastavro_refuses_read_or_say_why_not() {
-    for file in corpus("avro")
-        .into_iter()
-        .filter(|file| file.oracle == "none")
-    {
-        let result = read(file.path.clone(), ReadOptions::new());
-        match file.path.file_name().unwrap().to_str().unwrap() {
+    for path in corpus_files("none", 3) {
+        let result = read(path.clone(), ReadOptions::new());
+        match path.file_name().unwrap().to_str().unwrap() {
             "syncInMeta.avro" => {
                 // fastavro stumbles only on the bytes of one header value, so it gets a copy without them.
-                let mut bytes = std::fs::read(&file.path).unwrap();
-                let value = bytes.windows(9).position(|it| it == b"avro.sync").unwrap() + 10;
+                let mut bytes = std::fs::read(&path).unwrap();
+                let value = bytes
+                    .windows(9)
+                    .position(|window| window == b"avro.sync")
+                    .unwrap()
+                    + 10;
                 bytes[value..value + 16].fill(b'x');
                 let copy = tempfile::NamedTempFile::new().unwrap();
                 std::fs::write(&copy, bytes).unwrap();
@@ -66,7 +70,7 @@ fn the_corpus_files_that_fastavro_refuses_read_or_say_why_not() {
                     "1 byte follows the last block",
                 );
                 assert_eq!(
-                    show(&read(file.path, ReadOptions::new().salvage(true)).unwrap().1).len(),
+                    show(&read(path, ReadOptions::new().salvage(true)).unwrap().1).len(),
                     10
                 );
             }
@@ -79,10 +83,10 @@ fn assert_follows(ours: &Field, theirs: &Field) {
     assert_eq!(ours.name(), theirs.name());
     assert!(ours.is_nullable() == theirs.is_nullable() || ours.data_type().is_null());
     for key in ["avro.name", "avro.enum.symbols", "logicalType"] {
-        assert!(theirs.metadata().get(key).is_none_or(|it| {
+        assert!(theirs.metadata().get(key).is_none_or(|value| {
             ours.metadata()
                 .get(key)
-                .is_some_and(|ours| it.ends_with(ours))
+                .is_some_and(|ours| value.ends_with(ours))
         }));
     }
     match (ours.data_type(), theirs.data_type()) {
@@ -103,35 +107,36 @@ fn assert_follows(ours: &Field, theirs: &Field) {
 #[test]
 #[cfg(all(feature = "bzip2", feature = "xz"))]
 fn the_corpus_has_the_types_that_arrow_avro_gives() {
-    for file in corpus("avro")
-        .into_iter()
-        .filter(|file| file.oracle == "fastavro")
-    {
+    let mut compared = 0;
+    for path in corpus_files("fastavro", 50) {
         let Ok(theirs) = arrow_avro::reader::ReaderBuilder::new()
-            .build(BufReader::new(File::open(&file.path).unwrap()))
+            .build(BufReader::new(File::open(&path).unwrap()))
         else {
-            assert!(!file.path.to_str().unwrap().contains("arrow-testing"));
+            assert!(!path.to_str().unwrap().contains("arrow-testing"));
             continue;
         };
-        let (ours, _) = read(file.path, ReadOptions::new()).unwrap();
+        let (ours, _) = read(path, ReadOptions::new()).unwrap();
         assert_eq!(ours.fields().len(), theirs.schema().fields().len());
         ours.fields()
             .iter()
             .zip(theirs.schema().fields())
             .for_each(|(a, b)| assert_follows(a, b));
+        compared += 1;
     }
+    // At least the files from arrow-testing.
+    assert!(compared >= 31, "arrow-avro read only {compared} files");
 }
 
 #[test]
 #[cfg(all(feature = "bzip2", feature = "xz"))]
 fn random_files_of_fastavro_read_resolve_and_write_back() {
     const CASES: usize = 90;
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     python(
         "avro_peer.py",
         [
             "generate",
-            folder.path().to_str().unwrap(),
+            directory.path().to_str().unwrap(),
             "1",
             &CASES.to_string(),
         ],
@@ -145,7 +150,7 @@ fn random_files_of_fastavro_read_resolve_and_write_back() {
     };
     let mut files = Vec::new();
     for case in 0..CASES {
-        let path = |ending| folder.path().join(format!("{case}{ending}"));
+        let path = |extension| directory.path().join(format!("{case}{extension}"));
         let options = ReadOptions::new()
             .views(case % 2 == 0)
             .batch_rows([7, 1000, 1000][case % 3]);
@@ -168,7 +173,7 @@ fn random_files_of_fastavro_read_resolve_and_write_back() {
             &chosen,
             &batches
                 .iter()
-                .map(|it| it.project(&[last]).unwrap())
+                .map(|batch| batch.project(&[last]).unwrap())
                 .collect::<Vec<_>>(),
         );
 
@@ -189,11 +194,11 @@ fn random_files_of_fastavro_read_resolve_and_write_back() {
 
 #[test]
 fn random_batches_of_every_type_are_written_as_fastavro_reads_them() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     // Random values of these two have no form in Avro.
-    let allow = |it: &DataType| {
+    let allow = |data_type: &DataType| {
         !matches!(
-            it,
+            data_type,
             DataType::UInt64 | DataType::Time64(TimeUnit::Nanosecond)
         )
     };
@@ -217,7 +222,7 @@ fn random_batches_of_every_type_are_written_as_fastavro_reads_them() {
             }
             other => other.unwrap(),
         };
-        let path = folder.path().join(format!("{seed}.avro"));
+        let path = directory.path().join(format!("{seed}.avro"));
         std::fs::write(&path, &file).unwrap();
         files.extend([
             (path.clone(), batches),
@@ -231,13 +236,13 @@ fn random_batches_of_every_type_are_written_as_fastavro_reads_them() {
 #[test]
 fn random_batches_pass_to_and_from_arrow_avro() {
     use DataType::*;
-    let allow = |it: &DataType| match it {
+    let allow = |data_type: &DataType| match data_type {
         Map(entries, _) => {
             matches!(entries.data_type(), Struct(pair) if *pair[0].data_type() == Utf8)
         }
         Timestamp(unit, _) => *unit != TimeUnit::Second,
         _ => matches!(
-            it,
+            data_type,
             Boolean
                 | Int32
                 | Int64

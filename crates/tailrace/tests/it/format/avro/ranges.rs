@@ -22,7 +22,7 @@ fn random_ranges_that_cover_a_file_give_each_row_once() {
         let parts = cuts.windows(2).flat_map(|ends| {
             let chunks: Vec<_> = file
                 .chunks(rng.usize(1..500))
-                .map(|it| Ok(file.slice_ref(it)))
+                .map(|chunk| Ok(file.slice_ref(chunk)))
                 .collect();
             let source = if seed % 2 == 0 {
                 file.clone().into()

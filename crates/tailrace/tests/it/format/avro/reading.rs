@@ -89,7 +89,10 @@ fn records_and_items_may_take_no_bytes() {
     ] {
         let (_, batches) = read(file(&schema, 200_000, &[]), ReadOptions::new()).unwrap();
         assert_eq!(
-            batches.iter().map(|it| it.num_rows()).collect::<Vec<_>>(),
+            batches
+                .iter()
+                .map(|batch| batch.num_rows())
+                .collect::<Vec<_>>(),
             [65_536, 65_536, 65_536, 3392]
         );
     }
@@ -138,7 +141,10 @@ fn a_union_with_null_is_nullable_and_any_other_is_a_union() {
         panic!("not a union")
     };
     assert_eq!(
-        fields.iter().map(|(_, it)| it.name()).collect::<Vec<_>>(),
+        fields
+            .iter()
+            .map(|(_, field)| field.name())
+            .collect::<Vec<_>>(),
         ["a.A", "b.A"]
     );
 }
@@ -337,11 +343,15 @@ fn one_huge_block_gives_bounded_batches() {
         1
     );
     let (_, batches) = read(file.clone(), ReadOptions::new().batch_bytes(50_000)).unwrap();
-    assert!(batches.iter().all(|it| it.get_array_memory_size() < 75_000));
+    assert!(
+        batches
+            .iter()
+            .all(|batch| batch.get_array_memory_size() < 75_000)
+    );
     assert!(batches.len() < 30);
     assert_eq!(show(&batches), show(&[batch]));
     let (_, batches) = read(file, ReadOptions::new().batch_rows(1000)).unwrap();
-    assert!(batches.iter().all(|it| it.num_rows() == 1000));
+    assert!(batches.iter().all(|batch| batch.num_rows() == 1000));
 }
 
 #[test]
@@ -352,11 +362,11 @@ fn nulls_of_a_huge_type_are_bounded_too() {
         ReadOptions::new().batch_bytes(1 << 20),
     )
     .unwrap();
-    assert!(batches.iter().all(|it| it.num_rows() <= 12));
+    assert!(batches.iter().all(|batch| batch.num_rows() <= 12));
     assert_eq!(
         batches
             .iter()
-            .map(|it| it.column(0).null_count())
+            .map(|batch| batch.column(0).null_count())
             .sum::<usize>(),
         100
     );

@@ -72,7 +72,8 @@ fn a_default_may_be_of_any_type() {
 
 #[test]
 fn unions_resolve_branch_by_branch() {
-    let (optional, numbers) = (json!(["null", "int"]), json!(["int", "long"]));
+    let optional = json!(["null", "int"]);
+    let numbers = json!(["int", "long"]);
     assert_eq!(
         resolve(&numbers, 2, &longs(&[0, 1, 1, 2]), &json!("long")).unwrap(),
         ["1", "2"]
@@ -107,7 +108,8 @@ fn unions_resolve_branch_by_branch() {
 #[test]
 fn an_unknown_symbol_takes_the_default_or_fails_when_met() {
     let symbols = |list: Value| json!({"type": "enum", "name": "E", "symbols": list});
-    let (written, mut wanted) = (symbols(json!(["A", "B"])), symbols(json!(["C", "A"])));
+    let written = symbols(json!(["A", "B"]));
+    let mut wanted = symbols(json!(["C", "A"]));
     assert_eq!(resolve(&written, 1, &long(0), &wanted).unwrap(), [r#""A""#]);
     assert_fails(
         resolve(&written, 1, &long(1), &wanted),

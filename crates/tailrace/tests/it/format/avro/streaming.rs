@@ -18,11 +18,12 @@ fn batches_come_before_the_end_and_fetching_goes_on_up_to_the_budget() {
     const BLOCKS: usize = 4000;
     const BUDGET: usize = 8 << 20;
     let block = Bytes::from(block(16, &text([b'x'; 1000]).repeat(16)));
-    let (block_bytes, fetched) = (block.len(), Arc::new(AtomicUsize::new(0)));
+    let block_bytes = block.len();
+    let fetched = Arc::new(AtomicUsize::new(0));
     let counter = Arc::clone(&fetched);
     let blocks = stream::repeat(block)
         .take(BLOCKS)
-        .inspect(move |it| _ = counter.fetch_add(it.len(), SeqCst));
+        .inspect(move |chunk| _ = counter.fetch_add(chunk.len(), SeqCst));
     let source = Source::stream(
         stream::iter([header(&json!("string"), "null").into()])
             .chain(blocks)

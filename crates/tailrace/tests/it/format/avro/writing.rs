@@ -40,7 +40,10 @@ fn the_defaults_are_snappy_a_legal_name_and_no_empty_block() {
         assert_eq!(schema_of(&file)["name"], "topLevelRecord");
         let info = inspect(file, ReadOptions::new()).unwrap();
         assert_eq!(
-            info.groups.iter().map(|it| it.rows).collect::<Vec<_>>(),
+            info.groups
+                .iter()
+                .map(|block| block.rows)
+                .collect::<Vec<_>>(),
             blocks
         );
         assert_eq!(info.columns[0].codecs, [Codec::Snappy]);
@@ -68,7 +71,7 @@ fn blocks_are_sized_in_bytes_and_are_the_same_on_any_number_of_threads() {
         .unwrap()
         .groups
         .iter()
-        .map(|it| it.range.end - it.range.start)
+        .map(|block| block.range.end - block.range.start)
         .collect();
     assert!(sizes.iter().all(|size| *size < 64_100));
     assert!(sizes.iter().filter(|size| **size < 64_000).count() <= 2);
@@ -142,7 +145,7 @@ fn a_forbidden_name_is_an_error_unless_it_may_be_rewritten() {
         ReadOptions::new(),
     )
     .unwrap();
-    let written: Vec<_> = schema.fields().iter().map(|it| it.name()).collect();
+    let written: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
     assert_eq!(
         written,
         [
@@ -352,21 +355,21 @@ fn a_given_schema_finds_columns_by_name_and_fills_in_defaults() {
 fn rolled_files_stay_near_their_limit_when_a_dictionary_expands() {
     let values = Arc::new(StringArray::from(vec!["x".repeat(1000)]));
     let batch = column(DictionaryArray::new(Int8Array::from(vec![0; 1000]), values));
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let options = WriteOptions::new()
         .format(Format::Avro)
         .compression(Codec::None)
         .max_file_size(200_000);
     let mut writer =
-        tailrace::blocking::Writer::create(folder.path().join("out"), batch.schema(), options)
+        tailrace::blocking::Writer::create(directory.path().join("out"), batch.schema(), options)
             .unwrap();
     writer.write(batch).unwrap();
     let files = writer.finish().unwrap().files;
-    assert!(files.iter().all(|it| it.bytes <= 210_000));
+    assert!(files.iter().all(|file| file.bytes <= 210_000));
     assert_eq!(
         files
             .iter()
-            .map(|it| rows(&std::fs::read(&it.path).unwrap()).unwrap().len())
+            .map(|file| rows(&std::fs::read(&file.path).unwrap()).unwrap().len())
             .sum::<usize>(),
         1000
     );

@@ -12,13 +12,15 @@ use crate::support::compare::assert_same_rows;
 /// The batches, the bytes fetched, and the requests made before the first batch.
 fn fetching(bytes: &Bytes, options: ReadOptions) -> (Vec<RecordBatch>, usize, usize) {
     let mut decoder = Decoder::with_size(bytes.len() as u64, options);
-    let (mut batches, mut fetched, mut requests) = (Vec::new(), 0, 0);
+    let mut batches = Vec::new();
+    let mut fetched = 0;
+    let mut requests = 0;
     loop {
         match decoder.step().unwrap() {
             Event::NeedRanges(ranges) => {
                 let parts: Vec<_> = ranges
                     .iter()
-                    .map(|it| bytes.slice(it.start as usize..it.end as usize))
+                    .map(|range| bytes.slice(range.start as usize..range.end as usize))
                     .collect();
                 fetched += parts.iter().map(Bytes::len).sum::<usize>();
                 requests += usize::from(batches.is_empty());
@@ -40,7 +42,8 @@ fn table() -> Vec<RecordBatch> {
             numbers(0..len).column(1).clone(),
         ))
     };
-    let (small, large) = (dictionary(5), dictionary(50_000));
+    let small = dictionary(5);
+    let large = dictionary(50_000);
     let batch = |index: i64| {
         let [n, s] = [0, 1].map(|at| numbers(index * 2000..(index + 1) * 2000).column(at).clone());
         RecordBatch::try_from_iter([
@@ -164,8 +167,9 @@ fn inspecting_needs_no_body() {
     ];
     for format in BOTH {
         for (codec, plain_bytes) in [(Codec::None, Some(1 + 12 + 80)), (Codec::Zstd, None)] {
-            let (mut bytes, mut ranges, mut stored) =
-                (compressed(format, codec, &batches), Vec::new(), 0);
+            let mut bytes = compressed(format, codec, &batches);
+            let mut ranges = Vec::new();
+            let mut stored = 0;
             for message in messages(&bytes).into_iter().skip(1) {
                 ranges.push(message.range.start as u64..message.range.end as u64);
                 for buffer in message.buffers {
@@ -180,7 +184,7 @@ fn inspecting_needs_no_body() {
                 assert_eq!(
                     info.groups
                         .iter()
-                        .map(|it| it.range.clone())
+                        .map(|group| group.range.clone())
                         .collect::<Vec<_>>(),
                     ranges
                 );

@@ -12,14 +12,15 @@ use crate::support::random;
 /// Decodes on this thread, so that a panic fails the test instead of becoming an error.
 fn decode(bytes: &Bytes, options: ReadOptions) -> Result<(Vec<RecordBatch>, Vec<Loss>)> {
     let mut decoder = Decoder::with_size(bytes.len() as u64, options);
-    let (mut batches, mut losses) = (Vec::new(), Vec::new());
+    let mut batches = Vec::new();
+    let mut losses = Vec::new();
     loop {
         match decoder.step()? {
             Event::NeedRanges(ranges) => {
                 decoder.push_ranges(
                     ranges
                         .iter()
-                        .map(|it| bytes.slice(it.start as usize..it.end as usize))
+                        .map(|range| bytes.slice(range.start as usize..range.end as usize))
                         .collect(),
                 );
             }
@@ -51,10 +52,8 @@ fn a_cut_is_an_error_unless_between_messages_and_salvage_gives_what_is_whole() {
             .map(|message| message.range.end)
             .collect();
         for cut in 0..bytes.len() {
-            let (part, whole) = (
-                bytes.slice(..cut),
-                ends.iter().filter(|end| **end <= cut).count(),
-            );
+            let part = bytes.slice(..cut);
+            let whole = ends.iter().filter(|end| **end <= cut).count();
             let looks_whole = format == Format::IpcStream && ends.contains(&cut);
             let piped = || Source::blocking_reader(Cursor::new(part.clone()));
             let faults = [
@@ -63,7 +62,7 @@ fn a_cut_is_an_error_unless_between_messages_and_salvage_gives_what_is_whole() {
             ];
             let expected = (!looks_whole).then_some(ErrorKind::Truncated);
             assert_eq!(
-                faults.map(|fault| fault.map(|it| it.kind())),
+                faults.map(|fault| fault.map(|error| error.kind())),
                 [expected; 2],
                 "{format} cut at {cut}"
             );

@@ -29,8 +29,8 @@ pub(super) fn words(
 fn sent(bytes: &[u8]) -> Vec<bool> {
     let dictionaries = messages(bytes)
         .into_iter()
-        .filter(|it| it.kind == MessageHeader::DictionaryBatch);
-    dictionaries.map(|it| it.is_delta).collect()
+        .filter(|message| message.kind == MessageHeader::DictionaryBatch);
+    dictionaries.map(|message| message.is_delta).collect()
 }
 
 pub(super) fn values_of(batch: &RecordBatch) -> &ArrayRef {
@@ -196,8 +196,8 @@ pub(super) fn growing(values: &ArrayRef, lengths: impl Iterator<Item = usize>) -
 fn deltas_of_every_type_give_each_batch_the_dictionary_as_it_stood() {
     for seed in 0..200 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let field = random::field(&mut rng, "c", 2, &|it: &DataType| {
-            !matches!(it, DataType::Dictionary(..))
+        let field = random::field(&mut rng, "c", 2, &|data_type: &DataType| {
+            !matches!(data_type, DataType::Dictionary(..))
         });
         println!("seed {seed}: {field}");
         let batches = growing(
@@ -234,7 +234,7 @@ fn deltas_share_their_memory_instead_of_copying_it() {
         assert_same_rows(&read, &batches);
         let mut copies: Vec<_> = read
             .iter()
-            .map(|it| values_of(it).as_string::<i32>().values().as_ptr())
+            .map(|batch| values_of(batch).as_string::<i32>().values().as_ptr())
             .collect();
         copies.sort_unstable();
         copies.dedup();
@@ -360,10 +360,10 @@ fn a_missing_dictionary_is_an_error_unless_every_key_is_null() {
 fn each_rolled_file_has_its_own_dictionary() {
     let batches = vec![column(words(["a", "b"], &[1, 0])); 4];
     for format in BOTH {
-        let folder = tempfile::tempdir().unwrap();
+        let directory = tempfile::tempdir().unwrap();
         let options = WriteOptions::new().format(format).max_file_rows(3);
         let mut writer = tailrace::blocking::Writer::create(
-            folder.path().join("out"),
+            directory.path().join("out"),
             batches[0].schema(),
             options,
         )

@@ -48,8 +48,8 @@ fn list_view(rows: i32) -> ListViewArray {
 fn a_slice_of_any_array_takes_the_bytes_of_its_rows() {
     for seed in 0..40 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let field = random::field(&mut rng, "c", 2, &|it: &DataType| {
-            !matches!(it, DataType::Dictionary(..))
+        let field = random::field(&mut rng, "c", 2, &|data_type: &DataType| {
+            !matches!(data_type, DataType::Dictionary(..))
         });
         let whole = column(random::array(&mut rng, &field, 1000));
         let body = |batch: &RecordBatch| {
@@ -61,7 +61,8 @@ fn a_slice_of_any_array_takes_the_bytes_of_its_rows() {
                 .map(Range::len)
                 .sum::<usize>()
         };
-        let (part, all) = (body(&whole.slice(611, 5)), body(&whole));
+        let part = body(&whole.slice(611, 5));
+        let all = body(&whole);
         assert!(
             part <= 100 + all / 20,
             "seed {seed}: {part} of {all} bytes for {field}"
@@ -81,10 +82,8 @@ fn rows_filtered_to_a_hundredth_take_a_hundredth() {
             &(0..10_000).map(|row| Some(row % 100 == 1)).collect(),
         )
         .unwrap();
-        let (part, all) = (
-            ours(Format::IpcStream, std::slice::from_ref(&kept)),
-            ours(Format::IpcStream, &[whole]),
-        );
+        let part = ours(Format::IpcStream, std::slice::from_ref(&kept));
+        let all = ours(Format::IpcStream, &[whole]);
         assert!(
             part.len() < 1000 + all.len() / 90,
             "{} of {} bytes",

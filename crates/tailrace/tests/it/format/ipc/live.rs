@@ -93,8 +93,9 @@ fn a_file_that_another_process_writes_in_pieces_is_followed_to_its_end_marker() 
 
 #[test]
 fn an_aborted_live_stream_reads_as_cut_off() {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, batch) = (folder.path().join("live.arrows"), numbers(0..3));
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("live.arrows");
+    let batch = numbers(0..3);
     let mut writer =
         tailrace::blocking::Writer::create(&*path, batch.schema(), WriteOptions::new().live(true))
             .unwrap();

@@ -95,7 +95,8 @@ struct Message {
 
 /// The messages of a stream, or of a file that tailrace wrote.
 fn messages(bytes: &[u8]) -> Vec<Message> {
-    let (mut start, mut found) = (if bytes.starts_with(b"ARROW1") { 8 } else { 0 }, Vec::new());
+    let mut start = if bytes.starts_with(b"ARROW1") { 8 } else { 0 };
+    let mut found = Vec::new();
     loop {
         let body =
             start + 8 + u32::from_le_bytes(*bytes[start + 4..].first_chunk().unwrap()) as usize;
@@ -109,13 +110,13 @@ fn messages(bytes: &[u8]) -> Vec<Message> {
         let buffers = buffers
             .iter()
             .flatten()
-            .map(|it| (body + it.offset() as usize, it.length() as usize));
+            .map(|buffer| (body + buffer.offset() as usize, buffer.length() as usize));
         let end = body + message.bodyLength() as usize;
         found.push(Message {
             kind: message.header_type(),
             is_delta: message
                 .header_as_dictionary_batch()
-                .is_some_and(|it| it.isDelta()),
+                .is_some_and(|header| header.isDelta()),
             range: start..end,
             buffers: buffers.map(|(start, len)| start..start + len).collect(),
         });

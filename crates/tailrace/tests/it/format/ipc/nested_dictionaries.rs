@@ -79,7 +79,8 @@ fn keys_overflow_only_when_the_values_in_use_are_too_many() {
     ];
     let in_union = |inner: Inner| -> ArrayRef {
         let field = Arc::new(Field::new("x", inner.data_type().clone(), true));
-        let (fields, offsets) = ([(0, field)].into_iter().collect(), Some(vec![0, 1].into()));
+        let fields = [(0, field)].into_iter().collect();
+        let offsets = Some(vec![0, 1].into());
         Arc::new(
             UnionArray::try_new(fields, vec![0, 0].into(), offsets, vec![Arc::new(inner)]).unwrap(),
         )

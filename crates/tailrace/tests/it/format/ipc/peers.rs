@@ -23,20 +23,20 @@ fn oracle(function: &str, paths: &[PathBuf]) -> String {
     )
 }
 
-fn save(folder: &Path, name: impl std::fmt::Display, bytes: &[u8]) -> PathBuf {
-    let ending = if bytes.starts_with(b"ARROW1") {
+fn save(directory: &Path, name: impl std::fmt::Display, bytes: &[u8]) -> PathBuf {
+    let extension = if bytes.starts_with(b"ARROW1") {
         "arrow"
     } else {
         "arrows"
     };
-    let path = folder.join(format!("{name}.{ending}"));
+    let path = directory.join(format!("{name}.{extension}"));
     std::fs::write(&path, bytes).unwrap();
     path
 }
 
 #[test]
 fn the_corpus_has_pyarrows_values_when_read_and_when_rewritten() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let mut pairs = Vec::new();
     for (index, file) in corpus("ipc-file")
         .into_iter()
@@ -74,12 +74,11 @@ fn the_corpus_has_pyarrows_values_when_read_and_when_rewritten() {
                 pairs.len(),
                 file.path.file_stem().unwrap().display()
             );
-            pairs.extend([file.path.clone(), save(folder.path(), name, &copy)]);
+            pairs.extend([file.path.clone(), save(directory.path(), name, &copy)]);
         }
     }
-    if !pairs.is_empty() {
-        assert_eq!(oracle("same", &pairs).trim(), (182 * 3).to_string());
-    }
+    // 91 files and 91 streams, with three copies of each.
+    assert_eq!(oracle("same", &pairs).trim(), (182 * 3).to_string());
 }
 
 /// A table of any types, and its bytes in each format that can hold it.
@@ -126,12 +125,13 @@ fn random_tables_go_to_arrow_rs_and_come_back_from_us() {
 
 #[test]
 fn random_tables_pass_through_pyarrow() {
-    let folder = tempfile::tempdir().unwrap();
-    let (mut paths, mut tables) = (Vec::new(), Vec::new());
+    let directory = tempfile::tempdir().unwrap();
+    let mut paths = Vec::new();
+    let mut tables = Vec::new();
     for seed in 1000..1100 {
         let (_, batches, written) = random_table(seed);
         for bytes in written {
-            paths.push(save(folder.path(), seed, &bytes));
+            paths.push(save(directory.path(), seed, &bytes));
             tables.push(batches.clone());
         }
     }
@@ -164,9 +164,15 @@ fn polars_reads_changing_dictionaries_and_raw_buffers_and_we_read_polars() {
         ];
         RecordBatch::try_from_iter(columns).unwrap()
     });
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let files = BOTH.map(|format| {
-        CODECS.map(|codec| save(folder.path(), codec, &compressed(format, codec, &batches)))
+        CODECS.map(|codec| {
+            save(
+                directory.path(),
+                codec,
+                &compressed(format, codec, &batches),
+            )
+        })
     });
     oracle("with_polars", files.as_flattened());
     for path in files.as_flattened() {
@@ -183,28 +189,28 @@ fn polars_reads_changing_dictionaries_and_raw_buffers_and_we_read_polars() {
 
 #[test]
 fn large_lz4_frames_that_did_not_shrink_are_read() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("noise.arrow");
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("noise.arrow");
     oracle("noise", std::slice::from_ref(&path));
     assert!(batches_of(path.as_path()) == arrow_rs_read(&std::fs::read(&path).unwrap()));
 }
 
 #[test]
 fn old_framing_old_compression_and_footer_metadata_are_read() {
-    let folder = tempfile::tempdir().unwrap();
-    oracle("unusual", &[folder.path().into()]);
+    let directory = tempfile::tempdir().unwrap();
+    oracle("unusual", &[directory.path().into()]);
     for name in ["legacy", "v4-lz4", "v4-zstd"] {
-        for ending in ["arrow", "arrows"] {
-            let path = folder.path().join(format!("{name}.{ending}"));
+        for extension in ["arrow", "arrows"] {
+            let path = directory.path().join(format!("{name}.{extension}"));
             assert_eq!(
                 batches_of(path),
                 [numbers(0..300), numbers(300..500)],
-                "{name}.{ending}"
+                "{name}.{extension}"
             );
         }
     }
     let reader =
-        blocking::Reader::open(folder.path().join("footer.arrow"), ReadOptions::new()).unwrap();
+        blocking::Reader::open(directory.path().join("footer.arrow"), ReadOptions::new()).unwrap();
     assert_eq!(
         reader.metadata(),
         [("by".to_owned(), Bytes::from("pyarrow"))]
@@ -213,7 +219,7 @@ fn old_framing_old_compression_and_footer_metadata_are_read() {
         ("v1.feather", "Feather version 1"),
         ("tensor", "tensor, not a table"),
     ] {
-        let refusal = read(folder.path().join(name), ReadOptions::new()).unwrap_err();
+        let refusal = read(directory.path().join(name), ReadOptions::new()).unwrap_err();
         assert_eq!(refusal.kind(), ErrorKind::Unsupported);
         assert!(refusal.to_string().contains(words), "{refusal}");
     }
@@ -221,13 +227,14 @@ fn old_framing_old_compression_and_footer_metadata_are_read() {
 
 #[test]
 fn footer_metadata_reaches_pyarrow_and_a_stream_refuses_it() {
-    let (batch, folder) = (numbers(0..3), tempfile::tempdir().unwrap());
+    let batch = numbers(0..3);
+    let directory = tempfile::tempdir().unwrap();
     let options = WriteOptions::new()
         .set("ipc.metadata:Origin", "sensor 7")
         .unwrap();
     let file = write(Format::IpcFile, &batch.schema(), &[], options.clone()).unwrap();
     assert_eq!(
-        oracle("footer", &[save(folder.path(), "a", &file)]).trim(),
+        oracle("footer", &[save(directory.path(), "a", &file)]).trim(),
         "{b'Origin': b'sensor 7'}"
     );
     assert_eq!(

@@ -35,17 +35,22 @@ fn any_split_gives_the_same_batches_each_as_soon_as_it_is_whole() {
     let bytes = compressed(Format::IpcStream, Codec::Lz4, &batches);
     let ends = messages(&bytes)
         .into_iter()
-        .filter(|it| it.kind == MessageHeader::RecordBatch);
-    let ends: Vec<_> = ends.map(|it| it.range.end).collect();
+        .filter(|message| message.kind == MessageHeader::RecordBatch);
+    let ends: Vec<_> = ends.map(|message| message.range.end).collect();
     let splits = (0..=bytes.len())
         .map(|at| vec![at, bytes.len()])
         .chain([(1..=bytes.len()).collect()]);
     for splits in splits {
-        let (mut decoder, mut read, mut start) = (Decoder::new(ReadOptions::new()), Vec::new(), 0);
+        let mut decoder = Decoder::new(ReadOptions::new());
+        let mut read = Vec::new();
+        let mut start = 0;
         for end in splits {
             decoder.push(bytes.slice(std::mem::replace(&mut start, end)..end));
             assert!(!drain(&mut decoder, &mut read).unwrap());
-            assert_eq!(read.len(), ends.iter().filter(|it| **it <= end).count());
+            assert_eq!(
+                read.len(),
+                ends.iter().filter(|batch_end| **batch_end <= end).count()
+            );
         }
         decoder.end();
         assert!(drain(&mut decoder, &mut read).unwrap());
@@ -57,7 +62,8 @@ fn any_split_gives_the_same_batches_each_as_soon_as_it_is_whole() {
 fn old_framing_is_read_a_byte_at_a_time() {
     let batches = [with_words(&["a", "b"]), with_words(&["c"])];
     let old = IpcWriteOptions::try_new(8, true, MetadataVersion::V4).unwrap();
-    let (mut decoder, mut read) = (Decoder::new(ReadOptions::new().follow(true)), Vec::new());
+    let mut decoder = Decoder::new(ReadOptions::new().follow(true));
+    let mut read = Vec::new();
     let mut is_done = false;
     for byte in arrow_rs_write(Format::IpcStream, &batches, old) {
         assert!(!is_done);

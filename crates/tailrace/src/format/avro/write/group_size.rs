@@ -1,4 +1,4 @@
-//! Decides how many rows make a group.
+//! Decides how many rows make a group: a run of blocks that one thread encodes.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch, downcast_run_array};
@@ -7,16 +7,17 @@ use arrow_schema::DataType;
 use crate::array::size::{array_bytes, rows_bytes, rows_within};
 use crate::codec::encoder::{Cut, Then};
 
-const MAX_WAITING: usize = 1 << 20;
+/// Rows are encoded once this many bytes of them are waiting.
+const MAX_WAITING_BYTES: usize = 1 << 20;
 
-/// Counts rows by their bytes in Arrow's memory, which is seldom much less than their bytes in Avro.
-pub(crate) struct Cutter {
+/// Measures rows by their size in Arrow, which is seldom much less than their size in Avro.
+pub(crate) struct GroupSizer {
     group_bytes: usize,
     taken: usize,
     waiting: usize,
 }
 
-impl Cutter {
+impl GroupSizer {
     pub(crate) fn new(group_bytes: usize) -> Self {
         Self {
             group_bytes,
@@ -26,16 +27,18 @@ impl Cutter {
     }
 
     pub(super) fn open_group(&mut self) {
-        (self.taken, self.waiting) = (0, 0);
+        self.taken = 0;
+        self.waiting = 0;
     }
 
     pub(crate) fn cut(&mut self, batch: &RecordBatch) -> Cut {
         let room = self.group_bytes.saturating_sub(self.taken);
-        // Every row counts, so that no block has more empty records than a reader accepts.
+        // Each row counts as at least a byte, so that no block has more zero-byte records than a
+        // reader accepts.
         let extra = 1 + batch
             .columns()
             .iter()
-            .map(|it| repeated_bytes(it))
+            .map(|column| repeated_bytes(column))
             .fold(0, usize::saturating_add);
         let rows = rows_within(batch, room)
             .min(room / extra)
@@ -45,7 +48,7 @@ impl Cutter {
         self.waiting += bytes;
         let then = if rows < batch.num_rows() || self.taken >= self.group_bytes {
             Then::EndGroup
-        } else if self.waiting >= MAX_WAITING {
+        } else if self.waiting >= MAX_WAITING_BYTES {
             self.waiting = 0;
             Then::Encode
         } else {
@@ -55,7 +58,8 @@ impl Cutter {
     }
 }
 
-/// The average bytes, for a row, of the values that Arrow keeps once and Avro writes each time.
+/// The average bytes per row of dictionary and run-end values, which Arrow stores once and Avro
+/// repeats.
 fn repeated_bytes(array: &dyn Array) -> usize {
     let each = |values: &dyn Array| {
         array_bytes(values, 0..values.len()) / values.len().max(1) + repeated_bytes(values)
@@ -72,7 +76,7 @@ fn repeated_bytes(array: &dyn Array) -> usize {
             .as_struct()
             .columns()
             .iter()
-            .map(|it| repeated_bytes(it))
+            .map(|column| repeated_bytes(column))
             .sum(),
         DataType::List(_) => {
             let list = array.as_list::<i32>();

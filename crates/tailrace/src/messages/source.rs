@@ -1,4 +1,4 @@
-//! Takes messages from the caller's stream, and finds the schema of each.
+//! Takes messages from the caller's stream, and looks up the schema of each.
 
 use std::collections::HashMap;
 use std::task::{Context, Poll, ready};
@@ -9,51 +9,52 @@ use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
 
 use crate::error::{Result, error};
-use crate::format::avro::{AvroSchema, Message, MessageCodec, Resolved, SchemaId};
+use crate::format::avro::{AvroSchema, MessageDecoder, RawMessage, ResolvedSchema, SchemaId};
 use crate::runtime::{Pool, Priority};
 
 pub(super) type Lookup =
     Box<dyn FnMut(SchemaId) -> BoxFuture<'static, Result<Option<AvroSchema>>> + Send>;
 
-pub(super) struct Intake {
+pub(super) struct MessageSource {
     source: BoxStream<'static, Result<Bytes>>,
     lookup: Lookup,
-    known: HashMap<SchemaId, Resolved>,
+    known: HashMap<SchemaId, ResolvedSchema>,
     /// The message whose schema is being looked up.
-    held: Option<Held>,
+    pending: Option<PendingLookup>,
     position: u64,
 }
 
-struct Held {
+struct PendingLookup {
     bytes: Bytes,
     id: SchemaId,
-    schema: BoxFuture<'static, Result<Option<Resolved>>>,
+    schema: BoxFuture<'static, Result<Option<ResolvedSchema>>>,
 }
 
-impl Intake {
+impl MessageSource {
     pub(super) fn new(source: BoxStream<'static, Result<Bytes>>, lookup: Lookup) -> Self {
         Self {
             source,
             lookup,
             known: HashMap::new(),
-            held: None,
+            pending: None,
             position: 0,
         }
     }
 
-    /// An error here is the source's or the lookup's, never a message's.
+    /// Errors come only from the source or the lookup. A bad message carries its own error.
     pub(super) fn poll_message(
         &mut self,
         cx: &mut Context<'_>,
-        codec: &MessageCodec,
+        decoder: &MessageDecoder,
         pool: Pool,
-    ) -> Poll<Option<Result<Message>>> {
+    ) -> Poll<Option<Result<RawMessage>>> {
         let (bytes, schema) = loop {
-            if let Some(Held { bytes, id, schema }) = &mut self.held {
-                let (found, bytes, id) =
-                    (ready!(schema.poll_unpin(cx)), std::mem::take(bytes), *id);
-                self.held = None;
-                // A miss is not kept, since the schema may be registered later.
+            if let Some(PendingLookup { bytes, id, schema }) = &mut self.pending {
+                let found = ready!(schema.poll_unpin(cx));
+                let bytes = std::mem::take(bytes);
+                let id = *id;
+                self.pending = None;
+                // A miss is not cached, since the schema may be registered later.
                 let Some(schema) = found? else {
                     break (bytes, error!(NotFound, "no schema has the {id}").into());
                 };
@@ -70,24 +71,25 @@ impl Intake {
             if let Some(schema) = self.known.get(&id) {
                 break (bytes, schema.clone());
             }
-            let (answer, codec) = ((self.lookup)(id), codec.clone());
+            let answer = (self.lookup)(id);
+            let decoder = decoder.clone();
             let schema = async move {
                 match answer.await? {
                     Some(writer) => {
-                        pool.run(Priority::Read, move |_| Ok(Some(codec.resolve(&writer))))
+                        pool.run(Priority::Read, move |_| Ok(Some(decoder.resolve(&writer))))
                             .await
                     }
                     None => Ok(None),
                 }
             };
-            self.held = Some(Held {
+            self.pending = Some(PendingLookup {
                 bytes,
                 id,
                 schema: schema.boxed(),
             });
         };
         self.position += 1;
-        Poll::Ready(Some(Ok(Message {
+        Poll::Ready(Some(Ok(RawMessage {
             position: self.position - 1,
             bytes,
             schema,

@@ -1,20 +1,21 @@
-//! Runs operations over a batch's rows. This is where encoding spends its time.
+//! Runs the operations over a batch's rows. This is the hot loop of writing.
 
 use std::ops::Range;
 
-use super::op::{Op, Source, Stop, Tag, WINDOW};
+use super::op::{BranchTag, EncodeOp, EncodeStop, ValueSource, WINDOW};
 use crate::error::{Result, error};
 use crate::kernel::prefetch::prefetch_after;
 use crate::kernel::varint::{self, Portable, VarintOps, with_varint_ops, zigzag};
 
-/// Encoded records. The bytes after them are scratch, which lets short values be written in whole words.
+/// Encoded records. The bytes after them are scratch space, so that short values can be written as
+/// whole words.
 #[derive(Default)]
-pub(crate) struct Records {
+pub(crate) struct RecordBuffer {
     buffer: Vec<u8>,
     len: usize,
 }
 
-impl Records {
+impl RecordBuffer {
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.buffer[..self.len]
     }
@@ -27,33 +28,36 @@ impl Records {
         self.buffer.capacity()
     }
 
-    /// Encodes leading `rows`, at least one, until it holds `full` bytes. Gives the first row left.
+    /// Encodes at least one of `rows`, and stops once it holds `full` bytes. Returns the first row
+    /// that is left.
     pub(crate) fn append(
         &mut self,
-        ops: &[Op<'_>],
+        ops: &[EncodeOp<'_>],
         mut rows: Range<usize>,
         full: usize,
     ) -> Result<usize> {
         loop {
-            let (out, len, rows) = (&mut self.buffer[..], &mut self.len, &mut rows);
+            let out = &mut self.buffer[..];
+            let len = &mut self.len;
+            let rows = &mut rows;
             match with_varint_ops!(varints => fill(varints, ops, rows, out, len, full)) {
                 Ok(()) => return Ok(rows.start),
-                Err(Stop::Failed(error)) => return Err(error),
-                Err(Stop::Full) => self.buffer.resize((2 * self.buffer.len()).max(4096), 0),
+                Err(EncodeStop::Failed(error)) => return Err(error),
+                Err(EncodeStop::Full) => self.buffer.resize((2 * self.buffer.len()).max(4096), 0),
             }
         }
     }
 }
 
-/// Moves `rows` and `len` past each row that is written whole.
+/// Advances `rows` and `len` past each row that is written completely.
 fn fill(
     varints: impl VarintOps,
-    ops: &[Op<'_>],
+    ops: &[EncodeOp<'_>],
     rows: &mut Range<usize>,
     out: &mut [u8],
     len: &mut usize,
     full: usize,
-) -> Result<(), Stop> {
+) -> Result<(), EncodeStop> {
     varints.enter(
         #[inline(always)]
         move || {
@@ -73,11 +77,11 @@ fn fill(
 #[inline(always)]
 fn repeat(
     varints: impl VarintOps,
-    ops: &[Op<'_>],
+    ops: &[EncodeOp<'_>],
     rows: Range<usize>,
     out: &mut [u8],
     at: usize,
-) -> Result<usize, Stop> {
+) -> Result<usize, EncodeStop> {
     varints.enter(
         #[inline(always)]
         move || {
@@ -93,30 +97,30 @@ fn repeat(
 #[inline(always)]
 fn once(
     varints: impl VarintOps,
-    ops: &[Op<'_>],
+    ops: &[EncodeOp<'_>],
     row: usize,
     out: &mut [u8],
     mut at: usize,
-) -> Result<usize, Stop> {
+) -> Result<usize, EncodeStop> {
     for op in ops {
         match value(varints, op, row, out, at) {
             Ok(end) => at = end,
-            Err(stop) => return Err(blame(stop, op)),
+            Err(stop) => return Err(name_column(stop, op)),
         }
     }
     Ok(at)
 }
 
 #[cold]
-fn blame(stop: Stop, op: &Op<'_>) -> Stop {
+fn name_column(stop: EncodeStop, op: &EncodeOp<'_>) -> EncodeStop {
     match (stop, op.name) {
-        (Stop::Failed(error), Some(name)) => Stop::Failed(error.in_column(name)),
+        (EncodeStop::Failed(error), Some(name)) => EncodeStop::Failed(error.in_column(name)),
         (stop, _) => stop,
     }
 }
 
 #[cold]
-fn unexpected_null() -> Stop {
+fn unexpected_null() -> EncodeStop {
     error!(Value, "a null, where the Avro schema allows none").into()
 }
 
@@ -127,50 +131,52 @@ fn load<T: Copy>(values: &[T], row: usize) -> T {
 }
 
 #[inline(always)]
-fn put_tag(tag: Tag, window: &mut [u8; WINDOW]) -> usize {
+fn put_tag(tag: BranchTag, window: &mut [u8; WINDOW]) -> usize {
     window[..2].copy_from_slice(&tag.bytes);
     usize::from(tag.len & 3)
 }
 
-/// Writes one value at `at`, and gives where it ends.
+/// Writes one value at `at`, and returns where it ends.
 #[inline(always)]
 fn value(
     varints: impl VarintOps,
-    op: &Op<'_>,
+    op: &EncodeOp<'_>,
     row: usize,
     out: &mut [u8],
     at: usize,
-) -> Result<usize, Stop> {
+) -> Result<usize, EncodeStop> {
     let window: &mut [u8; WINDOW] = out
         .get_mut(at..)
         .and_then(<[u8]>::first_chunk_mut)
-        .ok_or(Stop::Full)?;
+        .ok_or(EncodeStop::Full)?;
     if op.nulls.is_some_and(|nulls| nulls.is_null(row)) {
         return Ok(at + put_tag(op.null.ok_or_else(unexpected_null)?, window));
     }
     let tag = put_tag(op.tag, window);
-    let (at, room) = (at + tag, &mut window[tag..]);
+    let at = at + tag;
+    let room = &mut window[tag..];
     let (data, range) = match &op.source {
-        Source::Int(values) => {
+        ValueSource::Int(values) => {
             return Ok(at + varint::write(varints, zigzag(load(values, row).into()), room));
         }
-        Source::Long(values) => {
+        ValueSource::Long(values) => {
             return Ok(at + varint::write(varints, zigzag(load(values, row)), room));
         }
-        Source::Float(values) => return Ok(at + put(load(values, row).to_le_bytes(), room)),
-        Source::Double(values) => return Ok(at + put(load(values, row).to_le_bytes(), room)),
-        Source::Boolean(values) => return Ok(at + put([values.value(row).into()], room)),
-        Source::Bytes(offsets, data) => (
+        ValueSource::Float(values) => return Ok(at + put(load(values, row).to_le_bytes(), room)),
+        ValueSource::Double(values) => return Ok(at + put(load(values, row).to_le_bytes(), room)),
+        ValueSource::Boolean(values) => return Ok(at + put([values.value(row).into()], room)),
+        ValueSource::Bytes(offsets, data) => (
             *data,
             offsets[row] as usize..load(offsets, row + 1) as usize,
         ),
-        Source::LargeBytes(offsets, data) => (
+        ValueSource::LargeBytes(offsets, data) => (
             *data,
             offsets[row] as usize..load(offsets, row + 1) as usize,
         ),
-        Source::Views(views, buffers) => {
+        ValueSource::Views(views, buffers) => {
             let view = load(views, row);
-            let (len, start) = (view as u32 as usize, (view >> 96) as usize);
+            let len = view as u32 as usize;
+            let start = (view >> 96) as usize;
             if len <= 12 {
                 put((view >> 32 << 8 | (2 * len) as u128).to_le_bytes(), room);
                 return Ok(at + 1 + len);
@@ -180,10 +186,14 @@ fn value(
                 start..start + len,
             )
         }
-        Source::Decimal { values, most, wide } => {
+        ValueSource::Decimal {
+            values,
+            max_value,
+            wide,
+        } => {
             let Some(value) = i64::try_from(load(values, row))
                 .ok()
-                .filter(|it| it.unsigned_abs() <= *most)
+                .filter(|value| value.unsigned_abs() <= *max_value)
             else {
                 return Ok(at + wide(row, &mut out[at..])?);
             };
@@ -192,8 +202,8 @@ fn value(
             put((value << (64 - 8 * len)).to_be_bytes(), &mut room[1..]);
             return Ok(at + 1 + len);
         }
-        Source::Record(fields) => return repeat(varints, fields, row..row + 1, out, at),
-        Source::List(offsets, items) => {
+        ValueSource::Record(fields) => return repeat(varints, fields, row..row + 1, out, at),
+        ValueSource::List(offsets, items) => {
             return list(
                 varints,
                 items,
@@ -202,13 +212,13 @@ fn value(
                 at,
             );
         }
-        Source::Spans(span, items) => return list(varints, items, span(row), out, at),
-        Source::Indirect(locate, ops) => {
+        ValueSource::Spans(span, items) => return list(varints, items, span(row), out, at),
+        ValueSource::Indirect(locate, ops) => {
             let (which, row) = locate(row);
             return repeat(varints, &ops[which..=which], row..row + 1, out, at);
         }
-        Source::Converted(convert) => return Ok(at + convert(row, &mut out[at..])?),
-        Source::Null => return Ok(at + put_tag(op.null.ok_or_else(unexpected_null)?, window)),
+        ValueSource::Converted(convert) => return Ok(at + convert(row, &mut out[at..])?),
+        ValueSource::Null => return Ok(at + put_tag(op.null.ok_or_else(unexpected_null)?, window)),
     };
     let len = range.end.wrapping_sub(range.start);
     match data.get(range.start..).and_then(<[u8]>::first_chunk::<64>) {
@@ -227,14 +237,16 @@ fn value(
     }
 }
 
+/// Writes the items as one block, and then the empty block that ends an array or map (Avro
+/// specification, "Arrays").
 #[inline(always)]
 fn list(
     varints: impl VarintOps,
-    items: &[Op<'_>],
+    items: &[EncodeOp<'_>],
     rows: Range<usize>,
     out: &mut [u8],
     mut at: usize,
-) -> Result<usize, Stop> {
+) -> Result<usize, EncodeStop> {
     if !rows.is_empty() {
         at += varint::write(varints, zigzag(rows.len() as i64), &mut out[at..]);
         at = match verbatim(items, &rows) {
@@ -242,18 +254,18 @@ fn list(
             None => repeat(varints, items, rows, out, at)?,
         };
     }
-    *out.get_mut(at).ok_or(Stop::Full)? = 0;
+    *out.get_mut(at).ok_or(EncodeStop::Full)? = 0;
     Ok(at + 1)
 }
 
-/// The bytes of `rows`, if they are the same in Arrow and in Avro, as for plain floats.
+/// The bytes of `rows` if Arrow and Avro store them alike, as for floats that cannot be null.
 #[inline(always)]
-fn verbatim<'a>(items: &[Op<'a>], rows: &Range<usize>) -> Option<&'a [u8]> {
+fn verbatim<'a>(items: &[EncodeOp<'a>], rows: &Range<usize>) -> Option<&'a [u8]> {
     let [
-        Op {
+        EncodeOp {
             source,
             nulls: None,
-            tag: Tag { len: 0, .. },
+            tag: BranchTag { len: 0, .. },
             ..
         },
     ] = items
@@ -262,8 +274,8 @@ fn verbatim<'a>(items: &[Op<'a>], rows: &Range<usize>) -> Option<&'a [u8]> {
     };
     match source {
         _ if cfg!(target_endian = "big") => None,
-        Source::Float(values) => Some(bytemuck::cast_slice(&values[rows.clone()])),
-        Source::Double(values) => Some(bytemuck::cast_slice(&values[rows.clone()])),
+        ValueSource::Float(values) => Some(bytemuck::cast_slice(&values[rows.clone()])),
+        ValueSource::Double(values) => Some(bytemuck::cast_slice(&values[rows.clone()])),
         _ => None,
     }
 }
@@ -278,15 +290,15 @@ pub(super) fn put_long(value: i64, out: &mut [u8]) -> usize {
     varint::write(Portable, zigzag(value), out)
 }
 
-pub(super) fn put_raw(bytes: &[u8], out: &mut [u8]) -> Result<usize, Stop> {
+pub(super) fn put_raw(bytes: &[u8], out: &mut [u8]) -> Result<usize, EncodeStop> {
     out.get_mut(..bytes.len())
-        .ok_or(Stop::Full)?
+        .ok_or(EncodeStop::Full)?
         .copy_from_slice(bytes);
     Ok(bytes.len())
 }
 
 #[inline(never)]
-pub(super) fn put_bytes(bytes: &[u8], out: &mut [u8]) -> Result<usize, Stop> {
+pub(super) fn put_bytes(bytes: &[u8], out: &mut [u8]) -> Result<usize, EncodeStop> {
     let head = put_long(bytes.len() as i64, out);
     Ok(head + put_raw(bytes, &mut out[head..])?)
 }

@@ -1,10 +1,10 @@
-//! The public form of a schema.
+//! The schema type of the public API.
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::schema::{Schema, from_arrow};
+use super::{Schema, from_arrow};
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::limits::{Limit, Limits};
 
@@ -18,7 +18,7 @@ use crate::settings::limits::{Limit, Limits};
 /// # Ok::<_, tailrace::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct AvroSchema(pub(super) Arc<Schema>);
+pub struct AvroSchema(pub(in crate::format::avro) Arc<Schema>);
 
 impl AvroSchema {
     /// The schema that batches of `schema` are written with by default.
@@ -31,12 +31,12 @@ impl AvroSchema {
         self.0.fingerprint()
     }
 
-    /// A reader's limits apply when it uses the schema, so here only the stack sets one.
-    pub(super) fn parse_as(json: &str, fault: ErrorKind) -> Result<Self> {
+    /// Parses without limits on depth or columns. A reader applies its own when it uses the schema.
+    pub(in crate::format::avro) fn parse_as(json: &str, error_kind: ErrorKind) -> Result<Self> {
         let mut limits = Limits::default();
         limits.set(Limit::Depth, u64::MAX);
         limits.set(Limit::Columns, u64::MAX);
-        Schema::parse(json, &limits, fault).map(|schema| Self(Arc::new(schema)))
+        Schema::parse(json, &limits, error_kind).map(|schema| Self(Arc::new(schema)))
     }
 }
 

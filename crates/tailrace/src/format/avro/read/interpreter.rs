@@ -1,12 +1,13 @@
-//! Runs a program's operations over encoded records. This is where reading spends its time.
+//! Runs a program's operations over encoded records. This is the hot loop of reading.
 
 use arrow_array::types::{Decimal128Type, Decimal256Type, DecimalType};
 use arrow_buffer::{IntervalMonthDayNano, i256};
 
-use super::column::{Column, too_large};
-use super::layout::{Form, Layout};
-use super::program::{Action, Digits, Items, Op, Rare};
+use super::column::ColumnBuffers;
+use super::column_tree::{BufferKind, ColumnTree};
+use super::program::{Action, DecimalStorage, DecodeOp, ItemProgram, Rare};
 use super::skip::{Skipper, no_such_branch};
+use super::strings::too_large;
 use crate::error::{Error, Result, error};
 use crate::format::avro::binary::{
     corrupt, extend_sign, overrun, parse_uuid, take, take_array, take_bytes, take_item_count,
@@ -15,34 +16,40 @@ use crate::format::avro::binary::{
 use crate::kernel::varint::VarintOps;
 use crate::settings::limits::Limit;
 
-pub(super) struct Machine<'a, S> {
+pub(super) struct Interpreter<'a, S> {
     pub(super) varints: S,
-    pub(super) layout: &'a Layout,
-    /// The bytes and items made out of next to no input: nulls, defaults and empty items.
-    pub(super) conjured: u64,
-    /// Once `conjured` passes this, the record at hand is the last.
+    pub(super) tree: &'a ColumnTree,
+    /// Counts what is produced from next to no input: nulls, defaults and items of zero bytes. The
+    /// input's size does not bound these.
+    pub(super) zero_byte_items: u64,
+    /// Decoding stops after the record in which `zero_byte_items` passes this.
     pub(super) allowance: u64,
 }
 
-impl<S: VarintOps> Machine<'_, S> {
-    /// Decodes from 1 to `most` records, and stops once no more than `keep` bytes are left.
+impl<S: VarintOps> Interpreter<'_, S> {
+    /// Decodes between 1 and `max_rows` records, and stops early once at most `keep` bytes are
+    /// left. Returns the number of records and the rest of the input.
     pub(super) fn records<'i>(
         &mut self,
-        ops: &[Op],
-        columns: &mut [Column],
+        ops: &[DecodeOp],
+        columns: &mut [ColumnBuffers],
         input: &'i [u8],
-        most: usize,
+        max_rows: usize,
         keep: Option<usize>,
     ) -> Result<(usize, &'i [u8])> {
         let min_left = keep.map_or(0, |keep| keep + 1);
         self.varints.enter(
             #[inline(always)]
             move || {
-                let (mut input, mut done) = (input, 0);
+                let mut input = input;
+                let mut done = 0;
                 loop {
                     self.once(ops, columns, &mut input)?;
                     done += 1;
-                    if done == most || input.len() < min_left || self.conjured > self.allowance {
+                    if done == max_rows
+                        || input.len() < min_left
+                        || self.zero_byte_items > self.allowance
+                    {
                         return Ok((done, input));
                     }
                 }
@@ -50,12 +57,12 @@ impl<S: VarintOps> Machine<'_, S> {
         )
     }
 
-    /// Runs `ops` once, in a call of its own.
+    /// Runs `ops` once in a separate call, since inlining cannot recurse.
     #[inline(always)]
     fn nested<'i>(
         &mut self,
-        ops: &[Op],
-        columns: &mut [Column],
+        ops: &[DecodeOp],
+        columns: &mut [ColumnBuffers],
         input: &'i [u8],
     ) -> Result<&'i [u8]> {
         self.varints.enter(
@@ -69,33 +76,44 @@ impl<S: VarintOps> Machine<'_, S> {
     }
 
     #[inline(always)]
-    fn once(&mut self, ops: &[Op], columns: &mut [Column], input: &mut &[u8]) -> Result<()> {
+    fn once(
+        &mut self,
+        ops: &[DecodeOp],
+        columns: &mut [ColumnBuffers],
+        input: &mut &[u8],
+    ) -> Result<()> {
         let mut ops = ops.iter();
         while let Some(op) = ops.next() {
             match self.step(op, columns, input) {
                 Ok(true) => {}
                 Ok(false) => ops = ops.as_slice()[op.span as usize..].iter(),
-                Err(error) => return Err(self.layout.blame(error, op.slot as usize)),
+                Err(error) => return Err(self.tree.name_column(error, op.node as usize)),
             }
         }
         Ok(())
     }
 
-    /// Gives whether there was a value rather than a null.
+    /// Runs one operation. Returns `false` if the value was null.
     #[inline(always)]
-    fn step(&mut self, op: &Op, columns: &mut [Column], input: &mut &[u8]) -> Result<bool> {
-        let (varints, slot) = (self.varints, op.slot as usize);
+    fn step(
+        &mut self,
+        op: &DecodeOp,
+        columns: &mut [ColumnBuffers],
+        input: &mut &[u8],
+    ) -> Result<bool> {
+        let varints = self.varints;
+        let node = op.node as usize;
         if let Some(present) = op.present {
             match input.split_first() {
                 Some((byte, rest)) if *byte == present => *input = rest,
                 _ => match take_size(varints, input)? {
                     2.. => return Err(no_such_branch()),
                     branch if branch == usize::from(present / 2) => {}
-                    _ => return self.null(columns, slot).map(|()| false),
+                    _ => return self.null(columns, node).map(|()| false),
                 },
             }
         }
-        let column = &mut columns[slot];
+        let column = &mut columns[node];
         match &op.action {
             Action::Boolean => match take_array(input)? {
                 [value @ 0..=1] => column.values.push(value),
@@ -108,16 +126,16 @@ impl<S: VarintOps> Machine<'_, S> {
             Action::Long => column.values.push(take_long(varints, input)?),
             Action::Float => column.values.push(u32::from_le_bytes(take_array(input)?)),
             Action::Double => column.values.push(u64::from_le_bytes(take_array(input)?)),
-            Action::Bytes => column.push_bytes(varints, input)?,
-            Action::Decimal { digits, most } => column
+            Action::Bytes => column.strings.push(varints, input)?,
+            Action::Decimal { storage, max_value } => column
                 .values
-                .push(take_decimal(varints, *digits, *most, input)?),
+                .push(take_decimal(varints, *storage, *max_value, input)?),
             Action::Enum(keys) => match keys.get(take_size(varints, input)?) {
                 Some(key @ 0..) => column.values.push(*key),
                 other => return Err(bad_symbol(other.is_some())),
             },
             Action::Struct => column.count += 1,
-            Action::List(items) => *input = self.list(items, slot, columns, input)?,
+            Action::List(items) => *input = self.list(items, node, columns, input)?,
             Action::Branch(arms) => {
                 let ops = arms
                     .get(take_size(varints, input)?)
@@ -128,31 +146,32 @@ impl<S: VarintOps> Machine<'_, S> {
             Action::SkipNumber => _ = take_long(varints, input)?,
             Action::SkipBytes => _ = take_bytes(varints, input)?,
             Action::SkipFixed(size) => _ = take(input, *size)?,
-            Action::Rare(rare) => *input = self.rare(rare, slot, columns, input)?,
+            Action::Rare(rare) => *input = self.rare(rare, node, columns, input)?,
         }
         Ok(true)
     }
 
+    /// Decodes the blocks of an array or map, up to the empty one (Avro specification, "Arrays").
     #[inline(always)]
     fn list<'i>(
         &mut self,
-        items: &Items,
-        slot: usize,
-        columns: &mut [Column],
+        items: &ItemProgram,
+        node: usize,
+        columns: &mut [ColumnBuffers],
         input: &'i [u8],
     ) -> Result<&'i [u8]> {
         self.varints.enter(
             #[inline(always)]
             move || {
                 let mut input = input;
-                let mut end = columns[slot].count as u64;
+                let mut end = columns[node].count as u64;
                 loop {
                     let (count, _) = take_item_count(self.varints, &mut input)?;
                     if count == 0 {
                         break;
                     }
-                    if items.are_weightless {
-                        self.conjure(count)?;
+                    if items.take_no_bytes {
+                        self.count_zero_byte_items(count)?;
                     } else if count > input.len() as u64 {
                         return Err(overrun());
                     }
@@ -162,15 +181,15 @@ impl<S: VarintOps> Machine<'_, S> {
                     }
                     if let Some(width) = items.verbatim {
                         let values = take(&mut input, width.saturating_mul(count as usize))?;
-                        columns[items.ops[0].slot as usize].values.extend(values);
+                        columns[items.ops[0].node as usize].values.extend(values);
                         continue;
                     }
                     for _ in 0..if items.ops.is_empty() { 0 } else { count } {
                         self.once(&items.ops, columns, &mut input)?;
                     }
                 }
-                columns[slot].count = end as usize;
-                columns[slot].values.push(end as i32);
+                columns[node].count = end as usize;
+                columns[node].values.push(end as i32);
                 Ok(input)
             },
         )
@@ -180,22 +199,26 @@ impl<S: VarintOps> Machine<'_, S> {
     fn rare<'i>(
         &mut self,
         action: &Rare,
-        slot: usize,
-        columns: &mut [Column],
+        node: usize,
+        columns: &mut [ColumnBuffers],
         mut rest: &'i [u8],
     ) -> Result<&'i [u8]> {
-        let (varints, values, input) = (self.varints, &mut columns[slot].values, &mut rest);
+        let varints = self.varints;
+        let values = &mut columns[node].values;
+        let input = &mut rest;
         match action {
-            Rare::Null => self.null(columns, slot)?,
+            Rare::Null => self.null(columns, node)?,
             Rare::Fixed(size) => values.extend(take(input, *size)?),
             Rare::LongAsFloat => values.push(take_long(varints, input)? as f32),
             Rare::LongAsDouble => values.push(take_long(varints, input)? as f64),
             Rare::FloatAsDouble => values.push(f64::from(f32::from_le_bytes(take_array(input)?))),
-            Rare::Decimal256(digits) => {
-                let value = widen(take_digits(varints, *digits, input)?).map(i256::from_be_bytes);
-                let value = value
-                    .filter(|it| Decimal256Type::is_valid_decimal_precision(*it, digits.precision));
-                values.push(value.ok_or_else(|| too_many_digits(digits.precision))?);
+            Rare::Decimal256(storage) => {
+                let value =
+                    widen(take_decimal_bytes(varints, *storage, input)?).map(i256::from_be_bytes);
+                let value = value.filter(|value| {
+                    Decimal256Type::is_valid_decimal_precision(*value, storage.precision)
+                });
+                values.push(value.ok_or_else(|| too_many_digits(storage.precision))?);
             }
             Rare::UuidText => {
                 let uuid = parse_uuid(take_bytes(varints, input)?);
@@ -204,7 +227,7 @@ impl<S: VarintOps> Machine<'_, S> {
                         .ok_or_else(|| error!(Value, "a string of the type uuid is not a UUID"))?,
                 );
             }
-            Rare::Interval => {
+            Rare::Duration => {
                 let mut part = || take_array(input).map(u32::from_le_bytes);
                 let (Ok(months), Ok(days), millis) =
                     (part()?.try_into(), part()?.try_into(), part()?)
@@ -221,12 +244,12 @@ impl<S: VarintOps> Machine<'_, S> {
                 ));
             }
             Rare::Default(bytes, ops) => {
-                self.conjure(bytes.len() as u64 + 8)?;
+                self.count_zero_byte_items(bytes.len() as u64 + 8)?;
                 self.nested(ops, columns, bytes)?;
             }
             Rare::Skip(schema, id) => Skipper {
                 schema,
-                limits: &self.layout.limits,
+                limits: &self.tree.limits,
             }
             .value(*id, input, 0)?,
             Rare::Fail(error) => return Err(error.clone()),
@@ -235,41 +258,51 @@ impl<S: VarintOps> Machine<'_, S> {
     }
 
     #[inline(always)]
-    fn conjure(&mut self, amount: u64) -> Result<()> {
-        self.conjured = self.conjured.saturating_add(amount);
-        self.layout
+    fn count_zero_byte_items(&mut self, amount: u64) -> Result<()> {
+        self.zero_byte_items = self.zero_byte_items.saturating_add(amount);
+        self.tree
             .limits
-            .check(Limit::Items, self.conjured.saturating_sub(self.allowance))
+            .check(
+                Limit::Items,
+                self.zero_byte_items.saturating_sub(self.allowance),
+            )
             .map(drop)
     }
 
-    /// Adds a null, or if the slot is not nullable, a value for a null parent to hide.
+    /// Appends a null. A column that is not nullable gets a placeholder, which its null parent
+    /// hides.
     #[inline(never)]
-    fn null(&mut self, columns: &mut [Column], index: usize) -> Result<()> {
-        let slots = &self.layout.slots;
-        let (slot, column) = (&slots[index], &mut columns[index]);
-        match slot.form {
-            Form::Nothing => return Ok(()),
-            Form::Union => {
-                let child = slot
+    fn null(&mut self, columns: &mut [ColumnBuffers], index: usize) -> Result<()> {
+        let nodes = &self.tree.nodes;
+        let node = &nodes[index];
+        let column = &mut columns[index];
+        match node.buffer_kind {
+            BufferKind::Null => return Ok(()),
+            BufferKind::Union => {
+                let child = node
                     .children
                     .iter()
-                    .position(|it| slots[*it].form == Form::Nothing)
+                    .position(|child| nodes[*child].buffer_kind == BufferKind::Null)
                     .unwrap_or(0);
                 column.values.push(child as i8);
-                return self.null(columns, slot.children[child]);
+                return self.null(columns, node.children[child]);
             }
-            Form::Fixed(width @ 9..) => self.conjure(width as u64)?,
+            BufferKind::Fixed(width @ 9..) => self.count_zero_byte_items(width as u64)?,
             _ => {}
         }
-        let position = column.push_filler(slot.form);
-        // No key is valid in an empty dictionary.
-        if slot.field.is_nullable() || slot.symbols.as_ref().is_some_and(|it| it.is_empty()) {
+        let position = column.push_placeholder(node.buffer_kind);
+        // An empty dictionary has no valid key.
+        if node.field.is_nullable()
+            || node
+                .symbols
+                .as_ref()
+                .is_some_and(|symbols| symbols.is_empty())
+        {
             column.mark_null(position);
         }
-        if slot.form == Form::Struct {
-            self.conjure(8 * slot.children.len() as u64)?;
-            slot.children
+        if node.buffer_kind == BufferKind::Struct {
+            self.count_zero_byte_items(8 * node.children.len() as u64)?;
+            node.children
                 .iter()
                 .try_for_each(|child| self.null(columns, *child))?;
         }
@@ -278,43 +311,46 @@ impl<S: VarintOps> Machine<'_, S> {
 }
 
 #[inline(always)]
-fn take_digits<'i>(
+fn take_decimal_bytes<'i>(
     varints: impl VarintOps,
-    digits: Digits,
+    storage: DecimalStorage,
     input: &mut &'i [u8],
 ) -> Result<&'i [u8]> {
-    if digits.size == 0 {
+    if storage.size == 0 {
         take_bytes(varints, input)
     } else {
-        take(input, digits.size as usize)
+        take(input, storage.size as usize)
     }
 }
 
 #[inline(always)]
 fn take_decimal(
     varints: impl VarintOps,
-    digits: Digits,
-    most: u64,
+    storage: DecimalStorage,
+    max_value: u64,
     input: &mut &[u8],
 ) -> Result<i128> {
     if let Some([head, word @ ..]) = input.first_chunk::<9>() {
-        // A negative or long length comes out over 8.
+        // This undoes the zig-zag. A negative or multi-byte length gives more than 8.
         let len = usize::from(head.rotate_right(1));
-        if digits.size == 0 && (1..=8).contains(&len) {
+        if storage.size == 0 && (1..=8).contains(&len) {
             let value = i64::from_be_bytes(*word) >> (64 - 8 * len);
-            if value.unsigned_abs() <= most {
+            if value.unsigned_abs() <= max_value {
                 *input = &input[1 + len..];
                 return Ok(value.into());
             }
         }
     }
-    wide_decimal(take_digits(varints, digits, input)?, digits.precision)
+    wide_decimal(
+        take_decimal_bytes(varints, storage, input)?,
+        storage.precision,
+    )
 }
 
 #[inline(never)]
 fn wide_decimal(bytes: &[u8], precision: u8) -> Result<i128> {
     let value = widen(bytes).map(i128::from_be_bytes);
-    let value = value.filter(|it| Decimal128Type::is_valid_decimal_precision(*it, precision));
+    let value = value.filter(|value| Decimal128Type::is_valid_decimal_precision(*value, precision));
     value.ok_or_else(|| too_many_digits(precision))
 }
 

@@ -183,7 +183,7 @@ impl MessageReader {
     fn take_messages(&mut self, cx: &mut Context<'_>) {
         let mut has_room = self.has_room();
         while has_room && let Some(source) = &mut self.source {
-            let is_batch_over = match source.poll_message(cx, &self.decoder, self.pool) {
+            let is_batch_over = match source.poll_message(cx, &self.decoder, &self.pool) {
                 Poll::Pending if !self.has_lingered(cx) => return,
                 Poll::Pending => return self.end_batch(),
                 Poll::Ready(Some(Ok(message))) => {

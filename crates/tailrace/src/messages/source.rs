@@ -46,7 +46,7 @@ impl MessageSource {
         &mut self,
         cx: &mut Context<'_>,
         decoder: &MessageDecoder,
-        pool: Pool,
+        pool: &Pool,
     ) -> Poll<Option<Result<RawMessage>>> {
         let (bytes, schema) = loop {
             if let Some(PendingLookup { bytes, id, schema }) = &mut self.pending {
@@ -73,6 +73,7 @@ impl MessageSource {
             }
             let answer = (self.lookup)(id);
             let decoder = decoder.clone();
+            let pool = pool.clone();
             let schema = async move {
                 match answer.await? {
                     Some(writer) => {

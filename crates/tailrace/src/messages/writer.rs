@@ -79,6 +79,7 @@ impl MessageEncoder {
             pool,
             budget,
         } = self.clone();
+        let threads = pool.threads();
         let slices = batches
             .map_err(Into::into)
             .map_ok(|batch| stream::iter(MessageFramer::slices(batch).map(Ok)));
@@ -98,7 +99,7 @@ impl MessageEncoder {
             })
         });
         MessageStream {
-            slices: jobs.buffered(pool.threads()).boxed(),
+            slices: jobs.buffered(threads).boxed(),
             slice: None,
             failure: None,
         }

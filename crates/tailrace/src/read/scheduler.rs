@@ -44,7 +44,7 @@ pub(super) async fn plan(
     while let Some(ready) = files.next().await.transpose()? {
         let to_fetch = ready.file.bytes_to_fetch();
         let fetching = pin!(files.fetch(to_fetch.and_then(|bytes| room.checked_sub(bytes))));
-        match select(fetching, pin!(plan_file(ready, queue, pool))).await {
+        match select(fetching, pin!(plan_file(ready, queue, pool.clone()))).await {
             Either::Left((_, planning)) => planning.await?,
             Either::Right((planned, _)) => planned?,
         }
@@ -65,7 +65,7 @@ async fn plan_file(
         ranges,
         adapter,
         queue: Arc::clone(queue),
-        pool,
+        pool: pool.clone(),
     });
     let mut position = 0;
     while let Some(part) = file.next_part().await? {

@@ -1,25 +1,28 @@
-//! The threads that encode and decode. Their jobs never wait for one another.
+//! The threads that encode and decode. A task here must never block on another.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use async_task::Runnable;
 
-use super::{PerProcess, STACK_BYTES, Task, lock, prepare};
+use super::task::in_callers_context;
+use super::{PerProcess, ProcessBound, STACK_BYTES, Task, lock};
 use crate::codec::workers::Workers;
 use crate::error::{Error, ErrorKind, Result, error};
 
 const MAX_THREADS: usize = 1024;
+/// Unused pools are kept for the next reader or writer, until there are this many pools.
+const MAX_CACHED_POOLS: usize = 4;
 
-/// Writing goes first, because it frees memory and finds its input still in the cache. Reading
-/// that has waited this long goes before it, so that a busy writer starves nobody.
-const READ_HANDICAP: Duration = Duration::from_millis(250);
+/// Writing goes first, because it frees memory and finds its input still in the cache. A read task
+/// ranks as if it had been spawned this much later, so a busy writer delays it but cannot starve it.
+const READ_DELAY: Duration = Duration::from_millis(250);
 
-static POOLS: PerProcess<Mutex<HashMap<usize, Pool>>> = PerProcess::new();
+static POOLS: PerProcess<Mutex<Vec<Pool>>> = PerProcess::new();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Priority {
@@ -27,13 +30,16 @@ pub(crate) enum Priority {
     Write,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Pool(&'static Shared);
+/// Readers and writers that ask for the same number of threads share one pool, so that a conversion
+/// with `threads(2)` uses two cores and not four.
+#[derive(Clone)]
+pub(crate) struct Pool(Arc<PoolInner>);
 
-struct Shared {
-    threads: rayon::ThreadPool,
+struct PoolInner {
+    threads: ProcessBound<rayon_core::ThreadPool>,
     /// Rayon has no priorities, so each of its jobs takes the most urgent task from here.
     ready: Mutex<BTreeMap<(Instant, u64), Runnable>>,
+    /// Counts the tasks, to break ties in `ready`.
     spawned: AtomicU64,
 }
 
@@ -50,68 +56,98 @@ impl Pool {
             ));
         }
         let mut pools = lock(POOLS.get());
-        if let Some(pool) = pools.get(&count) {
-            return Ok(*pool);
+        if let Some(pool) = pools.iter().find(|pool| pool.threads() == count) {
+            return Ok(pool.clone());
         }
-        let threads = rayon::ThreadPoolBuilder::new()
+        if pools.len() >= MAX_CACHED_POOLS {
+            pools.retain(|pool| Arc::strong_count(&pool.0) > 1);
+        }
+        let threads = rayon_core::ThreadPoolBuilder::new()
             .num_threads(count)
             .stack_size(STACK_BYTES)
             .thread_name(|index| format!("tailrace-{index}"))
             .build()
             .map_err(|cause| Error::wrap(ErrorKind::Io, cause))?;
-        let shared = Shared {
-            threads,
+        let pool = Self(Arc::new(PoolInner {
+            threads: ProcessBound::new(threads),
             ready: Mutex::default(),
             spawned: AtomicU64::new(0),
-        };
-        Ok(*pools
-            .entry(count)
-            .or_insert(Self(Box::leak(Box::new(shared)))))
+        }));
+        pools.push(pool.clone());
+        Ok(pool)
     }
 
-    pub(crate) fn threads(self) -> usize {
+    pub(crate) fn threads(&self) -> usize {
         self.0.threads.current_num_threads()
     }
 
     /// Runs `future` on the pool. Among tasks of one priority the oldest goes first.
     pub(crate) fn spawn<T: Send + 'static>(
-        self,
+        &self,
         priority: Priority,
         future: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Task<T> {
+        #[cfg(test)]
+        if super::seeded::is_active() {
+            return super::seeded::spawn(super::catching(future));
+        }
         let due = match priority {
-            Priority::Read => Instant::now() + READ_HANDICAP,
+            Priority::Read => Instant::now() + READ_DELAY,
             Priority::Write => Instant::now(),
         };
         let rank = (due, self.0.spawned.fetch_add(1, Ordering::Relaxed));
-        let (runnable, task) = async_task::spawn(prepare(future), move |task| {
-            lock(&self.0.ready).insert(rank, task);
-            self.0.threads.spawn_fifo(move || {
-                let most_urgent = lock(&self.0.ready).pop_first();
-                most_urgent.map(|(_, task)| task.run());
-            });
-        });
+        let pool = self.clone();
+        let schedule = move |task| pool.schedule(rank, task);
+        let (runnable, task) = async_task::spawn(in_callers_context(future), schedule);
         runnable.schedule();
         task
     }
 
+    fn schedule(&self, rank: (Instant, u64), task: Runnable) {
+        lock(&self.0.ready).insert(rank, task);
+        let pool = self.clone();
+        self.0.threads.spawn_fifo(move || {
+            let most_urgent = lock(&pool.0.ready).pop_first();
+            most_urgent.map(|(_, task)| task.run());
+        });
+    }
+
     /// Runs `job` on the pool.
     pub(crate) fn run<T: Send + 'static>(
-        self,
+        &self,
         priority: Priority,
         job: impl FnOnce(&dyn Workers) -> Result<T> + Send + 'static,
     ) -> Task<T> {
-        self.spawn(priority, async move { job(&self) })
+        let pool = self.clone();
+        self.spawn(priority, async move { job(&pool) })
     }
 }
 
 impl Workers for Pool {
-    fn together(&self, most: usize, job: &(dyn Fn() + Sync)) {
+    fn together(&self, max_threads: usize, job: &(dyn Fn() + Sync)) {
         self.0.threads.in_place_scope(|scope| {
-            for _ in 1..most.min(self.threads()) {
+            for _ in 1..max_threads.min(self.threads()) {
                 scope.spawn(|_| job());
             }
             job();
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::block_on;
+
+    #[test]
+    fn a_pool_is_shared_while_in_use_and_ends_some_time_after() {
+        let kept = Pool::get(Some(11)).unwrap();
+        let unused = Arc::downgrade(&Pool::get(Some(12)).unwrap().0);
+        for threads in 13..13 + MAX_CACHED_POOLS {
+            Pool::get(Some(threads)).unwrap();
+        }
+        assert!(unused.upgrade().is_none());
+        assert!(Arc::ptr_eq(&kept.0, &Pool::get(Some(11)).unwrap().0));
+        assert_eq!(block_on(kept.run(Priority::Read, |_| Ok(7))).unwrap(), 7);
     }
 }

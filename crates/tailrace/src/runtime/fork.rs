@@ -1,4 +1,4 @@
-//! State that survives `fork`, whose child has the parent's memory and none of its threads.
+//! Safety across `fork`: the child gets a copy of the parent's memory, but none of its threads.
 
 use std::ops::{Deref, DerefMut};
 use std::process;
@@ -6,9 +6,11 @@ use std::sync::OnceLock;
 
 use crate::error::{Result, error};
 
-/// A static that each process makes anew. It takes no lock, since a child may inherit one locked.
+/// A static with a separate value in each process. It uses no mutex, because a child could inherit
+/// one that is locked.
 pub(crate) struct PerProcess<T>(OnceLock<Box<Generation<T>>>);
 
+/// One process's value. A child appends its own to the list that it inherits.
 struct Generation<T> {
     process: u32,
     value: T,
@@ -37,7 +39,7 @@ impl<T: Default> PerProcess<T> {
     }
 }
 
-/// Something that works only in the process that made it. A child does not drop its copy, which
+/// A value that works only in the process that made it. A child leaks its copy, because dropping it
 /// would remove the parent's staged files.
 pub(crate) struct ProcessBound<T> {
     process: u32,
@@ -52,7 +54,7 @@ impl<T> ProcessBound<T> {
         }
     }
 
-    /// It costs a system call, so it is for when the caller is about to wait.
+    /// Fails in a child. It costs a system call, so call it only before waiting.
     pub(crate) fn check(&self) -> Result<()> {
         if self.process == process::id() {
             return Ok(());

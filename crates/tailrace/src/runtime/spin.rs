@@ -1,18 +1,18 @@
-//! Waiting awake for a moment, since waking a sleeping core takes longer than a small file does.
+//! Spins briefly before a thread sleeps: waking a core takes longer than reading a small file.
 
 use std::cell::Cell;
 use std::thread;
 use std::time::{Duration, Instant};
 
-const LONGEST_LINGER: Duration = Duration::from_micros(100);
-/// After a wait longer than this, the thread's next wait is spent asleep.
+const MAX_SPIN: Duration = Duration::from_micros(100);
+/// A thread spins only if its previous wait was shorter than this.
 const SHORT_WAIT: Duration = Duration::from_micros(300);
 
 thread_local! {
     static LAST_WAS_SHORT: Cell<bool> = const { Cell::new(false) };
 }
 
-/// One wait of the current thread, which ends when this is dropped.
+/// Times one wait of the current thread, until it is dropped.
 pub(super) struct Wait(Instant);
 
 impl Wait {
@@ -20,11 +20,18 @@ impl Wait {
         Self(Instant::now())
     }
 
-    /// Returns once `is_over`, or when sleeping has become the better way to wait.
-    pub(super) fn linger(&self, is_over: impl Fn() -> bool) {
-        while LAST_WAS_SHORT.get() && !is_over() && self.0.elapsed() < LONGEST_LINGER {
+    /// Returns true as soon as `is_over` does, or false when the thread should sleep instead.
+    pub(super) fn spin_until(&self, is_over: impl Fn() -> bool) -> bool {
+        while LAST_WAS_SHORT.get() {
+            if is_over() {
+                return true;
+            }
+            if self.0.elapsed() >= MAX_SPIN {
+                break;
+            }
             thread::yield_now();
         }
+        false
     }
 }
 

@@ -56,7 +56,10 @@ impl Cutter {
         status: Arc<Status>,
         emitter: UnboundedSender<Emit>,
     ) -> Self {
-        let window = Budget::new(status.budget.limit().saturating_mul(2).max(1));
+        let window = Budget::pacing(
+            "earlier groups to be written",
+            status.budget.limit().saturating_mul(2).max(1),
+        );
         let growth = Budget::new((status.budget.limit() / 4).max(1));
         Self {
             encoder,

@@ -94,7 +94,10 @@ impl Writer {
             .encoder(&name, &schema)
             .map_err(|error| error.in_file(&name))?;
         let budget = options.budget.clone().unwrap_or_default();
-        let (waiter, attached) = (budget.waiter(), budget.attach_writer());
+        let (waiter, attached) = (
+            Waiter::new(&budget, Purpose::Writing),
+            budget.attach_writer(),
+        );
         let status = Arc::new(Status::new(name, budget, Pool::get(options.threads)?));
         let (commands, to_cut) = mpsc::unbounded();
         let (emitter, to_emit) = mpsc::unbounded();
@@ -242,13 +245,10 @@ impl Writer {
     }
 
     fn poll_room(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        let Link { status, waiter, .. } = &*self.link;
-        ready!(self.unless_forked(status.poll_health(cx)))?;
-        self.unless_forked(
-            waiter
-                .poll_room(cx, Purpose::Writing, || status.claim())
-                .map(Ok),
-        )
+        ready!(self.unless_forked(self.link.status.poll_health(cx)))?;
+        let Link { status, waiter, .. } = &mut *self.link;
+        let room = waiter.poll_room(cx, || status.claim());
+        self.unless_forked(room.map(Ok))
     }
 
     fn accept(&mut self, batch: RecordBatch) -> Result<()> {
@@ -271,6 +271,7 @@ impl Writer {
         if self.ending.is_some() {
             return Err(error!(Usage, "the writer is finished"));
         }
+        self.link.waiter.cancel();
         self.needs_flush = !matches!(command, Command::Flush);
         // The driver goes away only after a failure, which the next poll reports.
         let _ = self.link.commands.unbounded_send(command);

@@ -8,7 +8,6 @@ pub(crate) mod output;
 use std::fmt;
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -19,6 +18,7 @@ use super::destination::directory::Folder;
 use super::destination::in_place::{InPlace, Wire};
 use super::destination::memory::MemoryFile;
 use super::destination::output::{Context, Output, Upload, cannot_defer};
+use super::local::sys;
 use super::local::temp_file::{StagedFile, follow_links};
 use super::location::{Place, place, redact};
 #[cfg(feature = "object-store")]
@@ -130,7 +130,7 @@ impl Destination {
 
     pub(crate) fn is_folder(&self, options: &WriteOptions) -> bool {
         let ends_in_slash = match &self.kind {
-            Kind::Path(path) => path.as_os_str().as_encoded_bytes().ends_with(b"/"),
+            Kind::Path(path) => sys::ends_with_separator(path),
             Kind::Url(url) => url.ends_with('/') || url.matches('/').count() == 2,
             _ => false,
         };
@@ -196,7 +196,7 @@ impl Destination {
             Kind::Object(object) => {
                 open_object(object.on(&options.store), options, context).await?
             }
-            Kind::Stdout => in_place(io::stdout().as_fd().try_clone_to_owned()?.into()),
+            Kind::Stdout => in_place(sys::stdout()?),
             Kind::Memory(file) => Output::Staged(Box::new(file.stage(context.gate.clone()))),
             Kind::Wire(wire) => Output::InPlace(InPlace::new(wire)),
             Kind::Upload(upload) => Output::Staged(upload),
@@ -258,9 +258,7 @@ async fn open_path(path: PathBuf, options: &WriteOptions, context: &Context) -> 
             "this is a folder; name a file, end it in a slash, or set a largest file size or row count"
         ));
     }
-    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-        .iter()
-        .any(|it| path.starts_with(it));
+    let is_descriptor = sys::is_descriptor_path(&path);
     if is_descriptor || older.as_ref().is_some_and(|older| !older.is_file()) {
         if context.is_deferred {
             return Err(cannot_defer());

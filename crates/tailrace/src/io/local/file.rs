@@ -5,8 +5,8 @@ use std::io::{self, IoSlice, Write};
 use std::ops::Range;
 
 use bytes::Bytes;
-use rustix::buffer::spare_capacity;
 
+use super::sys;
 use crate::codec::workers::Workers;
 use crate::error::{Result, error};
 use crate::kernel::fill;
@@ -14,8 +14,7 @@ use crate::kernel::fill;
 /// Fills the spare capacity of `buffer` from `offset` on, or as much of it as the file has.
 pub(crate) fn read_into(file: &File, mut offset: u64, buffer: &mut Vec<u8>) -> io::Result<()> {
     while buffer.len() < buffer.capacity() {
-        match rustix::io::retry_on_intr(|| rustix::io::pread(file, spare_capacity(buffer), offset))?
-        {
+        match sys::append_at(file, offset, buffer)? {
             0 => break,
             count => offset += count as u64,
         }
@@ -52,16 +51,15 @@ pub(crate) fn read_range_together(
     let filled = fill::in_parts(length, PART_BYTES, |parts| {
         let read = workers.map(parts.enumerate(), |(index, part)| {
             let offset = range.start + (index * PART_BYTES) as u64;
-            Ok(rustix::io::pread(file, part, offset)
-                .map_err(io::Error::from)?
-                .0)
+            Ok(sys::read_at(file, offset, part)?)
         });
         read.ok()
     });
-    // The plain way retries a short read, and says what is wrong.
+    // `read_range` continues after a short read, and gives the error if there is one.
     filled.map_or_else(|| read_range(file, range), |buffer| Ok(buffer.into()))
 }
 
+/// Writes all of `chunks`, in as few system calls as it can.
 pub(crate) fn write_chunks(mut file: &File, chunks: &[Bytes]) -> io::Result<()> {
     let mut slices: Vec<_> = chunks.iter().map(|chunk| IoSlice::new(chunk)).collect();
     let mut slices = &mut slices[..];

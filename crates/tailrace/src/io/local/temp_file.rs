@@ -1,14 +1,14 @@
 //! A local file that appears under its name only once it is whole.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use tempfile::TempPath;
 
 use super::file::write_chunks;
+use super::sys;
 use crate::commit::guard::CommitGuard;
 use crate::commit::staged::{Staged, staged_prefix};
 use crate::error::{Error, Result, error};
@@ -35,16 +35,15 @@ impl StagedFile {
     ) -> Result<Self> {
         let target = std::path::absolute(path)?;
         if older.is_some() {
-            rustix::fs::access(&target, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?;
+            sys::check_writable(&target)?;
         }
         let name = target.file_name().unwrap_or_default().to_string_lossy();
         let prefix = staged_prefix(&name);
-        let mode = older.map_or(0o666, |older| older.mode() & 0o700);
         let mut builder = tempfile::Builder::new();
         builder
             .prefix(&prefix)
             .suffix(".tmp")
-            .permissions(Permissions::from_mode(mode));
+            .permissions(sys::initial_permissions(older));
         let (file, staged) = gate.pass(|all| {
             let created = builder
                 .tempfile_in(folder_of(&target))
@@ -55,10 +54,7 @@ impl StagedFile {
             Ok((file, staged))
         })?;
         if let Some(older) = older {
-            // Only root may give a file away; others keep at least its group if they can.
-            let _ = fchown(&file, Some(older.uid()), Some(older.gid()))
-                .or_else(|_| fchown(&file, None, Some(older.gid())));
-            file.set_permissions(older.permissions())?;
+            sys::copy_permissions(older, &file)?;
         }
         Ok(Self {
             file,
@@ -112,7 +108,7 @@ pub(crate) fn rename(staged: TempPath, target: &Path, may_replace: bool) -> Resu
 /// Makes the name of the file at `path` last. The file is whole and in place, so a folder that
 /// cannot be synced is no failure.
 pub(crate) fn sync_folder(path: &Path) {
-    let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
+    let _ = sys::sync_directory(folder_of(path));
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -74,17 +74,11 @@ impl Ranges {
 
     /// Has the system start reading `ranges` from the disk, ahead of the job that needs them.
     pub(crate) fn announce(&self, ranges: &[Range<u64>]) {
-        #[cfg(target_os = "linux")]
         if let Self::File(file, _) = self {
             for range in merge(ranges, |_, gap| gap <= 64 << 10) {
-                let length = std::num::NonZero::new(range.end - range.start);
-                // Only a hint: the read itself reports any fault.
-                let _ =
-                    rustix::fs::fadvise(file, range.start, length, rustix::fs::Advice::WillNeed);
+                crate::io::local::sys::will_need(file, range);
             }
         }
-        #[cfg(not(target_os = "linux"))]
-        let _ = ranges;
     }
 }
 

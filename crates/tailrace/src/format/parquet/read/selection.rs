@@ -27,7 +27,7 @@ impl RowGroupSelection {
     /// Keeps the leading rows that are within `limit`, which then counts them.
     pub(super) fn truncate(&mut self, limit: &mut RowLimit) {
         self.rows.retain_mut(|range| {
-            range.end = range.start + limit.take_rows(range.end - range.start);
+            range.end = range.start + limit.count(range.end - range.start);
             !range.is_empty()
         });
     }

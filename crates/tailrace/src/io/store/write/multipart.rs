@@ -9,6 +9,7 @@ use object_store::{MultipartUpload, ObjectStoreExt, PutPayload};
 use crate::error::{ErrorKind, Result, error};
 use crate::io::store::object::Object;
 use crate::io::store::runtime::Running;
+use crate::runtime::traced;
 
 pub(crate) enum Multipart {
     /// Any process can complete it, given the ids of the upload and of its parts.
@@ -49,7 +50,7 @@ impl Multipart {
                 }
                 Self::Opaque(upload) => upload.put_part(part).map_ok(|()| String::new()).boxed(),
             };
-            sending.map_ok(move |id| {
+            traced(sending).map_ok(move |id| {
                 drop(held);
                 (index, id)
             })

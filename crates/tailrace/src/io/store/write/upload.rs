@@ -96,7 +96,7 @@ impl ObjectUpload {
     pub(crate) async fn make_room(&mut self) -> Result<()> {
         let budget = self.context.budget.clone();
         let few = (budget.limit() / 8 / self.part_bytes).max(1);
-        while budget.is_full() && self.sending.len() > few {
+        while !budget.has_room(Purpose::Writing) && self.sending.len() > few {
             self.settle(self.sending.len() - 1).await?;
         }
         Ok(())

@@ -99,7 +99,7 @@ impl ColumnBuffers {
                 return 0;
             }
             let more = (len as u64 * (rows - seen) as u64 / seen as u64) as usize;
-            let is_regular = len % seen == 0 || len % seen == size_of::<i32>();
+            let is_regular = len.is_multiple_of(seen) || len % seen == size_of::<i32>();
             more + if is_regular { 0 } else { more / 8 } + WINDOW
         };
         self.values.reserve(more_bytes(self.values.len()));

@@ -1,6 +1,5 @@
 //! Decides which columns and bytes to read, and makes a unit of work for each row group.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;

@@ -96,14 +96,13 @@ fn assert_converts_alike(fields: Vec<TypePtr>) -> bool {
 /// A field whose nesting is standard, legacy or invalid. Its parent is annotated as `parent`.
 fn random_field(rng: &mut Rng, parent: ConvertedType, depth: usize) -> TypePtr {
     use ConvertedType::{LIST, MAP, MAP_KEY_VALUE, NONE};
-    use Repetition::{OPTIONAL, REPEATED, REQUIRED};
     let name = rng.choice(["a", "a_tuple", "array", "list"]).unwrap();
     let field_id = rng.bool().then(|| rng.i32(-1..100));
     let repetition = if parent != NONE && rng.u8(..10) > 0 {
-        REPEATED
+        Repetition::REPEATED
     } else {
-        rng.choice([OPTIONAL, OPTIONAL, REQUIRED, REQUIRED, REPEATED])
-            .unwrap()
+        let choices = [Repetition::OPTIONAL, Repetition::REQUIRED].repeat(2);
+        rng.choice([&choices[..], &[Repetition::REPEATED]].concat()).unwrap()
     };
     // arrow-rs panics on a map whose child is no group.
     let is_in_map = matches!(parent, MAP | MAP_KEY_VALUE);
@@ -133,7 +132,7 @@ fn random_field(rng: &mut Rng, parent: ConvertedType, depth: usize) -> TypePtr {
         _ => None,
     };
     // A repeated group's annotation says nothing about its children, if its parent is a map.
-    let inside = if is_in_map && repetition == REPEATED {
+    let inside = if is_in_map && repetition == Repetition::REPEATED {
         NONE
     } else {
         annotation

@@ -284,11 +284,11 @@ fn strings(
 
 /// Finds the min and max. The first 8 bytes decide most comparisons, and the first 32 most others.
 #[inline(never)]
-fn string_extremes(
-    data: &[u8],
+fn string_extremes<'a>(
+    data: &'a [u8],
     mut spans: impl Iterator<Item = (usize, usize)>,
     column_type: &ColumnType,
-) -> Option<[&[u8]; 2]> {
+) -> Option<[&'a [u8]; 2]> {
     let sign = u64::from(column_type.sort_order() == SortOrder::Signed) << 63;
     let head = |start, len| load_words::<1>(data, start, len)[0].swap_bytes() ^ sign;
     let long_head = |start, len| load_words::<4>(data, start, len).map(u64::swap_bytes);

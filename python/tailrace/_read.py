@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self, TypeVar, Unpack
 
-from . import _native, _ports
+from . import _native, _file_objects
 from ._calls import complete, refuse_to_block
 from ._errors import IoError, NotFoundError
 from ._keywords import InspectKeywords, Path, ReadKeywords, Source
@@ -29,7 +29,7 @@ class Reader:
     opened it decodes ahead on other threads, until its memory budget is full.
     """
 
-    def __init__(self, native: _native.Reader, loop: _ports.Loop) -> None:
+    def __init__(self, native: _native.Reader, loop: _file_objects.Loop) -> None:
         self._native = native
         self._loop = loop
 
@@ -182,7 +182,7 @@ def splits(
     return _wait(*_begin(plan, source, {"format": format, **keywords}))
 
 
-def _wait(call: Call[T], loop: _ports.Loop) -> T:
+def _wait(call: Call[T], loop: _file_objects.Loop) -> T:
     try:
         refuse_to_block(loop)
         return call.wait()
@@ -192,7 +192,7 @@ def _wait(call: Call[T], loop: _ports.Loop) -> T:
 
 def _begin_inspecting(
     source: Source, format: str | None, keywords: InspectKeywords
-) -> tuple[Call[list[FileInfo]], _ports.Loop]:
+) -> tuple[Call[list[FileInfo]], _file_objects.Loop]:
     if unknown := keywords.keys() - InspectKeywords.__optional_keys__:
         raise TypeError(f"keyword `{min(unknown)}`: inspecting has no such keyword")
     return _begin(_native.inspect, source, {"format": format, **keywords})
@@ -210,7 +210,7 @@ def _begin(
     operation: Callable[[list[object], dict[str, Any]], Call[T]],
     source: Any,
     keywords: dict[str, Any],
-) -> tuple[Call[T], _ports.Loop]:
+) -> tuple[Call[T], _file_objects.Loop]:
     """Gives `operation` its native arguments. Also returns the loop of an asyncio source."""
     if isinstance(avro_schema := keywords.get("reader_schema"), str | os.PathLike):
         keywords["reader_schema"] = _schema_file(avro_schema)
@@ -220,15 +220,15 @@ def _begin(
     is_one = isinstance(source, str) or hasattr(source, "read") or _is_buffer(source)
     sources: list[object] = []
     loop = None
-    with ExitStack() as ports:
+    with ExitStack() as bridges:
         for one in source if isinstance(source, Iterable) and not is_one else [source]:
             if type(one) is io.BytesIO:
                 sources.append(one.getvalue())
             elif hasattr(one, "read") and not isinstance(one, os.PathLike):
-                port, serving = ports.enter_context(
-                    _ports.reading(one, keywords.get("follow", False))
+                bridge, serving = bridges.enter_context(
+                    _file_objects.reading(one, keywords.get("follow", False))
                 )
-                sources.append(port)
+                sources.append(bridge)
                 loop = loop or serving
             else:
                 sources.append(one)

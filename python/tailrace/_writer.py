@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from inspect import CORO_CREATED, getcoroutinestate
 from typing import Any, Self, TypeVar, Unpack
 
-from . import _native, _ports
+from . import _native, _file_objects
 from ._calls import complete, refuse_to_block
 from ._errors import UsageError
 from ._keywords import ArrowSchema, Destination, Table, WriteKeywords
@@ -40,13 +40,13 @@ class Writer:
     ) -> None:
         self.schema = Schema(schema)
         """The schema that every batch must have."""
-        self._loop: _ports.Loop = None
+        self._loop: _file_objects.Loop = None
         self._was_dismissed = False
         self._copy = keywords.pop("copy", None) is not False
         given = {"format": format, "compression": compression, **keywords}
         if hasattr(destination, "write") and not isinstance(destination, os.PathLike):
-            with _ports.writing(destination) as (port, self._loop):
-                self._native = _native.Writer(port, self.schema, given)
+            with _file_objects.writing(destination) as (bridge, self._loop):
+                self._native = _native.Writer(bridge, self.schema, given)
         else:
             self._native = _native.Writer(destination, self.schema, given)
 

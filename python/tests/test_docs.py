@@ -1,5 +1,11 @@
+import inspect
 import pathlib
 import re
+
+import pytest
+
+import tailrace
+from tailrace import _keywords, _native
 
 DOCS = pathlib.Path(__file__).parents[2] / "docs"
 
@@ -13,3 +19,17 @@ def examples(page):
 
 def test_the_python_page_runs(python):
     python(examples("python.md"))
+
+
+@pytest.mark.parametrize(
+    ("function", "typed", "is_writing", "own"),
+    [
+        (tailrace.read, _keywords.ReadKeywords, False, {"source"}),
+        (tailrace.write, _keywords.WriteKeywords, True, {"data", "destination", "schema", "copy"}),
+    ],
+)
+def test_types_and_docstrings_follow_the_table_of_options(function, typed, is_writing, own):
+    expected = {name for name, _, _ in _native.option_table(is_writing)} | own
+    parameters = inspect.signature(function).parameters.keys() - {"keywords"}
+    assert parameters | typed.__optional_keys__ == expected
+    assert set(re.findall(r"^    (\w+): ", inspect.getdoc(function), re.M)) == expected

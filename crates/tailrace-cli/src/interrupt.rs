@@ -3,13 +3,14 @@
 use std::ffi::c_int;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::{flag, low_level};
+use tailrace::frontend::lock;
 
 /// A signal this soon after the first is the same one, sent to both the process and its group.
 const ECHO: Duration = Duration::from_secs(1);
@@ -43,7 +44,7 @@ pub(crate) fn watch() -> io::Result<()> {
 }
 
 fn swap_cleaner(cleaner: Option<oneshot::Sender<()>>) -> Option<oneshot::Sender<()>> {
-    let mut slot = CLEANER.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut slot = lock(&CLEANER);
     std::mem::replace(&mut slot, cleaner)
 }
 

@@ -2,9 +2,11 @@
 
 mod args;
 mod command;
+mod flags;
 mod help;
 mod input;
 mod interrupt;
+mod log;
 #[cfg(target_os = "linux")]
 mod memory;
 mod print;
@@ -30,13 +32,19 @@ pub use print::scalar::scalar_as_json;
 /// assert_eq!(tailrace_cli::run(["tailrace", "--version"].map(Into::into)), 0);
 /// ```
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
-    match args::Command::try_parse_from(args).map_err(tips::add) {
-        Ok(command) => command::execute(command).unwrap_or_else(|error| report::failure(&error)),
+    match args::Program::try_parse_from(args).map_err(tips::add) {
+        Ok(program) => {
+            if program.verbose {
+                log::start();
+            }
+            command::execute(program.command).unwrap_or_else(|error| report::failure(&error))
+        }
         Err(message) => {
             let _ = message.print();
-            match message.use_stderr() {
-                true => report::BAD_USAGE,
-                false => report::DONE,
+            if message.use_stderr() {
+                report::BAD_USAGE
+            } else {
+                report::DONE
             }
         }
     }

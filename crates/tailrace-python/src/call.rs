@@ -10,10 +10,11 @@ use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use tailrace::frontend::lock;
 use tailrace::{Error, ErrorKind};
 
 use crate::error::raise;
-use crate::{lock, wait};
+use crate::wait;
 
 /// A result that has yet to become a Python object, since that needs the GIL.
 type Outcome = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
@@ -23,26 +24,26 @@ type Outcome = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
 pub(crate) struct Call {
     /// The mutex only makes the class `Sync`.
     future: Mutex<Option<BoxFuture<'static, tailrace::Result<Outcome>>>>,
-    bell: Option<Arc<Bell>>,
+    wake_pipe: Option<Arc<WakePipe>>,
 }
 
 /// A pipe that is readable once the future is worth polling again.
-struct Bell {
+struct WakePipe {
     reader: PipeReader,
     writer: PipeWriter,
-    is_rung: AtomicBool,
+    is_readable: AtomicBool,
 }
 
 /// Weak, so that a waker left behind in an idle reader or writer holds no descriptors.
-struct Rope(Weak<Bell>);
+struct PipeWaker(Weak<WakePipe>);
 
-impl Wake for Rope {
+impl Wake for PipeWaker {
     fn wake(self: Arc<Self>) {
-        if let Some(bell) = self.0.upgrade()
-            && !bell.is_rung.swap(true, Ordering::SeqCst)
+        if let Some(wake_pipe) = self.0.upgrade()
+            && !wake_pipe.is_readable.swap(true, Ordering::SeqCst)
         {
             // The pipe is open and empty, so this cannot fail or block.
-            let _ = (&bell.writer).write_all(&[0]);
+            let _ = (&wake_pipe.writer).write_all(&[0]);
         }
     }
 }
@@ -63,7 +64,7 @@ impl Call {
             future.map_ok(move |value| -> Outcome { Box::new(move |py| convert(py, value)) });
         Self {
             future: Mutex::new(Some(future.boxed())),
-            bell: None,
+            wake_pipe: None,
         }
     }
 
@@ -77,23 +78,23 @@ impl Call {
         Poll::Ready(outcome)
     }
 
-    fn quiet_bell(&mut self) -> io::Result<&Arc<Bell>> {
-        let bell = match self.bell.take() {
-            Some(bell) => bell,
+    fn drained_pipe(&mut self) -> io::Result<&Arc<WakePipe>> {
+        let wake_pipe = match self.wake_pipe.take() {
+            Some(wake_pipe) => wake_pipe,
             None => {
                 let (reader, writer) = io::pipe()?;
-                Arc::new(Bell {
+                Arc::new(WakePipe {
                     reader,
                     writer,
-                    is_rung: AtomicBool::new(false),
+                    is_readable: AtomicBool::new(false),
                 })
             }
         };
-        if bell.is_rung.load(Ordering::SeqCst) {
-            (&bell.reader).read_exact(&mut [0])?;
-            bell.is_rung.store(false, Ordering::SeqCst);
+        if wake_pipe.is_readable.load(Ordering::SeqCst) {
+            (&wake_pipe.reader).read_exact(&mut [0])?;
+            wake_pipe.is_readable.store(false, Ordering::SeqCst);
         }
-        Ok(self.bell.insert(bell))
+        Ok(self.wake_pipe.insert(wake_pipe))
     }
 }
 
@@ -107,9 +108,9 @@ impl Call {
 
     /// Gives `(None, result)`, or `(descriptor, None)` to be polled again once that is readable.
     fn poll(&mut self, py: Python<'_>) -> PyResult<(Option<RawFd>, Option<Py<PyAny>>)> {
-        let bell = self.quiet_bell()?;
-        let descriptor = bell.reader.as_raw_fd();
-        let waker = Waker::from(Arc::new(Rope(Arc::downgrade(bell))));
+        let wake_pipe = self.drained_pipe()?;
+        let descriptor = wake_pipe.reader.as_raw_fd();
+        let waker = Waker::from(Arc::new(PipeWaker(Arc::downgrade(wake_pipe))));
         Ok(
             match py.detach(|| self.step(&mut Context::from_waker(&waker))) {
                 Poll::Ready(outcome) => (None, Some(outcome.map_err(raise)?(py)?)),
@@ -121,6 +122,6 @@ impl Call {
     /// Drops the operation now, rather than when a traceback lets go of it.
     fn cancel(&mut self, py: Python<'_>) {
         py.detach(|| drop(lock(&self.future).take()));
-        self.bell = None;
+        self.wake_pipe = None;
     }
 }

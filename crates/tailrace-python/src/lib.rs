@@ -1,37 +1,25 @@
 //! The native half of the `tailrace` Python package, whose source is in `python/tailrace`.
 //!
 //! No thread of the library ever runs Python. Whatever takes time is a [`call::Call`] that Python
-//! waits for or awaits, and Python's own file objects are served through a [`port::Port`].
+//! waits for or awaits, and Python's own file objects are served through a [`file_bridge::FileBridge`].
 
-mod batch;
-mod batches;
+mod arrow;
 mod call;
-mod capsule;
-mod copy;
 mod error;
-mod foreign;
+mod file_bridge;
 mod location;
 mod options;
-mod port;
 mod prepared;
 mod reader;
 mod records;
-mod schema;
 mod split;
 mod wait;
 mod writer;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// A panic has already reached Python as an exception, so a poisoned lock is used as it is.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[pymodule]
 mod _native {
@@ -39,9 +27,10 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        batch::Batch, batches::Batches, call::Call, options::Budget, options::option_keys,
-        port::Port, prepared::commit, prepared::discard, reader::Reader, reader::inspect,
-        reader::open, schema::Schema, split::Split, split::splits, writer::Writer,
+        arrow::batch::Batch, arrow::schema::Schema, arrow::stream::Batches, call::Call,
+        file_bridge::FileBridge, options::Budget, options::option_keys, options::option_table,
+        prepared::commit, prepared::discard, reader::Reader, reader::inspect, reader::open,
+        split::Split, split::splits, writer::Writer,
     };
 
     #[pymodule_export]

@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyMemoryView};
 use tailrace::{Destination, Source};
 
-use crate::port::Port;
+use crate::file_bridge::FileBridge;
 use crate::split::Split;
 
 pub(crate) fn source(objects: &[Bound<'_, PyAny>]) -> PyResult<Source> {
@@ -23,8 +23,8 @@ pub(crate) fn source(objects: &[Bound<'_, PyAny>]) -> PyResult<Source> {
 
 /// Text may be a URL or a glob; a path object is always a path.
 fn one_source(object: &Bound<'_, PyAny>) -> PyResult<Source> {
-    if let Ok(port) = object.cast::<Port>() {
-        port.get().source()
+    if let Ok(bridge) = object.cast::<FileBridge>() {
+        bridge.get().source()
     } else if let Ok(split) = object.cast::<Split>() {
         Ok(split.get().0.clone().into())
     } else if let Ok(text) = object.extract::<&str>() {
@@ -44,8 +44,8 @@ fn one_source(object: &Bound<'_, PyAny>) -> PyResult<Source> {
 }
 
 pub(crate) fn destination(object: &Bound<'_, PyAny>) -> PyResult<Destination> {
-    if let Ok(port) = object.cast::<Port>() {
-        port.get().destination()
+    if let Ok(bridge) = object.cast::<FileBridge>() {
+        bridge.get().destination()
     } else if let Ok(text) = object.extract::<&str>() {
         Ok(if text == "-" {
             Destination::stdout()

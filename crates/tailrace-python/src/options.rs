@@ -3,10 +3,11 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use tailrace::{Compression, ReadOptions, WriteOptions};
+use tailrace::frontend::{OptionSpec, Options, Setter};
+use tailrace::{ReadOptions, WriteOptions};
 
+use crate::arrow::schema::Schema;
 use crate::error::{raise, usage};
-use crate::schema::Schema;
 
 /// A limit on the memory of every reader and writer that is given it as `memory`.
 #[pyclass(frozen, module = "tailrace")]
@@ -45,71 +46,82 @@ pub(crate) fn option_keys() -> std::collections::BTreeMap<&'static str, &'static
     ReadOptions::keys().chain(WriteOptions::keys()).collect()
 }
 
+/// Each keyword for reading or for writing, with its kind of value and whether Spark takes it.
+#[pyfunction]
+pub(crate) fn option_table(is_writing: bool) -> Vec<(String, &'static str, bool)> {
+    fn table<O: Options>() -> Vec<(String, &'static str, bool)> {
+        let specs = O::specs().filter(|spec| spec.in_python);
+        specs
+            .map(|spec| (keyword(&spec), kind(&spec.setter), spec.in_spark))
+            .collect()
+    }
+    if is_writing {
+        table::<WriteOptions>()
+    } else {
+        table::<ReadOptions>()
+    }
+}
+
+fn keyword<O>(spec: &OptionSpec<O>) -> String {
+    spec.name.replace('-', "_")
+}
+
+/// How to read a value that comes as text, as all of Spark's do.
+fn kind<O>(setter: &Setter<O>) -> &'static str {
+    match setter {
+        Setter::Bool(_) => "bool",
+        Setter::Count(_) => "int",
+        Setter::Size(_) | Setter::Budget(_) | Setter::Text(_) => "text",
+        Setter::Names(_) => "names",
+        _ => "json",
+    }
+}
+
 pub(crate) fn reading(keywords: &Bound<'_, PyDict>) -> PyResult<ReadOptions> {
-    apply(keywords, |options: ReadOptions, name, value| {
-        Ok(match name {
-            "format" => options.format(parsed(value)?),
-            "columns" if value.is_instance_of::<PyString>() => {
-                options.columns([value.extract::<String>()?])
-            }
-            "columns" => options.columns(items::<String>(value)?),
-            "field_ids" => options.field_ids(items::<i32>(value)?),
-            "limit" => options.limit(value.extract()?),
-            "views" => options.views(value.extract()?),
-            "groups" => options.groups(items::<usize>(value)?),
-            "byte_range" => {
-                let [start, end] = value.extract()?;
-                options.byte_range(start..end)
-            }
-            "unify" => options.unify(value.extract()?),
-            "schema" => options.schema(Schema::new(value)?.0),
-            "follow" => options.follow(value.extract()?),
-            "salvage" => options.salvage(value.extract()?),
-            "reader_schema" => options
-                .set("avro.reader-schema", value.extract()?)
-                .map_err(raise)?,
-            "batch_rows" => options.batch_rows(value.extract()?),
-            "memory" => options.budget(budget(value)?),
-            "threads" => options.threads(value.extract()?),
-            "options" => settings(options, value, ReadOptions::set)?,
-            "storage_options" => settings(options, value, |it, key, value| {
-                it.set(&format!("store.option:{key}"), value)
-            })?,
-            _ => return Err(PyTypeError::new_err("reading has no such keyword")),
-        })
-    })
+    apply(keywords, "reading")
 }
 
 pub(crate) fn writing(keywords: &Bound<'_, PyDict>) -> PyResult<WriteOptions> {
-    apply(keywords, |options: WriteOptions, name, value| {
-        Ok(match name {
-            "format" => options.format(parsed(value)?),
-            "compression" => options.compression(parsed::<Compression>(value)?),
-            "if_exists" => options.if_exists(parsed(value)?),
-            "defer_commit" => options.defer_commit(value.extract()?),
-            "live" => options.live(value.extract()?),
-            "max_file_size" => options.max_file_size(size(value)?),
-            "max_file_rows" => options.max_file_rows(value.extract()?),
-            "memory" => options.budget(budget(value)?),
-            "threads" => options.threads(value.extract()?),
-            "options" => settings(options, value, WriteOptions::set)?,
-            "storage_options" => settings(options, value, |it, key, value| {
-                it.set(&format!("store.option:{key}"), value)
-            })?,
-            _ => return Err(PyTypeError::new_err("writing has no such keyword")),
-        })
+    apply(keywords, "writing")
+}
+
+fn set<O: Options>(options: O, setter: &Setter<O>, value: &Bound<'_, PyAny>) -> PyResult<O> {
+    Ok(match *setter {
+        Setter::Bool(set) => set(options, value.extract()?),
+        Setter::Count(set) => set(options, value.extract()?),
+        Setter::Size(set) => set(options, size(value)?),
+        Setter::Text(set) | Setter::Json(set) => set(options, value.extract()?).map_err(raise)?,
+        Setter::Names(set) if value.is_instance_of::<PyString>() => {
+            set(options, vec![value.extract()?])
+        }
+        Setter::Names(set) => set(options, items(value)?),
+        Setter::Ids(set) => set(options, items(value)?),
+        Setter::Positions(set) => set(options, items(value)?),
+        Setter::Range(set) => {
+            let [start, end] = value.extract()?;
+            set(options, start..end)
+        }
+        Setter::Schema(set) => set(options, Schema::new(value)?.0),
+        Setter::Budget(set) => set(options, budget(value)?),
+        Setter::Pairs(set) => settings(options, value, |options, key, text| {
+            Ok(set(options, key, text))
+        })?,
+        Setter::Keys(set) => settings(options, value, set)?,
     })
 }
 
 /// Applies each keyword that is not `None`, and names it if its value is of no use.
-fn apply<O: Default>(
-    keywords: &Bound<'_, PyDict>,
-    set: impl Fn(O, &str, &Bound<'_, PyAny>) -> PyResult<O>,
-) -> PyResult<O> {
+fn apply<O: Options>(keywords: &Bound<'_, PyDict>, side: &str) -> PyResult<O> {
     let py = keywords.py();
+    let specs: Vec<_> = O::specs().filter(|spec| spec.in_python).collect();
     let mut given = keywords.iter().filter(|(_, value)| !value.is_none());
     given.try_fold(O::default(), |options, (name, value)| {
-        set(options, name.extract()?, &value).map_err(|error| {
+        let name: String = name.extract()?;
+        let applied = match specs.iter().find(|spec| keyword(spec) == name) {
+            Some(spec) => set(options, &spec.setter, &value),
+            None => Err(PyTypeError::new_err(format!("{side} has no such keyword"))),
+        };
+        applied.map_err(|error| {
             let message = format!("keyword `{name}`: {}", error.value(py));
             if error.is_instance_of::<PyTypeError>(py) {
                 PyTypeError::new_err(message)
@@ -126,10 +138,6 @@ fn items<T: for<'a, 'py> FromPyObject<'a, 'py, Error = PyErr>>(
     value: &Bound<'_, PyAny>,
 ) -> PyResult<Vec<T>> {
     value.try_iter()?.map(|item| item?.extract()).collect()
-}
-
-fn parsed<T: std::str::FromStr<Err = tailrace::Error>>(value: &Bound<'_, PyAny>) -> PyResult<T> {
-    value.extract::<&str>()?.parse().map_err(raise)
 }
 
 pub(crate) fn size(value: &Bound<'_, PyAny>) -> PyResult<u64> {
@@ -150,7 +158,7 @@ fn budget(value: &Bound<'_, PyAny>) -> PyResult<tailrace::Budget> {
 fn settings<O>(
     mut options: O,
     mapping: &Bound<'_, PyAny>,
-    set: fn(O, &str, &str) -> tailrace::Result<O>,
+    set: impl Fn(O, &str, &str) -> tailrace::Result<O>,
 ) -> PyResult<O> {
     for pair in mapping.cast::<pyo3::types::PyMapping>()?.items()? {
         let (key, value): (String, Bound<'_, PyAny>) = pair.extract()?;

@@ -10,14 +10,15 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tailrace::arrow_schema::SchemaRef;
+use tailrace::frontend::lock;
 use tailrace::{Error, ErrorKind, Loss, RecordBatchStream, Result};
 
-use crate::batch::Batch;
-use crate::batches::Batches;
+use crate::arrow::batch::Batch;
+use crate::arrow::capsule::{self, Capsule};
+use crate::arrow::schema::Schema;
+use crate::arrow::stream::Batches;
 use crate::call::Call;
-use crate::capsule::{self, Capsule};
-use crate::schema::Schema;
-use crate::{location, lock, options, records};
+use crate::{location, options, records};
 
 const FILES_AT_ONCE: usize = 16;
 

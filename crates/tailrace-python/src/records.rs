@@ -12,8 +12,8 @@ use tailrace::arrow_cast::display::{ArrayFormatter, FormatOptions};
 use tailrace::arrow_schema::{ArrowError, DataType};
 use tailrace::{ColumnInfo, FileInfo, FileSummary, GroupInfo, Loss, Summary};
 
+use crate::arrow::schema::Schema;
 use crate::error::{exception, raise};
-use crate::schema::Schema;
 
 type Record = PyResult<Py<PyAny>>;
 

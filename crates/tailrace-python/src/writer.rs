@@ -11,14 +11,15 @@ use futures::{FutureExt, TryStreamExt};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use tailrace::frontend::{lock, yield_now};
 use tailrace::{Error, ErrorKind, Result};
 
-use crate::batch::Batch;
-use crate::batches::Batches;
+use crate::arrow::batch::Batch;
+use crate::arrow::schema::Schema;
+use crate::arrow::stream::Batches;
 use crate::call::Call;
 use crate::error::raise;
-use crate::schema::Schema;
-use crate::{location, lock, options, prepared, records, wait};
+use crate::{location, options, prepared, records};
 
 /// Calls from several threads or tasks take turns.
 #[pyclass(frozen, module = "tailrace._native")]
@@ -31,7 +32,7 @@ pub(crate) struct Writer {
 
 /// Starts a flush without waiting for it, before a source that may pause unseen. A failure sticks,
 /// so the next call reports it.
-fn send_on(writer: &mut tailrace::Writer) {
+fn start_flush(writer: &mut tailrace::Writer) {
     let _ = writer.flush().now_or_never();
 }
 
@@ -95,7 +96,7 @@ impl Writer {
         let batch = batch.0.clone();
         Call::new(self.in_turn(|mut writer| async move {
             writer.write(batch).await?;
-            send_on(&mut writer);
+            start_flush(&mut writer);
             Ok(())
         }))
     }
@@ -113,14 +114,14 @@ impl Writer {
                     }
                 };
                 let Some(batch) = next? else {
-                    send_on(&mut writer);
+                    start_flush(&mut writer);
                     return Ok(());
                 };
                 writer.write(batch).await?;
                 if may_block {
-                    send_on(&mut writer);
+                    start_flush(&mut writer);
                 }
-                wait::give_way().await;
+                yield_now().await;
             }
         })))
     }

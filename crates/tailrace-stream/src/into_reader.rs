@@ -1,8 +1,7 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::pin::Pin;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Waker};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
@@ -31,7 +30,6 @@ pub fn into_reader<S: RecordBatchStream>(stream: S) -> IntoReader<S> {
     IntoReader {
         schema: stream.schema(),
         stream: Some(Box::pin(stream)),
-        signal: Arc::default(),
     }
 }
 
@@ -40,31 +38,6 @@ pub struct IntoReader<S> {
     schema: SchemaRef,
     /// `None` after the end, since a stream that has ended may not be polled again.
     stream: Option<Pin<Box<S>>>,
-    signal: Arc<Signal>,
-}
-
-/// A wake-up that is remembered until someone waits for it.
-#[derive(Default)]
-struct Signal {
-    raised: Mutex<bool>,
-    changed: Condvar,
-}
-
-impl Signal {
-    fn wait(&self) {
-        let raised = self.raised.lock().unwrap_or_else(PoisonError::into_inner);
-        *self
-            .changed
-            .wait_while(raised, |raised| !*raised)
-            .unwrap_or_else(PoisonError::into_inner) = false;
-    }
-}
-
-impl Wake for Signal {
-    fn wake(self: Arc<Self>) {
-        *self.raised.lock().unwrap_or_else(PoisonError::into_inner) = true;
-        self.changed.notify_one();
-    }
 }
 
 impl<S: RecordBatchStream> Iterator for IntoReader<S> {
@@ -72,11 +45,12 @@ impl<S: RecordBatchStream> Iterator for IntoReader<S> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let stream = self.stream.as_mut()?;
-        let waker = Waker::from(Arc::clone(&self.signal));
+        let (parker, unparker) = parking::pair();
+        let waker = Waker::from(unparker);
         let item = loop {
             match stream.as_mut().poll_next(&mut Context::from_waker(&waker)) {
                 Poll::Ready(item) => break item,
-                Poll::Pending => self.signal.wait(),
+                Poll::Pending => parker.park(),
             }
         };
         if item.is_none() {

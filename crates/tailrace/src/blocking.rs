@@ -22,28 +22,29 @@ use arrow_schema::{ArrowError, SchemaRef};
 use futures::StreamExt;
 
 use crate::commit::prepared::PreparedFile;
+use crate::dataset::source::Source;
 use crate::dataset::split::Split;
 use crate::error::Result;
 use crate::format::FileInfo;
 use crate::info::{FileSummary, Summary};
 use crate::io::destination::Destination;
-use crate::io::source::Source;
 use crate::options::{ReadOptions, WriteOptions};
 use crate::runtime::block_on;
+use crate::{read, write};
 
 /// Describes one file from its metadata. See [`crate::inspect`].
 pub fn inspect(source: impl Into<Source>, options: ReadOptions) -> Result<FileInfo> {
-    block_on(crate::inspect(source, options))
+    block_on(read::inspect(source, options))
 }
 
 /// Gives the files that a reader would read. See [`crate::list`].
 pub fn list(source: impl Into<Source>, options: ReadOptions) -> Result<Vec<Source>> {
-    block_on(crate::list(source, options))
+    block_on(crate::dataset::list::list(source, options))
 }
 
 /// Plans an input into splits of about `bytes` each. See [`crate::splits`].
 pub fn splits(source: impl Into<Source>, options: ReadOptions, bytes: u64) -> Result<Vec<Split>> {
-    block_on(crate::splits(source, options, bytes))
+    block_on(crate::dataset::split::splits(source, options, bytes))
 }
 
 /// Publishes a prepared file. See [`PreparedFile::commit`].
@@ -69,25 +70,25 @@ pub fn abort(file: &PreparedFile, options: &WriteOptions) -> Result<()> {
 /// for the schema and the other facts. After an error it gives that error for ever, so stop at the
 /// first: `flatten`, `count` and `last` would never return.
 #[derive(Debug)]
-pub struct Reader(crate::Reader);
+pub struct Reader(read::Reader);
 
 impl Reader {
     /// Opens `source` and reads its schema. See [`crate::Reader::open`].
     pub fn open(source: impl Into<Source>, options: ReadOptions) -> Result<Self> {
-        block_on(crate::Reader::open(source, options)).map(Self)
+        block_on(read::Reader::open(source, options)).map(Self)
     }
 }
 
-impl From<crate::Reader> for Reader {
-    fn from(reader: crate::Reader) -> Self {
+impl From<read::Reader> for Reader {
+    fn from(reader: read::Reader) -> Self {
         Self(reader)
     }
 }
 
 impl Deref for Reader {
-    type Target = crate::Reader;
+    type Target = read::Reader;
 
-    fn deref(&self) -> &crate::Reader {
+    fn deref(&self) -> &read::Reader {
         &self.0
     }
 }
@@ -109,7 +110,7 @@ impl RecordBatchReader for Reader {
 /// A [`crate::Writer`] with calls that block, and a [`RecordBatchWriter`]. It dereferences to that
 /// writer for the schema and the summary. Dropping it unfinished aborts, and waits for that.
 #[derive(Debug)]
-pub struct Writer(crate::Writer);
+pub struct Writer(write::Writer);
 
 impl Writer {
     /// Starts writing batches of `schema` to `destination`. See [`crate::Writer::create`].
@@ -118,7 +119,7 @@ impl Writer {
         schema: SchemaRef,
         options: WriteOptions,
     ) -> Result<Self> {
-        crate::Writer::create(destination, schema, options).map(Self)
+        write::Writer::create(destination, schema, options).map(Self)
     }
 
     /// Waits for room in the budget, then accepts `batch`. See [`crate::Writer::write`].
@@ -157,16 +158,16 @@ impl Writer {
     }
 }
 
-impl From<crate::Writer> for Writer {
-    fn from(writer: crate::Writer) -> Self {
+impl From<write::Writer> for Writer {
+    fn from(writer: write::Writer) -> Self {
         Self(writer)
     }
 }
 
 impl Deref for Writer {
-    type Target = crate::Writer;
+    type Target = write::Writer;
 
-    fn deref(&self) -> &crate::Writer {
+    fn deref(&self) -> &write::Writer {
         &self.0
     }
 }

@@ -49,6 +49,8 @@ mod compress;
 mod dataset;
 mod error;
 mod format;
+#[doc(hidden)]
+pub mod frontend;
 mod info;
 mod io;
 mod kernel;
@@ -68,19 +70,17 @@ mod write;
 pub use commit::prepared::PreparedFile;
 pub use compress::{Codec, Compression};
 pub use dataset::list::list;
+pub use dataset::source::Source;
 pub use dataset::split::{Split, splits};
 pub use error::{Error, ErrorKind, Result};
 pub use format::{FileInfo, Format};
 pub use info::{Bound, ColumnInfo, FileSummary, GroupInfo, Loss, Summary};
 pub use io::destination::Destination;
 pub use io::destination::memory::MemoryFile;
-pub use io::destination::output::Upload;
-pub use io::source::Source;
+pub use io::destination::upload::Upload;
 pub use io::source::remote::RangedRead;
 #[cfg(feature = "object-store")]
 pub use object_store;
-#[doc(hidden)]
-pub use options::frontend;
 pub use options::{IfExists, ReadOptions, WriteOptions};
 pub use read::{Reader, inspect};
 pub use runtime::budget::Budget;

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from pyspark import TaskContext
 
 from .._errors import UsageError
+from .._native import option_table
 
 
 def _flag(text: str) -> bool:
@@ -18,20 +19,21 @@ def _flag(text: str) -> bool:
     return text.lower() == "true"
 
 
-_KEYWORDS: dict[str, Callable[[str], object]] = {
-    "batch_rows": int,
-    "columns": lambda names: [name.strip() for name in names.split(",")],
-    "compression": str,
-    "format": str,
-    "max_file_rows": int,
-    "max_file_size": str,
-    "memory": str,
-    "options": json.loads,
-    "reader_schema": json.loads,
-    "split_size": str,
-    "storage_options": json.loads,
-    "threads": int,
-    "unify": _flag,
+_Parser = Callable[[str], object]
+
+_PARSERS: dict[str, _Parser] = {
+    "bool": _flag,
+    "int": int,
+    "json": json.loads,
+    "names": lambda names: [name.strip() for name in names.split(",")],
+    "text": str,
+}
+
+_KEYWORDS: dict[str, _Parser] = {"split_size": str} | {
+    name: _PARSERS[kind]
+    for is_writing in (False, True)
+    for name, kind, in_spark in option_table(is_writing)
+    if in_spark
 }
 
 

@@ -12,13 +12,13 @@ use futures::executor::block_on;
 use futures::future::{Either, pending, select};
 use futures::{FutureExt, TryStreamExt};
 use tailrace::arrow_array::RecordBatch;
-use tailrace::{
-    Destination, Error, ErrorKind, Format, Reader, Result, Summary, WriteOptions, Writer,
-};
+use tailrace::frontend::{format_names, is_sequential};
+use tailrace::{Destination, Error, ErrorKind, Reader, Result, Summary, Writer};
 
 use crate::args::Convert;
+use crate::flags::Flags;
 use crate::interrupt::{self, Deferral};
-use crate::print::json::Json;
+use crate::print::json::{self, FileRecord, Totals};
 use crate::print::text::{Printable, counted, size};
 use crate::progress::Progress;
 use crate::report::{self, DONE, Losses, usage};
@@ -34,20 +34,21 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
         }
     };
     check_output(args, inputs, output)?;
-    let (reading, writing) = args.settings.for_converting()?;
+    let (reading, mut writing) = args.flags.conversion_options()?;
+    if follows_into_stdout(&args.flags, output) {
+        writing = writing.live(true);
+    }
     let progress = Progress::new("");
     let source = input::joined(inputs)?;
-    let mut reader = block_on(Reader::open(source, args.rows.apply(reading)))?;
+    let mut reader = block_on(Reader::open(source, reading))?;
 
     let mut deferral = Deferral::new();
-    let (destination, options) = (destination(output), write_options(args, output, writing));
+    let destination = destination(output);
     let name = destination.name().to_owned();
-    let mut writer = Writer::create(destination, reader.schema(), options)?;
+    let mut writer = Writer::create(destination, reader.schema(), writing)?;
     let outcome = block_on(async {
-        let (signalled, copy) = (
-            deferral.signalled(),
-            copy(&mut reader, &mut writer, &progress),
-        );
+        let signalled = deferral.signalled();
+        let copy = copy(&mut reader, &mut writer, &progress);
         match select(pin!(signalled), pin!(copy)).await {
             Either::Left(_) => Err(interrupted()),
             Either::Right((outcome, _)) => outcome,
@@ -57,7 +58,7 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
     drop((progress, reader));
 
     match outcome {
-        Ok(summary) if args.json => stdout::print_line(json(&summary))?,
+        Ok(summary) if args.json => json(&summary)?,
         Ok(summary) if io::stderr().is_terminal() => {
             report::line(sentence(&summary, &name, elapsed))
         }
@@ -82,13 +83,16 @@ fn check_output(args: &Convert, inputs: &[OsString], output: &OsStr) -> Result<(
     };
     let fault = if is_terminal(output) {
         "the output is binary and would go to a terminal; redirect it, or use `tailrace cat`"
-    } else if output == "-" && args.to.is_none() {
-        "standard output has no ending to tell the format; add --to parquet, avro, ipc-file or ipc-stream"
+    } else if output == "-" && args.flags.get::<String>("to").is_none() {
+        &format!(
+            "standard output has no extension to tell the format; add --to {}",
+            format_names()
+        )
     } else if output == "-" && args.json {
         "--json and the data cannot both go to standard output"
-    } else if args.live && fs::canonicalize(output).is_ok_and(is_input) {
+    } else if args.flags.is_set("live") && fs::canonicalize(output).is_ok_and(is_input) {
         "--live would replace the input before it has been read; name another output"
-    } else if args.if_exists.is_none() && continues_series(inputs, output) {
+    } else if args.flags.get::<String>("if-exists").is_none() && continues_series(inputs, output) {
         &format!(
             "{} looks like one more input; name the output last, or add `--if-exists replace`",
             output.display()
@@ -115,12 +119,12 @@ fn is_terminal(output: &OsStr) -> bool {
     if output == "-" {
         return io::stdout().is_terminal();
     }
-    let is_device = fs::metadata(output).is_ok_and(|it| it.file_type().is_char_device());
+    let is_device = fs::metadata(output).is_ok_and(|found| found.file_type().is_char_device());
     is_device
         && File::options()
             .append(true)
             .open(output)
-            .is_ok_and(|it| it.is_terminal())
+            .is_ok_and(|device| device.is_terminal())
 }
 
 fn destination(output: &OsStr) -> Destination {
@@ -131,29 +135,15 @@ fn destination(output: &OsStr) -> Destination {
     }
 }
 
-fn write_options(args: &Convert, output: &OsStr, mut options: WriteOptions) -> WriteOptions {
-    if let Some(format) = args.to {
-        options = options.format(format);
-    }
-    if let Some(compression) = args.compression {
-        options = options.compression(compression);
-    }
-    if let Some(bytes) = args.max_file_size {
-        options = options.max_file_size(bytes);
-    }
-    if let Some(rows) = args.max_file_rows {
-        options = options.max_file_rows(rows.get());
-    }
-    if let Some(if_exists) = args.if_exists {
-        options = options.if_exists(if_exists);
-    }
-    // Standard output is written in place anyway, so being live there gives up nothing.
-    let is_sequential = matches!(args.to, Some(Format::Avro | Format::IpcStream));
-    options.live(args.live || (args.rows.follow && output == "-" && is_sequential))
+/// Standard output is written in place anyway, so being live there gives up nothing.
+fn follows_into_stdout(flags: &Flags, output: &OsStr) -> bool {
+    let format = flags.get::<String>("to").and_then(|name| name.parse().ok());
+    flags.is_set("follow") && output == "-" && format.is_some_and(is_sequential)
 }
 
 async fn copy(reader: &mut Reader, writer: &mut Writer, progress: &Progress) -> Result<Summary> {
-    let (mut rows, mut losses) = (0, Losses::default());
+    let mut rows = 0;
+    let mut losses = Losses::default();
     loop {
         let batch = next_batch(reader, writer).await;
         if losses.has_news(reader.losses()) {
@@ -187,9 +177,10 @@ fn interrupted() -> Error {
     Error::new(ErrorKind::External, "interrupted")
 }
 
-fn json(summary: &Summary) -> Json {
+fn json(summary: &Summary) -> Result<()> {
     let files = summary.files.iter();
-    Json::totals(files.map(|file| (file.path.as_str(), file.rows, file.bytes, Vec::new())))
+    let files = files.map(|file| FileRecord::new(&file.path, file.rows, file.bytes, ()));
+    json::print(&Totals::new(files.collect()))
 }
 
 fn sentence(summary: &Summary, name: &str, elapsed: Duration) -> String {
@@ -212,7 +203,7 @@ fn report_kept(kept: &Summary, as_json: bool) -> Result<()> {
         ));
     }
     if as_json && !kept.files.is_empty() {
-        stdout::unless_closed(stdout::print_line(json(kept)))?;
+        stdout::unless_closed(json(kept))?;
     }
     Ok(())
 }

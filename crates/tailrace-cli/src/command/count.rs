@@ -3,7 +3,7 @@
 use tailrace::Result;
 
 use crate::args::Query;
-use crate::print::json::Json;
+use crate::print::json::{self, FileRecord, Totals};
 use crate::progress::Progress;
 use crate::report::DONE;
 use crate::{input, stdout};
@@ -14,16 +14,15 @@ pub(super) fn run(args: &Query) -> Result<u8> {
     let mut files = Vec::new();
     for info in infos {
         let info = info?;
-        files.push((info.path, info.rows, info.bytes));
+        files.push(FileRecord::new(&info.path, info.rows, info.bytes, ()));
         progress.files(files.len(), total);
     }
     drop(progress);
-    let files = files
-        .iter()
-        .map(|(path, rows, bytes)| (path.as_str(), *rows, *bytes, Vec::new()));
-    match args.json {
-        true => stdout::print_line(Json::totals(files))?,
-        false => stdout::print_line(files.map(|(_, rows, ..)| u128::from(rows)).sum::<u128>())?,
+    let totals = Totals::new(files);
+    if args.json {
+        json::print(&totals)?;
+    } else {
+        stdout::print_line(totals.rows)?;
     }
     Ok(DONE)
 }

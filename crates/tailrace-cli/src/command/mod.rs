@@ -8,9 +8,9 @@ mod schema;
 mod verify;
 
 use clap::CommandFactory;
-use tailrace::Result;
+use tailrace::{ReadOptions, Result};
 
-use crate::args::Command;
+use crate::args::{Command, Program};
 use crate::report::DONE;
 use crate::{interrupt, stdout};
 
@@ -23,15 +23,12 @@ pub(crate) fn execute(command: Command) -> Result<u8> {
         Command::Schema(args) => schema::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Count(args) => count::run(&args),
-        Command::Head(mut args) => {
-            args.rows.limit.get_or_insert(HEAD_ROWS);
-            rows::run(&args)
-        }
-        Command::Cat(args) => rows::run(&args),
+        Command::Head(args) => rows::run(&args, ReadOptions::new().limit(HEAD_ROWS)),
+        Command::Cat(args) => rows::run(&args, ReadOptions::new()),
         Command::Verify(args) => verify::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "tailrace", &mut script);
+            clap_complete::generate(shell, &mut Program::command(), "tailrace", &mut script);
             stdout::print(|out| out.write_str(&String::from_utf8_lossy(&script)))?;
             Ok(DONE)
         }

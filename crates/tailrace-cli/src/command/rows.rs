@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 use std::io::{self, IsTerminal};
 
-use tailrace::Result;
 use tailrace::arrow_array::{RecordBatch, StructArray};
 use tailrace::blocking::Reader;
+use tailrace::{ReadOptions, Result};
 
 use crate::args::Print;
 use crate::input;
@@ -15,9 +15,9 @@ use crate::print::value::Values;
 use crate::report::{DONE, Losses};
 use crate::stdout::Stdout;
 
-pub(super) fn run(args: &Print) -> Result<u8> {
-    let Print { query, rows, .. } = args;
-    let options = rows.apply(query.settings.for_reading()?);
+pub(super) fn run(args: &Print, defaults: ReadOptions) -> Result<u8> {
+    let query = &args.query;
+    let options = query.flags.read_options(defaults)?;
     let mut reader = Reader::open(input::joined(&query.inputs)?, options)?;
     let is_table = args.table || (!query.json && io::stdout().is_terminal());
     let mut printer = Printer {
@@ -25,7 +25,7 @@ pub(super) fn run(args: &Print) -> Result<u8> {
         out: Stdout::default(),
     };
     // Rows that come slowly must not wait for others to fill a page or a buffer.
-    let is_live = rows.follow || reader.size().is_none();
+    let is_live = query.flags.is_set("follow") || reader.size().is_none();
     let mut losses = Losses::default();
     loop {
         let batch = reader.next().transpose();
@@ -53,7 +53,8 @@ struct Printer {
 
 impl Printer {
     fn rows(&mut self, batch: RecordBatch) -> Result<()> {
-        let (count, out) = (batch.num_rows(), &mut self.out);
+        let count = batch.num_rows();
+        let out = &mut self.out;
         let written = match &mut self.table {
             Some(table) => {
                 let columns = batch.columns().iter().map(|column| Values::new(column));
@@ -71,7 +72,7 @@ impl Printer {
         let page = self
             .table
             .as_mut()
-            .map_or(Ok(()), |it| it.end_page(&mut self.out));
+            .map_or(Ok(()), |table| table.end_page(&mut self.out));
         let flushed = page.and_then(|()| self.out.flush());
         self.out.check(flushed)
     }
@@ -80,7 +81,7 @@ impl Printer {
         let rest = self
             .table
             .take()
-            .map_or(Ok(()), |it| it.finish(&mut self.out));
+            .map_or(Ok(()), |table| table.finish(&mut self.out));
         self.out.check(rest)?;
         self.flush()
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use tailrace::arrow_schema::{DataType, Field, SchemaRef};
 use tailrace::blocking::{Reader, list};
-use tailrace::{Error, ErrorKind, Result};
+use tailrace::{Error, ErrorKind, ReadOptions, Result};
 
-use crate::args::Schema;
+use crate::args::Query;
 use crate::print::grid::{Cell, Grid, clipped};
-use crate::print::json::Json;
+use crate::print::json;
 use crate::print::types::{children, type_name};
 use crate::report::DONE;
 use crate::{input, stdout};
@@ -16,12 +17,13 @@ use crate::{input, stdout};
 /// Metadata can be pages of JSON, all of which `--json` gives.
 const METADATA_WIDTH: usize = 48;
 
-pub(super) fn run(args: &Schema) -> Result<u8> {
+pub(super) fn run(args: &Query) -> Result<u8> {
     let schema = read(args)?;
-    if args.query.json {
-        let fields = schema.fields().iter().map(|field| json(field)).collect();
-        let metadata = metadata_json(schema.metadata());
-        stdout::print_line(Json::object([("fields", fields), ("metadata", metadata)]))?;
+    if args.json {
+        json::print(&SchemaRecord {
+            fields: schema.fields().iter().map(|field| record(field)).collect(),
+            metadata: schema.metadata().iter().collect(),
+        })?;
     } else {
         let mut grid = Grid::default();
         for field in schema.fields() {
@@ -33,15 +35,13 @@ pub(super) fn run(args: &Schema) -> Result<u8> {
 }
 
 /// The schema of all inputs. Without `--unify`, each must have the first one's columns.
-fn read(args: &Schema) -> Result<SchemaRef> {
-    let options = args
-        .shape
-        .apply(args.query.settings.for_reading()?)
-        .limit(0);
-    let source = input::joined(&args.query.inputs)?;
-    let files = match args.shape.unify {
-        true => vec![source],
-        false => list(source, options.clone())?,
+fn read(args: &Query) -> Result<SchemaRef> {
+    let options = args.flags.read_options(ReadOptions::new().limit(0))?;
+    let source = input::joined(&args.inputs)?;
+    let files = if args.flags.is_set("unify") {
+        vec![source]
+    } else {
+        list(source, options.clone())?
     };
     let mut first: Option<(String, SchemaRef)> = None;
     for file in files {
@@ -107,26 +107,33 @@ fn outline(data_type: &DataType) -> (String, Vec<&Field>) {
     }
 }
 
-fn json(field: &Field) -> Json {
-    let mut members = vec![
-        ("name", field.name().as_str().into()),
-        ("type", type_name(field.data_type()).as_str().into()),
-        ("nullable", field.is_nullable().into()),
-        ("metadata", metadata_json(field.metadata())),
-        (
-            "fields",
-            children(field.data_type()).into_iter().map(json).collect(),
-        ),
-    ];
-    members.extend(
-        field
-            .dict_is_ordered()
-            .map(|is_ordered| ("ordered", is_ordered.into())),
-    );
-    Json::object(members)
+#[derive(Serialize)]
+struct SchemaRecord<'a> {
+    fields: Vec<FieldRecord<'a>>,
+    metadata: BTreeMap<&'a String, &'a String>,
 }
 
-fn metadata_json<'a>(metadata: impl IntoIterator<Item = (&'a String, &'a String)>) -> Json {
-    let sorted = BTreeMap::from_iter(metadata).into_iter();
-    Json::object(sorted.map(|(key, value)| (key.as_str(), value.as_str().into())))
+#[derive(Serialize)]
+struct FieldRecord<'a> {
+    name: &'a str,
+    r#type: String,
+    nullable: bool,
+    metadata: BTreeMap<&'a String, &'a String>,
+    fields: Vec<Self>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ordered: Option<bool>,
+}
+
+fn record(field: &Field) -> FieldRecord<'_> {
+    FieldRecord {
+        name: field.name(),
+        r#type: type_name(field.data_type()),
+        nullable: field.is_nullable(),
+        metadata: field.metadata().iter().collect(),
+        fields: children(field.data_type())
+            .into_iter()
+            .map(record)
+            .collect(),
+        ordered: field.dict_is_ordered(),
+    }
 }

@@ -3,11 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use console::style;
+use serde::Serialize;
 use tailrace::blocking::{Reader, list};
 use tailrace::{Error, ErrorKind, ReadOptions, Result, Source};
 
-use crate::args::Verify;
-use crate::print::json::Json;
+use crate::args::Query;
+use crate::print::json;
 use crate::print::text::{Printable, counted};
 use crate::progress::Progress;
 use crate::report::{self, DONE, FAILED};
@@ -20,10 +21,10 @@ struct Verdict {
     fault: Option<Error>,
 }
 
-pub(super) fn run(args: &Verify) -> Result<u8> {
-    let options = args.columns.apply(args.query.settings.for_reading()?);
+pub(super) fn run(args: &Query) -> Result<u8> {
+    let options = args.flags.read_options(ReadOptions::new())?;
     let mut verdicts = Vec::new();
-    for source in input::sources(&args.query.inputs)? {
+    for source in input::sources(&args.inputs)? {
         let path = source.name().to_owned();
         let files = list(source, options.clone()).map_or_else(
             |fault| vec![Err(fault)],
@@ -37,23 +38,25 @@ pub(super) fn run(args: &Verify) -> Result<u8> {
                 outcome => outcome.err(),
             };
             let verdict = Verdict { path, rows, fault };
-            verdict.announce(args.query.json)?;
+            verdict.announce(args.json)?;
             verdicts.push(verdict);
         }
     }
 
-    let faulty = verdicts.iter().filter(|it| it.fault.is_some()).count();
+    let faulty = verdicts
+        .iter()
+        .filter(|verdict| verdict.fault.is_some())
+        .count();
     let rows = verdicts
         .iter()
-        .fold(0, |sum, it| it.rows.saturating_add(sum));
-    if args.query.json {
-        let files = verdicts.iter().map(Verdict::json).collect();
-        let all = [
-            ("ok", (faulty == 0).into()),
-            ("rows", rows.into()),
-            ("files", files),
-        ];
-        stdout::unless_closed(stdout::print_line(Json::object(all)))?;
+        .fold(0, |sum, verdict| verdict.rows.saturating_add(sum));
+    if args.json {
+        let report = Report {
+            ok: faulty == 0,
+            rows,
+            files: verdicts.iter().map(Verdict::record).collect(),
+        };
+        stdout::unless_closed(json::print(&report))?;
     } else if verdicts.len() > 1 && io::stderr().is_terminal() {
         let files = counted(verdicts.len() as u64, "file");
         report::line(match faulty {
@@ -86,22 +89,42 @@ impl Verdict {
         Ok(())
     }
 
-    fn json(&self) -> Json {
-        let fault = self.fault.as_ref().map(|fault| {
-            Json::object([
-                ("kind", kind_name(fault.kind()).as_str().into()),
-                ("message", fault.to_string().as_str().into()),
-                ("offset", fault.offset().into()),
-                ("column", fault.column().into()),
-            ])
-        });
-        Json::object([
-            ("path", self.path.as_str().into()),
-            ("ok", self.fault.is_none().into()),
-            ("rows", self.rows.into()),
-            ("error", fault.into()),
-        ])
+    fn record(&self) -> FileReport<'_> {
+        FileReport {
+            path: &self.path,
+            ok: self.fault.is_none(),
+            rows: self.rows,
+            error: self.fault.as_ref().map(|fault| ErrorReport {
+                kind: kind_name(fault.kind()),
+                message: fault.to_string(),
+                offset: fault.offset(),
+                column: fault.column(),
+            }),
+        }
     }
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    ok: bool,
+    rows: u64,
+    files: Vec<FileReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct FileReport<'a> {
+    path: &'a str,
+    ok: bool,
+    rows: u64,
+    error: Option<ErrorReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct ErrorReport<'a> {
+    kind: String,
+    message: String,
+    offset: Option<u64>,
+    column: Option<&'a str>,
 }
 
 /// `NotFound` is `not-found`.

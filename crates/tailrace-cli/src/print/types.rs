@@ -2,6 +2,7 @@
 //! own `Display`, which changes between its versions.
 
 use tailrace::arrow_schema::{DataType, Field, IntervalUnit, TimeUnit, UnionMode};
+use tailrace::frontend;
 
 pub(crate) fn type_name(data_type: &DataType) -> String {
     use DataType::*;
@@ -80,17 +81,11 @@ fn symbol(unit: TimeUnit) -> &'static str {
 /// A list's item, a map's key and value, or the members of a struct or union. A dictionary or a
 /// run-end encoded type has those of its values.
 pub(crate) fn children(data_type: &DataType) -> Vec<&Field> {
-    use DataType::*;
-    match data_type {
-        List(item)
-        | LargeList(item)
-        | ListView(item)
-        | LargeListView(item)
-        | FixedSizeList(item, _) => vec![item],
-        Struct(fields) => fields.iter().map(AsRef::as_ref).collect(),
-        Union(fields, _) => fields.iter().map(|(_, field)| field.as_ref()).collect(),
-        Map(inner, _) | RunEndEncoded(_, inner) => children(inner.data_type()),
-        Dictionary(_, values) => children(values),
-        _ => Vec::new(),
+    match frontend::value_type(data_type) {
+        DataType::Map(entries, _) => children(entries.data_type()),
+        other => frontend::children(other)
+            .into_iter()
+            .map(AsRef::as_ref)
+            .collect(),
     }
 }

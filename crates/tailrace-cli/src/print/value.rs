@@ -14,7 +14,7 @@ use tailrace::arrow_array::{
 use tailrace::arrow_buffer::{ArrowNativeType, NullBuffer};
 use tailrace::arrow_schema::DataType;
 
-use super::json::Json;
+use super::json::quoted;
 use super::scalar::Scalars;
 
 /// An array, ready to have its rows written.
@@ -205,13 +205,13 @@ fn keys<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let mut key = |name: &'a str| {
         let Some(repeat) = repeats.get_mut(name) else {
             repeats.insert(name, 0);
-            return Json::from(name);
+            return quoted(name);
         };
         loop {
             *repeat += 1;
             let renamed = format!("{name}_{repeat}");
             if !in_use.contains(renamed.as_str()) {
-                return Json::from(renamed.as_str());
+                return quoted(&renamed);
             }
         }
     };

@@ -13,7 +13,8 @@ fn a_signal_removes_what_was_staged() {
     for (name, number) in [("INT", 2), ("TERM", 15)] {
         let scratch = Scratch::new();
         scratch.ok("tailrace convert orders.arrow in.arrows; echo old > out.parquet");
-        let (stream, before) = (scratch.read("in.arrows"), scratch.names());
+        let stream = scratch.read("in.arrows");
+        let before = scratch.names();
         let mut child = scratch.spawn("convert - out.parquet");
         let mut stdin = child.stdin.take().unwrap();
         stdin.write_all(&stream[..stream.len() - 8]).unwrap();
@@ -51,10 +52,37 @@ fn a_signal_says_which_rolled_files_stay() {
     );
 }
 
+#[test]
+fn kill_before_the_rename_leaves_the_old_file() {
+    for ending in ENDINGS {
+        let scratch = Scratch::new();
+        scratch.write_noise("in.arrows", 100, 5000);
+        let name = format!("out.{ending}");
+        scratch.write(&name, OLD);
+        let mut child = scratch.spawn(&format!(
+            "convert - {name} --memory 200kb --set parquet.row-group-rows=5000"
+        ));
+        // The input stays open without its end marker, so the output cannot be finished.
+        let stream = scratch.read("in.arrows");
+        let mut stdin = child.stdin.take().unwrap();
+        stdin.write_all(&stream[..stream.len() - 8]).unwrap();
+        let has_staged_data = || {
+            let mut names = scratch.names().into_iter();
+            names.any(|name| name.ends_with(".tmp") && scratch.read(&name).len() > 40_000)
+        };
+        wait_until(has_staged_data);
+        child.kill().unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(9));
+        assert!(has_staged_data(), "{name}");
+        assert_eq!(scratch.read(&name), OLD);
+    }
+}
+
+/// These kills come at random moments, to search around the rename.
 /// `TAILRACE_KILLS` raises the number of moments for each format.
 #[test]
 fn kill_leaves_the_old_file_or_the_whole_new_one() {
-    let kills = std::env::var("TAILRACE_KILLS").map_or(5, |it| it.parse().unwrap());
+    let kills = std::env::var("TAILRACE_KILLS").map_or(5, |count| count.parse().unwrap());
     let scratch = Scratch::new();
     scratch.write_noise("in.arrow", 30, 5000);
     let mut rng = fastrand::Rng::with_seed(9);
@@ -66,8 +94,8 @@ fn kill_leaves_the_old_file_or_the_whole_new_one() {
         );
         let started = Instant::now();
         assert!(scratch.spawn(&convert).wait().unwrap().success());
-        let (duration, new) = (started.elapsed(), scratch.read(&name));
-        let mut old = 0;
+        let duration = started.elapsed();
+        let new = scratch.read(&name);
         for _ in 0..kills {
             scratch.write(&name, OLD);
             let mut child = scratch.spawn(&convert);
@@ -80,9 +108,7 @@ fn kill_leaves_the_old_file_or_the_whole_new_one() {
                 "{name} has {} bytes",
                 left.len()
             );
-            old += usize::from(left == OLD);
         }
-        println!("{ending}: {old} of {kills} kills left the old file, and the rest the new one");
     }
     let mut visible = scratch.names();
     visible.retain(|name| !name.starts_with('.'));

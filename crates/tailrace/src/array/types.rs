@@ -27,7 +27,7 @@ pub(crate) fn with_item(list: &DataType, item: FieldRef) -> DataType {
 }
 
 /// The fields directly under a type. A dictionary has those of its values.
-pub fn children(data_type: &DataType) -> Vec<&FieldRef> {
+pub(crate) fn children(data_type: &DataType) -> Vec<&FieldRef> {
     match data_type {
         DataType::List(item)
         | DataType::LargeList(item)

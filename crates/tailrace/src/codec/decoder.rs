@@ -48,6 +48,7 @@ pub(crate) enum Step {
     Done,
 }
 
+#[derive(Clone)]
 pub(crate) struct Header {
     /// The schema of the batches to come.
     pub(crate) schema: SchemaRef,

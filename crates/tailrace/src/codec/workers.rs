@@ -4,17 +4,17 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::error::Result;
 
-/// Lends a job the threads that are idle.
+/// Lets a job use the pool's idle threads.
 pub(crate) trait Workers: Sync {
-    /// Runs `job` here and on up to `most - 1` other threads, and returns when all have ended.
-    fn together(&self, most: usize, job: &(dyn Fn() + Sync));
+    /// Runs `job` on up to `max_threads` threads, this one included, and returns when all have ended.
+    fn broadcast(&self, max_threads: usize, job: &(dyn Fn() + Sync));
 }
 
-/// The calling thread alone.
-pub(crate) struct Alone;
+/// Runs everything on the calling thread.
+pub(crate) struct CurrentThread;
 
-impl Workers for Alone {
-    fn together(&self, _most: usize, job: &(dyn Fn() + Sync)) {
+impl Workers for CurrentThread {
+    fn broadcast(&self, _max_threads: usize, job: &(dyn Fn() + Sync)) {
         job();
     }
 }
@@ -39,7 +39,7 @@ impl dyn Workers + '_ {
         let queue = Mutex::new(items.enumerate());
         let take = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let results = Mutex::new(Vec::with_capacity(count));
-        self.together(count, &|| {
+        self.broadcast(count, &|| {
             let mine = std::iter::from_fn(take).map(|(index, item)| (index, work(item)));
             let mine: Vec<_> = mine.collect();
             results

@@ -1,7 +1,5 @@
-//! Makes whole files visible: staging, publishing, replacing, and prepared files.
+//! Gives staged files their names: alone or together, now or from another process.
 
-pub(crate) mod guard;
+pub(crate) mod naming;
 pub(crate) mod prepared;
-pub(crate) mod publish;
 pub(crate) mod replace;
-pub(crate) mod staged;

@@ -5,14 +5,15 @@ use std::sync::Mutex;
 
 use futures::channel::oneshot;
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
-use super::guard::CommitGuard;
 use super::replace::commit_together;
-use super::staged::Staged;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::info::{ColumnInfo, FileSummary, Summary};
 use crate::io::destination::Destination;
-use crate::io::destination::directory::Folder;
+use crate::io::destination::directory::OutputDirectory;
+use crate::io::destination::guard::CommitGuard;
+use crate::io::destination::staged::Staged;
 use crate::options::WriteOptions;
 use crate::runtime::{catching, lock, spawn};
 use crate::version::Version;
@@ -103,7 +104,8 @@ impl PreparedFile {
     /// It is safe to cancel: the work goes on. A second commit may fail, so if you did not hear how
     /// the first ended, look at what is under [`path`](Self::path).
     pub async fn commit(&self, options: &WriteOptions) -> Result<FileSummary> {
-        let (file, options) = (self.clone(), options.clone());
+        let file = self.clone();
+        let options = options.clone();
         to_the_end(async move { file.publish(file.may_replace, &options).await }).await
     }
 
@@ -111,9 +113,11 @@ impl PreparedFile {
     ///
     /// It is safe to cancel: the work goes on.
     pub async fn abort(&self, options: &WriteOptions) -> Result<()> {
-        let (file, options) = (self.clone(), options.clone());
+        let file = self.clone();
+        let options = options.clone();
         to_the_end(async move {
             file.staged
+                .backend()
                 .abort(&options.store)
                 .await
                 .map_err(|error| error.in_file(&file.path))
@@ -131,42 +135,38 @@ impl PreparedFile {
         files: impl IntoIterator<Item = Self>,
         options: &WriteOptions,
     ) -> Result<Summary> {
-        let (folder, files, options) = (folder.into(), Vec::from_iter(files), options.clone());
-        let name = folder.name.clone();
+        let destination = folder.into();
+        let name = destination.name;
+        let backend = destination.backend;
+        let mut files = Vec::from_iter(files);
+        let options = options.clone();
         let committing = to_the_end(async move {
-            let (folder, gate) = (folder.into_folder(&options), CommitGuard::default());
-            let folder = match folder.and_then(|folder| folder.create().map(|_| folder)) {
-                Ok(folder) => folder,
-                Err(error) => {
-                    abort_all(&files, &options, &gate).await;
-                    return Err(error);
-                }
-            };
-            let files = files
-                .into_iter()
-                .map(|file| file.in_store_of(&folder))
-                .collect();
+            let guard = CommitGuard::default();
+            let directory = backend.into_directory(&options);
+            let directory =
+                match directory.and_then(|directory| directory.create().map(|_| directory)) {
+                    Ok(directory) => directory,
+                    Err(error) => {
+                        abort_all(&files, &options, &guard).await;
+                        return Err(error);
+                    }
+                };
+            for file in &mut files {
+                directory.connect(&mut file.staged);
+            }
             let summaries = Mutex::new(Vec::new());
             let note = |file: FileSummary| {
                 lock(&summaries).push(file.clone());
                 options.announce(&file)
             };
-            commit_together(Some(&folder), files, &options, &gate, note).await?;
+            commit_together(Some(&*directory), files, &options, &guard, note).await?;
             Ok(lock(&summaries).drain(..).collect())
         });
         committing.await.map_err(|error| error.in_file(&name))
     }
 
-    fn in_store_of(self, folder: &Folder) -> Self {
-        match folder {
-            Folder::Local(_) => self,
-            #[cfg(feature = "object-store")]
-            Folder::Store(prefix) => prefix.own_store().into_iter().fold(self, Self::with_store),
-        }
-    }
-
-    pub(crate) fn name_in(&self, folder: &Folder) -> Result<String> {
-        let name = self.staged.name_in(folder);
+    pub(crate) fn name_in(&self, directory: &dyn OutputDirectory) -> Result<String> {
+        let name = directory.name_of(&self.staged);
         name.ok_or_else(|| error!(Usage, "`{}` was prepared for another folder", self.path))
     }
 
@@ -185,8 +185,18 @@ impl PreparedFile {
             }
             _ => error,
         };
-        let committed = self.staged.commit(may_replace, &options.store).await;
+        let committed = self
+            .staged
+            .backend()
+            .commit(may_replace, &options.store)
+            .await;
         committed.map_err(|error| explain(error).in_file(&self.path))?;
+        debug!(
+            file = self.path,
+            rows = self.rows,
+            bytes = self.bytes,
+            "committed"
+        );
         let Self {
             path,
             rows,
@@ -213,11 +223,11 @@ impl fmt::Debug for PreparedFile {
     }
 }
 
-/// Cleans up after a failure, and tells `gate` of what stays. It may block.
-pub(crate) async fn abort_all(files: &[PreparedFile], options: &WriteOptions, gate: &CommitGuard) {
+/// Cleans up after a failure, and tells `guard` of what stays. It may block.
+pub(crate) async fn abort_all(files: &[PreparedFile], options: &WriteOptions, guard: &CommitGuard) {
     for file in files {
-        let aborted = file.staged.abort(&options.store).await;
-        gate.note_cleanup(aborted.map_err(|error| error.in_file(&file.path)));
+        let aborted = file.staged.backend().abort(&options.store).await;
+        guard.note_cleanup(aborted.map_err(|error| error.in_file(&file.path)));
     }
 }
 

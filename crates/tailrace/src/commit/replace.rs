@@ -1,23 +1,23 @@
-//! What becomes of the files that a folder already has.
+//! What becomes of the files that a directory already has.
 
 use std::collections::HashSet;
 
-use super::guard::CommitGuard;
+use super::naming::Names;
 use super::prepared::{PreparedFile, abort_all};
-use crate::dataset::output::naming::Names;
 use crate::error::{Error, Result, error};
 use crate::format::Format;
 use crate::info::FileSummary;
-use crate::io::destination::directory::Folder;
+use crate::io::destination::directory::OutputDirectory;
+use crate::io::destination::guard::CommitGuard;
 use crate::options::{IfExists, WriteOptions};
 
 /// No store swaps many files at once. While old and new are mixed, this file is among them. It is
-/// neither hidden nor data, so that reading the folder fails, even after a crash.
+/// neither hidden nor data, so that reading the directory fails, even after a crash.
 const MARKER: &str = "REPLACE-UNFINISHED";
 const MARKER_TEXT: &str =
     "Old and new files may be mixed in this folder. Write it again with `replace`.\n";
 
-/// Checks that a folder which holds `names` may be written to, and gives the files to replace.
+/// Checks that a directory which holds `names` may be written to, and gives the files to replace.
 pub(crate) fn files_to_replace(
     mut names: Vec<String>,
     options: &WriteOptions,
@@ -58,11 +58,11 @@ fn may_be_data(name: &str) -> bool {
     name.ends_with('/') || !name.contains('.') || Format::of_name(name).is_some()
 }
 
-/// The names that `files` will have in `folder`. Of two with one name, only one would last.
-fn names_in(folder: &Folder, files: &[PreparedFile]) -> Result<HashSet<String>> {
+/// The names that `files` will have in `directory`. Of two with one name, only one would last.
+fn names_in(directory: &dyn OutputDirectory, files: &[PreparedFile]) -> Result<HashSet<String>> {
     let mut names = HashSet::new();
     for file in files {
-        if let Some(name) = names.replace(file.name_in(folder)?) {
+        if let Some(name) = names.replace(file.name_in(directory)?) {
             return Err(error!(
                 Usage,
                 "two prepared files are called `{name}`; give each writer its own file prefix"
@@ -74,27 +74,28 @@ fn names_in(folder: &Folder, files: &[PreparedFile]) -> Result<HashSet<String>> 
 
 /// Commits `files` in order, and aborts those that a failure leaves.
 pub(crate) async fn commit_together(
-    folder: Option<&Folder>,
+    directory: Option<&dyn OutputDirectory>,
     files: Vec<PreparedFile>,
     options: &WriteOptions,
-    gate: &CommitGuard,
+    guard: &CommitGuard,
     committed: impl Fn(FileSummary) -> Result<()>,
 ) -> Result<()> {
-    let (mut tried, mut done) = (0, 0);
+    let mut tried = 0;
+    let mut done = 0;
     let outcome = async {
-        let (newer, older) = match folder {
-            Some(folder) => (
-                names_in(folder, &files)?,
-                files_to_replace(folder.names().await?, options)?,
+        let (newer, older) = match directory {
+            Some(directory) => (
+                names_in(directory, &files)?,
+                files_to_replace(directory.names().await?, options)?,
             ),
             None => Default::default(),
         };
-        let keeps_files = folder.is_some() && options.if_exists != Some(IfExists::Replace);
-        let replaced = folder.filter(|_| !older.is_empty());
+        let keeps_files = directory.is_some() && options.if_exists != Some(IfExists::Replace);
+        let replaced = directory.filter(|_| !older.is_empty());
         let mut is_deleting = false;
         let swapped = async {
-            if let Some(folder) = replaced {
-                folder.put(MARKER, MARKER_TEXT).await?;
+            if let Some(directory) = replaced {
+                directory.put(MARKER, MARKER_TEXT).await?;
             }
             for file in &files {
                 let may_replace = replaced.is_some() || (file.may_replace && !keeps_files);
@@ -103,25 +104,28 @@ pub(crate) async fn commit_together(
                 done += 1;
                 committed(summary)?;
             }
-            let Some(folder) = replaced else {
+            let Some(directory) = replaced else {
                 return Ok(());
             };
             is_deleting = true;
             let stale = older
                 .iter()
                 .filter(|name| !newer.contains(*name) && *name != MARKER);
-            folder.delete(&Vec::from_iter(stale.cloned())).await?;
-            folder.delete(&[MARKER.to_owned()]).await
+            directory.delete(&Vec::from_iter(stale.cloned())).await?;
+            directory.delete(&[MARKER.to_owned()]).await
         };
-        let (error, folder) = match (swapped.await, replaced) {
-            (Err(error), Some(folder)) => (error, folder),
+        let (error, directory) = match (swapped.await, replaced) {
+            (Err(error), Some(directory)) => (error, directory),
             (outcome, _) => return outcome,
         };
-        // A rename that failed did nothing, but a store may have acted on a request that failed.
-        let may_be_new = if folder.is_local() { done } else { tried };
+        let may_be_new = if directory.has_atomic_failures() {
+            done
+        } else {
+            tried
+        };
         if may_be_new == 0 && !is_deleting && !older.iter().any(|name| name == MARKER) {
             // If the marker stays all the same, it only makes readers fail.
-            let _ = folder.delete(&[MARKER.to_owned()]).await;
+            let _ = directory.delete(&[MARKER.to_owned()]).await;
             return Err(error);
         }
         Err(Error::new(
@@ -130,6 +134,6 @@ pub(crate) async fn commit_together(
         ))
     }
     .await;
-    abort_all(&files[done..], options, gate).await;
+    abort_all(&files[done..], options, guard).await;
     outcome
 }

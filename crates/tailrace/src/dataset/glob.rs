@@ -1,76 +1,80 @@
-//! Which files under a folder or prefix belong to an input.
+//! Which files under a directory or prefix belong to an input.
 
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::error::{Result, error};
 
-/// A glob, one part for each level. With no parts it takes a whole folder.
-#[derive(Default)]
-pub(crate) struct Pattern(Vec<Part>);
+/// A glob, with one segment for each level of a path. The empty glob matches every data file.
+pub(super) struct PathPattern(Vec<Segment>);
 
-enum Part {
+enum Segment {
     /// `**`
-    AnyFolders,
-    /// With whether it spells out the start of a hidden name.
-    Name(GlobMatcher, bool),
+    AnyDirectories,
+    Name {
+        glob: GlobMatcher,
+        /// Whether it starts with `.` or `_`, and so asks for hidden names.
+        matches_hidden: bool,
+    },
 }
 
-impl Pattern {
-    /// Splits a glob into the folder before its first wildcard and the pattern from there on.
-    pub(crate) fn split(glob: &str) -> Result<Option<(&str, Self)>> {
-        let Some(wildcard) = glob.find(['*', '?', '[', '{']) else {
-            return Ok(None);
-        };
-        let (folder, rest) =
-            glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
-        let mut names: Vec<_> = rest.split('/').filter(|name| !name.is_empty()).collect();
+impl PathPattern {
+    pub(super) fn parse(glob: &str) -> Result<Self> {
+        let mut names: Vec<_> = glob.split('/').filter(|name| !name.is_empty()).collect();
         names.dedup_by(|next, last| *next == "**" && *last == "**");
-        let parts = names.into_iter().map(|name| {
-            if name == "**" {
-                return Ok(Part::AnyFolders);
-            }
-            let glob = GlobBuilder::new(name).allow_unclosed_class(true).build();
-            let glob = glob.map_err(|cause| error!(Usage, "{cause}"))?;
-            Ok(Part::Name(
-                glob.compile_matcher(),
-                name.starts_with(['.', '_']),
-            ))
+        let segments = names.into_iter().map(|name| {
+            Ok(match name {
+                "**" => Segment::AnyDirectories,
+                _ => Segment::Name {
+                    glob: compile(name)?,
+                    matches_hidden: name.starts_with(['.', '_']),
+                },
+            })
         });
-        Ok(Some((folder, Self(parts.collect::<Result<_>>()?))))
+        segments.collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn is_whole_folder(&self) -> bool {
-        self.0.is_empty()
+    /// Whether the file at `relative` matches, or lies in a directory that does.
+    pub(super) fn matches(&self, relative: &str) -> bool {
+        matches(&self.0, &Vec::from_iter(relative.split('/')), false)
     }
 
-    /// Whether the file at `relative` matches, or lies in a folder that does.
-    pub(crate) fn takes(&self, relative: &str) -> bool {
-        matches(&self.0, &relative.split('/').collect::<Vec<_>>(), false)
-    }
-
-    /// Whether the folder at `relative` may hold a file that is taken.
-    pub(crate) fn enters(&self, relative: &str) -> bool {
-        matches(&self.0, &relative.split('/').collect::<Vec<_>>(), true)
+    /// Whether `relative`, or a path that starts with it, may match.
+    pub(super) fn may_match_under(&self, relative: &str) -> bool {
+        matches(&self.0, &Vec::from_iter(relative.split('/')), true)
     }
 }
 
-fn matches(parts: &[Part], names: &[&str], is_folder: bool) -> bool {
-    match (parts, names) {
-        ([], _) => !names.iter().any(|name| is_hidden(name)),
-        (_, []) => is_folder,
-        ([Part::AnyFolders, later @ ..], [name, deeper @ ..]) => {
-            matches(later, names, is_folder)
-                || (!is_hidden(name) && matches(parts, deeper, is_folder))
+fn compile(name: &str) -> Result<GlobMatcher> {
+    let glob = GlobBuilder::new(name).allow_unclosed_class(true).build();
+    Ok(glob
+        .map_err(|cause| error!(Usage, "{cause}"))?
+        .compile_matcher())
+}
+
+fn matches(segments: &[Segment], names: &[&str], is_prefix: bool) -> bool {
+    let Some((segment, later)) = segments.split_first() else {
+        return !names.iter().any(|name| is_hidden(name));
+    };
+    let Some((name, deeper)) = names.split_first() else {
+        return is_prefix;
+    };
+    match segment {
+        Segment::AnyDirectories => {
+            matches(later, names, is_prefix)
+                || (!is_hidden(name) && matches(segments, deeper, is_prefix))
         }
-        ([Part::Name(glob, shows_hidden), later @ ..], [name, deeper @ ..]) => {
-            (*shows_hidden || !is_hidden(name))
+        Segment::Name {
+            glob,
+            matches_hidden,
+        } => {
+            (*matches_hidden || !is_hidden(name))
                 && glob.is_match(name)
-                && matches(later, deeper, is_folder)
+                && matches(later, deeper, is_prefix)
         }
     }
 }
 
-/// Markers such as `_SUCCESS`, checksums, staged files, and what stores use to stand for a folder.
+/// Markers such as `_SUCCESS`, checksums, staged files, and the objects that mark a directory.
 fn is_hidden(name: &str) -> bool {
     let is_marker = name.starts_with('_') && !name.contains('=');
     is_marker || name.is_empty() || name.starts_with('.') || name.ends_with("_$folder$")

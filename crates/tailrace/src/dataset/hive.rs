@@ -1,20 +1,21 @@
-//! The columns that `key=value` folders give.
-
-use std::sync::Arc;
+//! Hive partitioning: the columns that `key=value` directories give.
 
 use arrow_array::types::Date32Type;
 use arrow_cast::parse::Parser;
 use arrow_schema::{DataType, Field};
 use percent_encoding::percent_decode_str;
 
+use super::file::DataFile;
 use crate::error::{Result, error};
-use crate::io::source::Source;
 
-/// What Hive and Spark name the folder for a null.
-const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
+/// What Hive and Spark write in place of a null.
+const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
-/// The keys and values of the `key=value` folders in a file's path.
-pub(crate) fn in_path(relative: &str) -> Result<Vec<(String, Option<String>)>> {
+/// One file's keys and values, outermost directory first.
+pub(super) type PartitionValues = Vec<(String, Option<String>)>;
+
+/// Reads the `key=value` directories in a file's path.
+pub(super) fn parse_path(relative: &str) -> Result<PartitionValues> {
     let decode = |text| match percent_decode_str(text).decode_utf8() {
         Ok(text) => Ok(text.into_owned()),
         Err(_) => Err(error!(
@@ -22,90 +23,90 @@ pub(crate) fn in_path(relative: &str) -> Result<Vec<(String, Option<String>)>> {
             "a folder's name in `{relative}` does not decode to UTF-8"
         )),
     };
-    let folders = relative.rsplit_once('/').map_or("", |(folders, _)| folders);
-    let pairs = folders
+    let (directories, _file_name) = relative.rsplit_once('/').unwrap_or_default();
+    directories
         .split('/')
         .filter_map(|name| name.split_once('='))
-        .filter(|(key, _)| !key.is_empty());
-    pairs
+        .filter(|(key, _)| !key.is_empty())
         .map(|(key, value)| {
-            Ok((
-                decode(key)?,
-                Some(decode(value)?).filter(|_| value != NULL_FOLDER),
-            ))
+            let decoded = (value != NULL_VALUE).then(|| decode(value));
+            Ok((decode(key)?, decoded.transpose()?))
         })
         .collect()
 }
 
-/// Each key in the order of first appearance, and what holds its values.
+/// Each key in the order of first appearance, with the type that holds all its values.
 #[derive(Default)]
-pub(crate) struct Keys(Vec<(String, Kind)>);
+pub(super) struct PartitionKeys(Vec<(String, KeyType)>);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum KeyType {
     Null,
     Integer,
     Date,
     Text,
 }
 
-impl Kind {
-    /// A number or a date only if it would be written back the same, so `007` stays text.
+impl KeyType {
+    /// A value is a number or a date only if it prints back the same, so `007` stays text.
     fn of(value: Option<&str>) -> Self {
         let Some(text) = value else {
             return Self::Null;
         };
         let date = || Date32Type::parse(text).and_then(Date32Type::to_naive_date_opt);
-        if text.parse::<i64>().is_ok_and(|it| it.to_string() == text) {
+        let integer = text.parse::<i64>();
+        if integer.is_ok_and(|integer| integer.to_string() == text) {
             Self::Integer
-        } else if date().is_some_and(|it| it.to_string() == text) {
+        } else if date().is_some_and(|date| date.to_string() == text) {
             Self::Date
         } else {
             Self::Text
         }
     }
+
+    fn merge(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Null, only) | (only, Self::Null) => only,
+            _ if self == other => self,
+            _ => Self::Text,
+        }
+    }
+
+    fn data_type(self, views: bool) -> DataType {
+        match self {
+            Self::Integer => DataType::Int64,
+            Self::Date => DataType::Date32,
+            Self::Null | Self::Text if views => DataType::Utf8View,
+            Self::Null | Self::Text => DataType::Utf8,
+        }
+    }
 }
 
-impl Keys {
-    /// Those of `sources`, and of the listings that they were chosen from.
-    pub(crate) fn of(sources: &[Source]) -> Self {
+impl PartitionKeys {
+    /// The keys of `files`, and of the listings that they were chosen from.
+    pub(super) fn of(files: &[DataFile]) -> Self {
         let mut keys = Self::default();
-        for source in sources {
-            for (key, kind) in source.listed_keys.iter().flat_map(|listed| &listed.0) {
-                keys.add(key, *kind);
+        for file in files {
+            for (key, key_type) in file.listed_keys.iter().flat_map(|listed| &listed.0) {
+                keys.add(key, *key_type);
             }
-            for (key, value) in &source.partition {
-                keys.add(key, Kind::of(value.as_deref()));
+            for (key, value) in &file.partition {
+                keys.add(key, KeyType::of(value.as_deref()));
             }
         }
         keys
     }
 
-    /// Has each of `sources` give the columns of them all, whichever are read together.
-    pub(crate) fn share(sources: &mut [Source]) {
-        let keys = Arc::new(Self::of(sources));
-        for source in sources {
-            source.listed_keys = Some(Arc::clone(&keys));
-        }
-    }
-
-    fn add(&mut self, key: &str, kind: Kind) {
+    fn add(&mut self, key: &str, key_type: KeyType) {
         match self.0.iter_mut().find(|(known, _)| known == key) {
-            None => self.0.push((key.to_owned(), kind)),
-            Some((_, known @ Kind::Null)) => *known = kind,
-            Some((_, known)) if kind != *known && kind != Kind::Null => *known = Kind::Text,
-            Some(_) => {}
+            Some((_, known)) => *known = known.merge(key_type),
+            None => self.0.push((key.to_owned(), key_type)),
         }
     }
 
-    pub(crate) fn fields(self, views: bool) -> Vec<Field> {
-        let data_type = |kind| match kind {
-            Kind::Integer => DataType::Int64,
-            Kind::Date => DataType::Date32,
-            Kind::Null | Kind::Text if views => DataType::Utf8View,
-            Kind::Null | Kind::Text => DataType::Utf8,
-        };
-        let field = |(key, kind)| Field::new(key, data_type(kind), true);
-        self.0.into_iter().map(field).collect()
+    pub(super) fn into_fields(self, views: bool) -> Vec<Field> {
+        let keys = self.0.into_iter();
+        keys.map(|(key, key_type)| Field::new(key, key_type.data_type(views), true))
+            .collect()
     }
 }

@@ -1,9 +1,17 @@
 //! Many files as one table: listing, Hive partitioning, splits, and directories of output.
+//!
+//! Reading takes three steps. [`list`] turns a [`source`] into files, [`open`] settles their
+//! schema, and [`scan`] hands each file's [`decoder`] to the read driver.
 
-pub(crate) mod glob;
-pub(crate) mod hive;
+pub(crate) mod decoder;
+mod file;
+mod glob;
+mod hive;
 pub(crate) mod list;
 pub(crate) mod open;
-pub(crate) mod output;
 pub(crate) mod prefetch;
+pub(crate) mod rolling;
+pub(crate) mod scan;
+pub(crate) mod source;
 pub(crate) mod split;
+mod table_schema;

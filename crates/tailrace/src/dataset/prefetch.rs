@@ -1,47 +1,47 @@
-//! Fetches the next files while one is being framed, if they are read front to back from afar.
+//! Fetches the next remote files of a sequential format while the current one is being read.
 
 use std::collections::VecDeque;
 
 use futures::StreamExt;
-use futures::stream::{BoxStream, Fuse};
+use futures::stream::Fuse;
 
-use super::open::Ready;
+use super::scan::{FileScan, FileScans};
 use crate::error::Result;
 
-const MAX_FETCHED_FILES: usize = 16;
+const MAX_PREFETCHED_FILES: usize = 16;
 
 /// Its methods are safe to cancel.
-pub(crate) struct Upcoming {
-    fetching: VecDeque<Result<Ready>>,
-    later: Fuse<BoxStream<'static, Result<Ready>>>,
+pub(crate) struct Prefetcher {
+    prefetched: VecDeque<Result<FileScan>>,
+    later: Fuse<FileScans>,
 }
 
-impl Upcoming {
-    pub(crate) fn new(files: BoxStream<'static, Result<Ready>>) -> Self {
+impl Prefetcher {
+    pub(crate) fn new(files: FileScans) -> Self {
         Self {
-            fetching: VecDeque::new(),
+            prefetched: VecDeque::new(),
             later: files.fuse(),
         }
     }
 
-    pub(crate) async fn next(&mut self) -> Option<Result<Ready>> {
-        match self.fetching.pop_front() {
+    pub(crate) async fn next(&mut self) -> Option<Result<FileScan>> {
+        match self.prefetched.pop_front() {
             None => self.later.next().await,
-            ready => ready,
+            file => file,
         }
     }
 
     /// Starts fetching whole files, in order, for as long as they fit in `room` bytes together.
-    pub(crate) async fn fetch(&mut self, room: Option<u64>) -> Option<()> {
+    pub(crate) async fn prefetch(&mut self, room: Option<u64>) -> Option<()> {
         let mut room = room?;
-        for index in 0..MAX_FETCHED_FILES {
-            if index == self.fetching.len() {
-                let ready = self.later.next().await?;
-                self.fetching.push_back(ready);
+        for index in 0..MAX_PREFETCHED_FILES {
+            if index == self.prefetched.len() {
+                let file = self.later.next().await?;
+                self.prefetched.push_back(file);
             }
-            let file = &mut self.fetching[index].as_mut().ok()?.file;
-            room = room.checked_sub(file.bytes_to_fetch()?)?;
-            file.fetch_rest();
+            let decoder = &mut self.prefetched[index].as_mut().ok()?.decoder;
+            room = room.checked_sub(decoder.bytes_to_fetch()?)?;
+            decoder.prefetch_rest();
         }
         Some(())
     }

@@ -3,23 +3,26 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_cast::base64::{BASE64_STANDARD, Engine};
 use arrow_ipc::convert::{IpcSchemaEncoder, try_fb_to_schema};
 use arrow_ipc::writer::DictionaryTracker;
 use arrow_schema::{Schema, SchemaRef};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::list::files;
-use super::open::Inputs;
-use crate::error::{Result, error};
+use super::decoder::FileOpener;
+use super::file::DataFile;
+use super::hive::PartitionValues;
+use super::list::list_files;
+use super::open::Dataset;
+use super::source::Source;
+use crate::error::{Error, Result, error};
 use crate::format::Splitting;
-use crate::io::source::{Address, Source};
+use crate::io::source::address::Address;
+use crate::io::source::{FoundFile, SourceBackend};
 use crate::options::ReadOptions;
-use crate::read::file::{InputFile, inspect};
-use crate::runtime::budget::Budget;
 use crate::runtime::spawn;
-use crate::schema::projection::Columns;
+use crate::schema::projection::MayLack;
 use crate::version::Version;
 
 const FILES_AT_ONCE: usize = 32;
@@ -39,11 +42,12 @@ pub struct Split {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Piece {
-    place: Address,
+    #[serde(rename = "place")]
+    address: Address,
     size: u64,
     version: Option<String>,
     range: Range<u64>,
-    partition: Vec<(String, Option<String>)>,
+    partition: PartitionValues,
 }
 
 /// Plans `source` into splits of about `bytes` each, which together give every row once, in order.
@@ -80,15 +84,17 @@ pub async fn splits(
                 "splits need a size above zero, and no row limit, groups or byte range"
             ));
         }
-        let files = files(source, &options).await?;
+        let files = list_files(source, &(&options).into()).await?;
         if files.iter().any(|file| file.planned_schema.is_some()) {
             let cause = "a split cannot be split again; plan the input with a smaller size";
             return Err(error!(Usage, "{cause}"));
         }
         let planned: Vec<_> = files.iter().map(copy).collect::<Result<_>>()?;
-        let budget = options.budget.clone().unwrap_or_default();
-        let schema = Inputs::open(files, &options, &budget).await?.header.schema;
-        let cut = |source| spawn(cut(source, options.clone(), bytes));
+        let schema = Dataset::from_files(files, &options).await?.header.schema;
+        let mut opener = FileOpener::new(&options);
+        // The chosen columns may be in other files, or in the names of directories.
+        opener.request.columns = options.columns.if_present(MayLack::Any);
+        let cut = |file| spawn(cut(file, opener.clone(), bytes));
         let pieces: Vec<_> = stream::iter(planned)
             .map(cut)
             .buffered(FILES_AT_ONCE)
@@ -100,58 +106,47 @@ pub async fn splits(
     .await
 }
 
-fn cannot_split(source: &Source) -> crate::error::Error {
+fn cannot_split(file: &DataFile) -> Error {
     error!(
         Usage,
         "only files and objects with a path or URL can be split"
     )
-    .in_file(&source.name)
+    .in_file(&file.name)
 }
 
-fn copy(source: &Source) -> Result<Source> {
-    source.try_clone().ok_or_else(|| cannot_split(source))
+fn copy(file: &DataFile) -> Result<DataFile> {
+    file.try_clone().ok_or_else(|| cannot_split(file))
 }
 
 /// Cuts one file into pieces.
-async fn cut(source: Source, options: ReadOptions, bytes: u64) -> Result<Vec<Piece>> {
-    let place = source.address().ok_or_else(|| cannot_split(&source))?;
-    let (size, starts) = match source.size {
+async fn cut(file: DataFile, opener: FileOpener, bytes: u64) -> Result<Vec<Piece>> {
+    let address = file.backend.address().ok_or_else(|| cannot_split(&file))?;
+    let (size, starts) = match file.size {
         Some(size) if size <= bytes => (size, Vec::new()),
-        _ => {
-            let again = copy(&source)?;
-            starts(again, options, bytes).await?
-        }
+        _ => starts(copy(&file)?, &opener, bytes).await?,
     };
-    let piece = |range| Piece {
-        place: place.clone(),
+    let bounds = [&[0], &starts[..], &[size]].concat();
+    let pieces = bounds.windows(2).map(|bounds| Piece {
+        address: address.clone(),
         size,
-        version: source.version.clone(),
-        range,
-        partition: source.partition.clone(),
-    };
-    let ends = starts.iter().copied().chain([size]);
-    Ok([0]
-        .into_iter()
-        .chain(starts.iter().copied())
-        .zip(ends)
-        .map(|(start, end)| piece(start..end))
-        .collect())
+        version: file.version.clone(),
+        range: bounds[0]..bounds[1],
+        partition: file.partition.clone(),
+    });
+    Ok(pieces.collect())
 }
 
 /// A file's size, and where each of its pieces but the first starts.
-async fn starts(source: Source, mut options: ReadOptions, bytes: u64) -> Result<(u64, Vec<u64>)> {
-    let again = copy(&source)?;
-    let (format, size) = InputFile::identify(again, &options, &Budget::default()).await?;
-    let size = size.ok_or_else(|| cannot_split(&source))?;
+async fn starts(file: DataFile, opener: &FileOpener, bytes: u64) -> Result<(u64, Vec<u64>)> {
+    let (format, size) = opener.identify(copy(&file)?).await?;
+    let size = size.ok_or_else(|| cannot_split(&file))?;
     let share = size.div_ceil(size.div_ceil(bytes).max(1)).max(1);
     let mut starts = Vec::new();
     match format.codec()?.splitting {
         Splitting::Never => {}
         Splitting::AtAnyByte => starts.extend((share..size).step_by(share as usize)),
         Splitting::AtGroups => {
-            // The chosen columns may be in other files, or in the names of folders.
-            options.columns = Columns::IfPresent(Box::new(options.columns), None);
-            let mut groups = inspect(source, options).await?.groups;
+            let mut groups = opener.inspect(file).await?.groups;
             groups.sort_by_key(|group| group.range.start);
             for group in groups.iter().skip(1) {
                 // A group goes to the piece in which most of it lies.
@@ -169,7 +164,8 @@ async fn starts(source: Source, mut options: ReadOptions, bytes: u64) -> Result<
 
 /// Lets neighbouring pieces share a split for as long as they fit.
 fn pack(pieces: Vec<Piece>, schema: &str, bytes: u64) -> Vec<Split> {
-    let (mut splits, mut filled): (Vec<Split>, u64) = (Vec::new(), 0);
+    let mut splits: Vec<Split> = Vec::new();
+    let mut filled = 0;
     for piece in pieces {
         let length = piece.range.end - piece.range.start;
         filled += length;
@@ -214,16 +210,22 @@ impl Split {
             .ok_or_else(|| error!(Corrupt, "this split's schema is damaged"))
     }
 
-    /// `find` gives the source at each address.
-    pub(crate) fn into_source(self, find: impl Fn(Address) -> Source) -> Source {
+    /// `find` gives the back end for each address.
+    pub(super) fn into_source(self, find: impl Fn(Address) -> Box<dyn SourceBackend>) -> Source {
         let schema = self.schema();
         let files = self.pieces.into_iter().map(|piece| {
-            let mut source = find(piece.place);
-            source.byte_range = Some(piece.range).filter(|range| *range != (0..piece.size));
-            (source.size, source.version, source.partition) =
-                (Some(piece.size), piece.version, piece.partition);
-            source.planned_schema = Some(schema.clone());
-            source
+            let name = piece.address.name();
+            let found = FoundFile {
+                backend: find(piece.address),
+                size: Some(piece.size),
+                version: piece.version,
+            };
+            Source::listed(DataFile {
+                byte_range: Some(piece.range).filter(|range| *range != (0..piece.size)),
+                partition: piece.partition,
+                planned_schema: Some(schema.clone()),
+                ..DataFile::new(name, found)
+            })
         });
         Source::many(files)
     }
@@ -231,6 +233,6 @@ impl Split {
 
 impl From<Split> for Source {
     fn from(split: Split) -> Self {
-        split.into_source(Address::into_source)
+        split.into_source(Address::into_backend)
     }
 }

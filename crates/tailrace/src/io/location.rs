@@ -7,38 +7,40 @@ use percent_encoding::percent_decode_str;
 use super::local::sys;
 
 /// What a user's text names.
-pub(crate) enum Place {
+pub(crate) enum Location {
     Path(PathBuf),
     Url(String),
 }
 
-pub(crate) fn place(text: &str) -> Place {
-    let local = match text.split_at_checked("file:".len()) {
-        Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file:") => {
-            match rest.strip_prefix("//") {
-                Some(rest) => rest.strip_prefix("localhost").unwrap_or(rest),
-                // Hadoop writes `file:/data`.
-                None => rest,
+impl Location {
+    pub(crate) fn parse(text: &str) -> Self {
+        let local = match text.split_at_checked("file:".len()) {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file:") => {
+                match rest.strip_prefix("//") {
+                    Some(rest) => rest.strip_prefix("localhost").unwrap_or(rest),
+                    // Hadoop writes `file:/data`.
+                    None => rest,
+                }
             }
+            _ => "",
+        };
+        if local.starts_with('/') {
+            return Self::Path(sys::path_from_bytes(percent_decode_str(local).collect()));
         }
-        _ => "",
-    };
-    if local.starts_with('/') {
-        return Place::Path(sys::path_from_bytes(percent_decode_str(local).collect()));
-    }
-    match split_scheme(text) {
-        Some(_) => Place::Url(text.to_owned()),
-        None => Place::Path(text.into()),
+        match split_scheme(text) {
+            Some(_) => Self::Url(text.to_owned()),
+            None => Self::Path(text.into()),
+        }
     }
 }
 
 /// The scheme in lower case, and what follows `://`.
 pub(crate) fn split_scheme(url: &str) -> Option<(String, &str)> {
     let (scheme, rest) = url.split_once("://")?;
-    let is_scheme = scheme.starts_with(|it: char| it.is_ascii_alphabetic())
+    let is_scheme = scheme.starts_with(|letter: char| letter.is_ascii_alphabetic())
         && scheme
             .chars()
-            .all(|it| it.is_ascii_alphanumeric() || "+-".contains(it));
+            .all(|letter| letter.is_ascii_alphanumeric() || "+-".contains(letter));
     is_scheme.then(|| (scheme.to_ascii_lowercase(), rest))
 }
 
@@ -69,18 +71,10 @@ pub(crate) fn redact(url: &str) -> String {
         let query = rest[start..].to_ascii_lowercase();
         let is_signed = ["?sig=", "&sig=", "signature="]
             .iter()
-            .any(|it| query.contains(it));
+            .any(|key| query.contains(key));
         if is_http || is_signed {
             rest = &rest[..start];
         }
     }
     format!("{scheme}://{rest}")
-}
-
-#[cfg(not(feature = "object-store"))]
-pub(crate) fn unsupported() -> crate::error::Error {
-    crate::error::error!(
-        Unsupported,
-        "this build lacks the Cargo feature `object-store`"
-    )
 }

@@ -74,7 +74,7 @@ struct OpenBatch {
 
 struct DecodeJob {
     task: Task<DecodedMessages>,
-    _charge: Reservation,
+    _reservation: Reservation,
 }
 
 impl MessageReader {
@@ -146,10 +146,10 @@ impl MessageReader {
             let memory = bytes
                 + messages.len() * size_of::<RawMessage>()
                 + self.decoder.estimate_bytes(messages.len(), bytes);
-            let charge = self.budget.charge(Purpose::Reading, memory);
+            let reservation = self.budget.reserve(Purpose::Reading, memory);
             self.jobs.push_back(DecodeJob {
                 task: self.decode(messages),
-                _charge: charge,
+                _reservation: reservation,
             });
         }
     }

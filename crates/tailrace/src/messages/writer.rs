@@ -89,12 +89,12 @@ impl MessageEncoder {
             let budget = budget.clone();
             pool.run(Priority::Write, move |_| {
                 let (bytes, lengths) = framer.encode(&slice?)?;
-                let charge =
-                    budget.charge(Purpose::Writing, bytes.len() + size_of_val(&lengths[..]));
+                let reservation =
+                    budget.reserve(Purpose::Writing, bytes.len() + size_of_val(&lengths[..]));
                 Ok(EncodedSlice {
                     bytes,
                     lengths: lengths.into_iter(),
-                    _charge: charge,
+                    _reservation: reservation,
                 })
             })
         });
@@ -128,7 +128,7 @@ pub struct MessageStream {
 struct EncodedSlice {
     bytes: Bytes,
     lengths: std::vec::IntoIter<usize>,
-    _charge: Reservation,
+    _reservation: Reservation,
 }
 
 impl Stream for MessageStream {

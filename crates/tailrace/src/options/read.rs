@@ -4,18 +4,15 @@ use std::ops::Range;
 
 use arrow_schema::SchemaRef;
 
-use super::store::{self, StoreOptions};
-use super::table::{self, Entry, entries};
+use super::common::impl_common_options;
+use super::store::StoreOptions;
 use crate::codec::request::ScanRequest;
 use crate::error::Result;
-use crate::format::Format;
-use crate::format::codecs;
+use crate::format::{Format, codecs};
 use crate::runtime::budget::Budget;
 use crate::schema::projection::Columns;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::limits::{Limit, Limits};
-use crate::settings::size::parse_size;
-use crate::settings::{Setting, parse_bool, parse_number};
 
 /// How to read. Every option has a default that suits most jobs.
 ///
@@ -49,40 +46,7 @@ pub struct ReadOptions {
     batch_bytes: Option<usize>,
 }
 
-const SETTINGS: &[Setting<ReadOptions>] = &[
-    Setting {
-        key: "partitions",
-        help: "whether key=value folders give columns (true)",
-        apply: |options, _, value| {
-            options.ignore_partitions = !parse_bool(value)?;
-            Ok(())
-        },
-    },
-    Setting {
-        key: "batch-rows",
-        help: "most rows in a batch decoded from Parquet or Avro (65536)",
-        apply: |options, _, value| {
-            options.batch_rows = Some(parse_number(value)?);
-            Ok(())
-        },
-    },
-    Setting {
-        key: "batch-bytes",
-        help: "size near which a batch decoded from Parquet or Avro ends (up to 32MiB)",
-        apply: |options, _, value| {
-            options.batch_bytes = Some(parse_size(value)? as usize);
-            Ok(())
-        },
-    },
-    Setting {
-        key: store::KEY,
-        help: store::HELP,
-        apply: |options, key, value| {
-            options.store.add(key, value.to_owned());
-            Ok(())
-        },
-    },
-];
+impl_common_options!(ReadOptions, super::table::reading);
 
 impl ReadOptions {
     /// The defaults: every row and column, with the format recognised by the input's bytes.
@@ -121,8 +85,8 @@ impl ReadOptions {
         self
     }
 
-    /// Reads only these row groups of a Parquet file or batches of an IPC file, in this order.
-    /// The numbers are positions in [`FileInfo::groups`](crate::FileInfo::groups).
+    /// Reads only these row groups of a Parquet file or record batches of an IPC file, in this
+    /// order. The numbers are positions in [`FileInfo::groups`](crate::FileInfo::groups).
     pub fn groups(mut self, groups: impl IntoIterator<Item = usize>) -> Self {
         self.groups = Some(groups.into_iter().collect());
         self
@@ -149,7 +113,8 @@ impl ReadOptions {
         self
     }
 
-    /// Whether `key=value` folders inside an input folder give columns, as they do unless set.
+    /// Whether Hive partitioning gives columns, as it does unless set: one for each `key=value`
+    /// directory inside an input directory.
     pub fn partitions(mut self, partitions: bool) -> Self {
         self.ignore_partitions = !partitions;
         self
@@ -169,7 +134,7 @@ impl ReadOptions {
         self
     }
 
-    /// Most rows in a batch decoded from Parquet or Avro: 65,536 unless set.
+    /// The maximum rows in a batch decoded from Parquet or Avro: 65,536 unless set.
     /// IPC batches come as they were written.
     pub fn batch_rows(mut self, rows: usize) -> Self {
         self.batch_rows = Some(rows);
@@ -183,70 +148,14 @@ impl ReadOptions {
         self
     }
 
-    /// Moves one of the limits on input.
+    /// Raises or lowers one of the limits on input.
     pub fn max(mut self, limit: Limit, value: u64) -> Self {
         self.limits.set(limit, value);
         self
     }
 
-    /// Counts this reader's memory in `budget`. Without it the reader has 256 MiB of its own.
-    pub fn budget(mut self, budget: Budget) -> Self {
-        self.budget = Some(budget);
-        self
-    }
-
-    /// Decodes on this many threads instead of one for each core. Readers and writers that ask for
-    /// the same number share those threads.
-    pub fn threads(mut self, threads: usize) -> Self {
-        self.threads = Some(threads);
-        self
-    }
-
-    /// Gives the store behind a URL a setting, such as `endpoint` or `region`, which outranks the
-    /// environment. The keys are those of `object_store`'s builders, and `max_retries`.
-    pub fn store_option(mut self, key: &str, value: impl Into<String>) -> Self {
-        self.store.add(key, value.into());
-        self
-    }
-
-    /// Runs a store's requests on this runtime, which needs I/O and time enabled, instead of on
-    /// tailrace's own. It needs the feature `object-store`.
-    #[cfg(feature = "object-store")]
-    pub fn store_runtime(mut self, runtime: tokio::runtime::Handle) -> Self {
-        self.store.runtime = Some(runtime);
-        self
-    }
-
-    /// Sets an option by name, as the command line's `--set` does. [`keys`](Self::keys) lists them.
-    pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
-        table::apply(Self::settings(), &mut self, key, value)?;
-        Ok(self)
-    }
-
-    /// Whether `key` is an option for reading, so that one list can serve a reader and a writer.
-    pub fn accepts(key: &str) -> bool {
-        Self::settings().any(|setting| setting.matches(key))
-    }
-
-    /// Each key that [`set`](Self::set) takes, with a line of help.
-    pub fn keys() -> impl Iterator<Item = (&'static str, &'static str)> {
-        Self::settings().map(|setting| (setting.key, setting.help))
-    }
-
-    pub(super) fn settings() -> impl Iterator<Item = Entry<Self>> {
-        let formats = codecs().flat_map(|codec| {
-            entries(codec.read_settings, |options: &mut Self| {
-                &mut options.by_format
-            })
-        });
-        entries(SETTINGS, |options| options)
-            .chain(formats)
-            .chain(entries(Limits::SETTINGS, |options: &mut Self| {
-                &mut options.limits
-            }))
-    }
-
-    /// Whether they hold positions in one file, or its footer.
+    /// Whether an option makes sense only for a single file, as `groups`, `byte_range` and a given
+    /// footer do.
     pub(crate) fn are_for_one_file(&self) -> bool {
         self.groups.is_some()
             || self.byte_range.is_some()

@@ -2,10 +2,6 @@
 
 use std::fmt;
 
-pub(super) const KEY: &str = "store.option:KEY";
-pub(super) const HELP: &str =
-    "a setting of the object store, such as endpoint, region or skip_signature";
-
 #[derive(Clone, Default)]
 pub(crate) struct StoreOptions {
     /// In the order given, with keys in lower case and with underscores.

@@ -1,79 +1,244 @@
-//! Finds an option by its key, among those of every layer and format.
+//! The table of options. A format declares its own keys beside its codec.
 
-use crate::error::{Error, Result, error};
-use crate::settings::{Setting, normalise, suggest};
+use super::common::Options;
+use super::spec::Setter::*;
+use super::spec::{OptionSpec, Scope};
+use super::{ReadOptions, WriteOptions};
+use crate::compress::Compression;
 
-type Apply<O> = Box<dyn Fn(&mut O, &str, &str) -> Result<()>>;
-
-/// A [`Setting`] of `O`, or of a part of it.
-pub(super) struct Entry<O> {
-    pub(super) key: &'static str,
-    pub(super) help: &'static str,
-    apply: Apply<O>,
+pub(super) fn reading() -> Vec<OptionSpec<ReadOptions>> {
+    let option = OptionSpec::<ReadOptions>::new;
+    vec![
+        option(
+            "format",
+            Text(|options, text| Ok(options.format(text.parse()?))),
+            "require {formats} (default: by the input's bytes)",
+        )
+        .scope(Scope::Files)
+        .flag("from", "FORMAT")
+        .python_and_spark(),
+        option(
+            "columns",
+            Names(ReadOptions::columns),
+            "read only these columns, in this order; user.id picks a field of a struct",
+        )
+        .scope(Scope::Columns)
+        .flag("columns", "A,B")
+        .short('c')
+        .python_and_spark(),
+        option(
+            "field-ids",
+            Ids(ReadOptions::field_ids),
+            "read only the columns with these field ids, in this order",
+        )
+        .scope(Scope::Columns)
+        .python(),
+        option(
+            "unify",
+            Bool(ReadOptions::unify),
+            "merge inputs whose schemas differ: add missing columns as nulls, and widen types",
+        )
+        .scope(Scope::Schema)
+        .switch("unify")
+        .python_and_spark(),
+        option(
+            "schema",
+            Schema(ReadOptions::schema),
+            "unify every input to this schema",
+        )
+        .scope(Scope::Schema)
+        .python(),
+        option(
+            "views",
+            Bool(ReadOptions::views),
+            "give strings and binaries as Arrow views",
+        )
+        .scope(Scope::Schema)
+        .python(),
+        option(
+            "partitions",
+            Bool(ReadOptions::partitions),
+            "whether Hive partitioning (key=value directories) gives columns (true)",
+        )
+        .scope(Scope::Schema)
+        .key("partitions"),
+        option(
+            "limit",
+            Count(ReadOptions::limit),
+            "stop after this many rows",
+        )
+        .flag("limit", "N")
+        .short('n')
+        .python(),
+        option(
+            "groups",
+            Positions(ReadOptions::groups),
+            "read only the row groups or record batches at these positions",
+        )
+        .python(),
+        option(
+            "byte-range",
+            Range(ReadOptions::byte_range),
+            "read only the row groups, record batches or blocks that start in this range of bytes",
+        )
+        .python(),
+        option(
+            "follow",
+            Bool(ReadOptions::follow),
+            "wait for more of {sequential} input that is still being written",
+        )
+        .switch("follow")
+        .short('f')
+        .python(),
+        option(
+            "salvage",
+            Bool(ReadOptions::salvage),
+            "keep the whole record batches or blocks of damaged input, and report the losses",
+        )
+        .switch("salvage")
+        .python(),
+        option(
+            "reader-schema",
+            Json(|options, json| options.set("avro.reader-schema", json)),
+            "read Avro input with this schema",
+        )
+        .scope(Scope::Files)
+        .flag("reader-schema", "FILE.avsc")
+        .python_and_spark(),
+        option(
+            "batch-rows",
+            Count(|options, rows| options.batch_rows(to_usize(rows))),
+            "maximum rows in a batch, unless the input stores whole batches (65536)",
+        )
+        .key("batch-rows")
+        .python_and_spark(),
+        option(
+            "batch-bytes",
+            Size(|options, bytes| options.batch_bytes(to_usize(bytes))),
+            "size near which a batch ends, unless the input stores whole batches (up to 32MiB)",
+        )
+        .key("batch-bytes"),
+    ]
 }
 
-/// The entries for `settings`, which apply to the `part` of the options.
-pub(super) fn entries<O: 'static, P>(
-    settings: &'static [Setting<P>],
-    part: fn(&mut O) -> &mut P,
-) -> impl Iterator<Item = Entry<O>> {
-    settings.iter().map(move |setting| Entry {
-        key: setting.key,
-        help: setting.help,
-        apply: Box::new(move |options, name, value| (setting.apply)(part(options), name, value)),
+pub(super) fn writing() -> Vec<OptionSpec<WriteOptions>> {
+    let option = OptionSpec::<WriteOptions>::new;
+    vec![
+        option(
+            "format",
+            Text(|options, text| Ok(options.format(text.parse()?))),
+            "write {formats} (default: by the output's extension, such as {extensions})",
+        )
+        .flag("to", "FORMAT")
+        .python_and_spark(),
+        option(
+            "compression",
+            Text(|options, text| Ok(options.compression(text.parse::<Compression>()?))),
+            "compress with none, snappy, lz4, zstd, gzip, brotli, bzip2 or xz, with a level as in \
+             zstd:9 (default: snappy where the format has it, or else none)",
+        )
+        .flag("compression", "CODEC[:LEVEL]")
+        .python_and_spark(),
+        option(
+            "max-file-size",
+            Size(WriteOptions::max_file_size),
+            "write a directory of files, each up to about this size",
+        )
+        .flag("max-file-size", "SIZE")
+        .nonzero()
+        .python_and_spark(),
+        option(
+            "max-file-rows",
+            Count(WriteOptions::max_file_rows),
+            "write a directory of files, each with up to this many rows",
+        )
+        .flag("max-file-rows", "N")
+        .nonzero()
+        .python_and_spark(),
+        option(
+            "if-exists",
+            Text(|options, text| Ok(options.if_exists(text.parse()?))),
+            "if the output exists: replace, error or append (default: replace for a file, error for \
+             a directory)",
+        )
+        .flag("if-exists", "WHAT")
+        .python(),
+        option(
+            "live",
+            Bool(WriteOptions::live),
+            "write {sequential} output in place, so that others can follow it",
+        )
+        .switch("live")
+        .python(),
+        option(
+            "defer-commit",
+            Bool(WriteOptions::defer_commit),
+            "publish the files of a directory only once all are whole",
+        )
+        .python(),
+        option(
+            "file-prefix",
+            Text(|options, prefix| Ok(options.file_prefix(prefix))),
+            "how the names of a directory's files start (part-)",
+        )
+        .key("file-prefix"),
+        option(
+            "part-size",
+            Size(WriteOptions::part_size),
+            "size of each part of an upload (8MiB)",
+        )
+        .key("store.part-size"),
+        option(
+            "parts-at-once",
+            Count(|options, parts| options.parts_at_once(to_usize(parts))),
+            "maximum parts of an upload that are sent at once (32)",
+        )
+        .key("store.parts-at-once"),
+    ]
+}
+
+/// The options that readers and writers both have.
+pub(super) fn common<O: Options>() -> impl Iterator<Item = OptionSpec<O>> {
+    let option = OptionSpec::<O>::new;
+    let options = [
+        option(
+            "options",
+            Keys(O::set),
+            "set options by key, such as a format's own",
+        )
+        .flag("set", "KEY=VALUE")
+        .python_and_spark(),
+        option(
+            "memory",
+            Budget(O::budget),
+            "the memory budget for data that is being read or written (default: 256MiB)",
+        )
+        .flag("memory", "SIZE")
+        .nonzero()
+        .python_and_spark(),
+        option(
+            "threads",
+            Count(|options, threads| options.threads(to_usize(threads))),
+            "the number of threads that decode and encode (default: one for each core)",
+        )
+        .flag("threads", "N")
+        .nonzero()
+        .python_and_spark(),
+        option(
+            "storage-options",
+            Pairs(O::store_option),
+            "settings of the object store, such as endpoint, region or skip_signature",
+        )
+        .key("store.option:KEY")
+        .python_and_spark(),
+    ];
+    options.into_iter().map(|option| OptionSpec {
+        is_common: true,
+        scope: Scope::Files,
+        ..option
     })
 }
 
-impl<O> Entry<O> {
-    pub(super) fn stem(&self) -> &'static str {
-        self.key.split([':', '[']).next().unwrap_or(self.key)
-    }
-
-    pub(super) fn matches(&self, key: &str) -> bool {
-        self.stem() == split(key).0
-    }
-}
-
-/// The stem of a typed key in its usual spelling, and the name after the colon.
-fn split(key: &str) -> (String, &str) {
-    let (stem, name) = key.split_once(':').unwrap_or((key, ""));
-    (normalise(stem), name)
-}
-
-pub(super) fn apply<O>(
-    mut settings: impl Iterator<Item = Entry<O>>,
-    options: &mut O,
-    key: &str,
-    value: &str,
-) -> Result<()> {
-    let setting = settings
-        .find(|it| it.matches(key))
-        .ok_or_else(|| unknown(key))?;
-    let name = split(key).1;
-    let form = &setting.key[setting.stem().len()..];
-    if (form.is_empty() && !name.is_empty()) || (form.starts_with(':') && name.is_empty()) {
-        return Err(error!(
-            Usage,
-            "option `{key}`: write it as {}=VALUE", setting.key
-        ));
-    }
-    (setting.apply)(options, name, value).map_err(|cause| error!(Usage, "option `{key}`: {cause}"))
-}
-
-fn unknown(key: &str) -> Error {
-    let reading = super::ReadOptions::settings().map(|entry| entry.stem());
-    let writing = super::WriteOptions::settings().map(|entry| entry.stem());
-    let known: Vec<_> = reading.chain(writing).collect();
-    let stem = split(key).0;
-    if known.contains(&stem.as_str()) {
-        let side = if super::ReadOptions::accepts(key) {
-            "reading"
-        } else {
-            "writing"
-        };
-        return error!(Usage, "option `{key}` is for {side} only");
-    }
-    let prefixless = known.iter().find(|it| it.ends_with(&format!(".{stem}")));
-    let hint = suggest(prefixless.copied().unwrap_or(&stem), known.iter().copied());
-    error!(Usage, "there is no option `{key}`{hint}")
+fn to_usize(number: u64) -> usize {
+    usize::try_from(number).unwrap_or(usize::MAX)
 }

@@ -7,30 +7,29 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
-use super::store::{self, StoreOptions};
-use super::table::{self, Entry, entries};
+use super::common::impl_common_options;
+use super::store::StoreOptions;
 use crate::codec::encoder::Encoder;
 use crate::codec::request::EncodeRequest;
 use crate::compress::Compression;
 use crate::error::{Error, Result, error};
 use crate::format::Format;
-use crate::format::codecs;
 use crate::info::FileSummary;
 use crate::runtime::budget::Budget;
 use crate::settings::by_format::FormatOptions;
-use crate::settings::size::parse_size;
-use crate::settings::{Setting, parse_choice, parse_number};
+use crate::settings::parse_choice;
 
 /// What to do when the destination already exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IfExists {
-    /// Replace it once the new output is whole. The default for a file. In a folder it deletes the
-    /// data files that have the [prefix](WriteOptions::file_prefix), and refuses if there are others.
+    /// Replace it once the new output is whole. The default for a file. In a directory it deletes
+    /// the data files that have the [prefix](WriteOptions::file_prefix), and refuses if there are
+    /// others.
     Replace,
-    /// Fail. The default for a folder that is not empty.
+    /// Fail. The default for a directory that is not empty.
     Error,
-    /// Add files to a folder, after those that it has.
+    /// Add files to a directory, after those that it has.
     Append,
 }
 
@@ -85,43 +84,10 @@ impl fmt::Debug for Listener {
     }
 }
 
-const SETTINGS: &[Setting<WriteOptions>] = &[
-    Setting {
-        key: "file-prefix",
-        help: "how the names of a folder's files start (part-)",
-        apply: |options, _, value| {
-            options.file_prefix = Some(value.to_owned());
-            Ok(())
-        },
-    },
-    Setting {
-        key: "store.part-size",
-        help: "size of each part of an upload (8MiB)",
-        apply: |options, _, value| {
-            options.part_size = Some(parse_size(value)?);
-            Ok(())
-        },
-    },
-    Setting {
-        key: "store.parts-at-once",
-        help: "most parts of an upload that are sent at once (32)",
-        apply: |options, _, value| {
-            options.parts_at_once = Some(parse_number(value)?);
-            Ok(())
-        },
-    },
-    Setting {
-        key: store::KEY,
-        help: store::HELP,
-        apply: |options, key, value| {
-            options.store.add(key, value.to_owned());
-            Ok(())
-        },
-    },
-];
+impl_common_options!(WriteOptions, super::table::writing);
 
 impl WriteOptions {
-    /// The defaults: one file, in the format that its name's ending gives.
+    /// The defaults: one file, in the format that its extension gives.
     pub fn new() -> Self {
         Self::default()
     }
@@ -153,20 +119,20 @@ impl WriteOptions {
         self
     }
 
-    /// Writes a folder of files, each up to about this many encoded bytes.
+    /// Writes a directory of files, each up to about this many encoded bytes.
     pub fn max_file_size(mut self, bytes: u64) -> Self {
         self.max_file_size = Some(bytes);
         self
     }
 
-    /// Writes a folder of files, each with up to this many rows.
+    /// Writes a directory of files, each with up to this many rows.
     pub fn max_file_rows(mut self, rows: u64) -> Self {
         self.max_file_rows = Some(rows);
         self
     }
 
-    /// How the names of a folder's files start: `part-` unless set. Writers that
-    /// [append](IfExists::Append) to one folder at the same time each need their own.
+    /// How the names of a directory's files start: `part-` unless set. Writers that
+    /// [append](IfExists::Append) to one directory at the same time each need their own.
     pub fn file_prefix(mut self, prefix: impl Into<String>) -> Self {
         self.file_prefix = Some(prefix.into());
         self
@@ -187,34 +153,6 @@ impl WriteOptions {
         self
     }
 
-    /// Counts this writer's memory in `budget`. Without it the writer has 256 MiB of its own.
-    pub fn budget(mut self, budget: Budget) -> Self {
-        self.budget = Some(budget);
-        self
-    }
-
-    /// Encodes on this many threads instead of one for each core. Readers and writers that ask for
-    /// the same number share those threads. The bytes written are the same at any number.
-    pub fn threads(mut self, threads: usize) -> Self {
-        self.threads = Some(threads);
-        self
-    }
-
-    /// Gives the store behind a URL a setting, such as `endpoint` or `region`, which outranks the
-    /// environment. The keys are those of `object_store`'s builders, and `max_retries`.
-    pub fn store_option(mut self, key: &str, value: impl Into<String>) -> Self {
-        self.store.add(key, value.into());
-        self
-    }
-
-    /// Runs a store's requests on this runtime, which needs I/O and time enabled, instead of on
-    /// tailrace's own. It needs the feature `object-store`.
-    #[cfg(feature = "object-store")]
-    pub fn store_runtime(mut self, runtime: tokio::runtime::Handle) -> Self {
-        self.store.runtime = Some(runtime);
-        self
-    }
-
     /// The size of each part of an upload, from 5 MiB to 5 GiB. Unless set it is 8 MiB, or what
     /// [`max_file_size`](Self::max_file_size) needs. Most stores take up to 10,000 parts.
     pub fn part_size(mut self, bytes: u64) -> Self {
@@ -222,38 +160,13 @@ impl WriteOptions {
         self
     }
 
-    /// Most parts of an upload that are sent at once: 32 unless set. The budget is the other bound.
+    /// The maximum parts of an upload that are sent at once: 32 unless set. The budget is the other bound.
     pub fn parts_at_once(mut self, parts: usize) -> Self {
         self.parts_at_once = Some(parts);
         self
     }
 
-    /// Sets an option by name, as the command line's `--set` does. [`keys`](Self::keys) lists them.
-    pub fn set(mut self, key: &str, value: &str) -> Result<Self> {
-        table::apply(Self::settings(), &mut self, key, value)?;
-        Ok(self)
-    }
-
-    /// Whether `key` is an option for writing, so that one list can serve a reader and a writer.
-    pub fn accepts(key: &str) -> bool {
-        Self::settings().any(|setting| setting.matches(key))
-    }
-
-    /// Each key that [`set`](Self::set) takes, with a line of help.
-    pub fn keys() -> impl Iterator<Item = (&'static str, &'static str)> {
-        Self::settings().map(|setting| (setting.key, setting.help))
-    }
-
-    pub(super) fn settings() -> impl Iterator<Item = Entry<Self>> {
-        let formats = codecs().flat_map(|codec| {
-            entries(codec.write_settings, |options: &mut Self| {
-                &mut options.by_format
-            })
-        });
-        entries(SETTINGS, |options| options).chain(formats)
-    }
-
-    /// Tells the listener of a committed file. Its panic is the error.
+    /// Tells the listener of a committed file. A panic in the listener becomes the error.
     pub(crate) fn announce(&self, file: &FileSummary) -> Result<()> {
         let call = || self.on_file.iter().for_each(|listener| (listener.0)(file));
         catch_unwind(AssertUnwindSafe(call)).map_err(|panic| Error::from_panic(&*panic))
@@ -275,7 +188,7 @@ impl WriteOptions {
         let Some(format) = self.format.or_else(|| Format::of_name(name)) else {
             return Err(error!(
                 Usage,
-                "cannot tell which format to write; end the name in {}, or in / for a folder, \
+                "cannot tell which format to write; end the name in {}, or in / for a directory, \
                  or give the format (--to on the command line)",
                 Format::all_extensions()
             ));

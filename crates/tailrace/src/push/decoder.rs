@@ -11,7 +11,7 @@ use bytes::{Buf, Bytes};
 use crate::codec::decoder::{self, Step, Unit, check_ranges};
 use crate::codec::input::{Flow, Input};
 use crate::codec::row_limit::RowLimit;
-use crate::codec::workers::Alone;
+use crate::codec::workers::CurrentThread;
 use crate::error::{Error, Result, error};
 use crate::format::sniff::{HEAD_BYTES, recognise};
 use crate::info::Loss;
@@ -238,7 +238,7 @@ impl Decoder {
     }
 
     fn run(&mut self, unit: Unit, fetched: Vec<Bytes>) -> Result<(), Error> {
-        let decoded = (unit.work)(fetched, &Alone)?;
+        let decoded = (unit.work)(fetched, &CurrentThread)?;
         self.need = decoded.rest.map(|rest| Need::Unit(rest.unit));
         self.ready
             .extend(decoded.losses.into_iter().map(Event::Loss));

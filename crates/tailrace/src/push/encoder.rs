@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use crate::codec::encoder::{self, Cut, FileEncoder, GroupEncoder, Then};
 use crate::codec::spool::{Piece, Spool};
-use crate::codec::workers::Alone;
+use crate::codec::workers::CurrentThread;
 use crate::error::{Error, Result, error};
 use crate::info::FileSummary;
 use crate::options::WriteOptions;
@@ -85,7 +85,7 @@ impl Encoder {
             this.close_group()?;
             let mut out = Spool::default();
             if let Some(file) = this.file.take() {
-                this.summary.columns = file.finish(&mut out, &Alone)?;
+                this.summary.columns = file.finish(&mut out, &CurrentThread)?;
             }
             this.emit(out)
         })?;
@@ -110,7 +110,7 @@ impl Encoder {
     fn encode_waiting(&mut self) -> Result<()> {
         match &mut self.group {
             Some(group) if !self.waiting.is_empty() => {
-                group.encode(&std::mem::take(&mut self.waiting), &Alone)
+                group.encode(&std::mem::take(&mut self.waiting), &CurrentThread)
             }
             _ => Ok(()),
         }
@@ -120,7 +120,7 @@ impl Encoder {
         self.encode_waiting()?;
         let mut out = Spool::default();
         if let (Some(group), Some(file)) = (self.group.take(), &mut self.file) {
-            file.add(group.finish(&Alone)?, &mut out, &Alone)?;
+            file.add(group.finish(&CurrentThread)?, &mut out, &CurrentThread)?;
         }
         self.emit(out)
     }

@@ -1,9 +1,9 @@
-//! The one read driver: it fetches ahead, decodes in parallel and restores order.
+//! The read driver: it fetches ahead, decodes in parallel and restores order.
 
-pub(crate) mod file;
+mod inspect;
 mod reader;
 mod reorder;
 mod scheduler;
 
-pub use file::inspect;
+pub use inspect::inspect;
 pub use reader::Reader;

@@ -13,14 +13,14 @@ use futures::Stream;
 use tailrace_stream::RecordBatchStream;
 
 use super::reorder::{Item, Queue};
-use super::scheduler::plan;
+use super::scheduler::schedule;
 use crate::codec::decoder::Header;
-use crate::dataset::list::files;
-use crate::dataset::open::Inputs;
+use crate::codec::row_limit::RowLimit;
+use crate::dataset::open::Dataset;
+use crate::dataset::source::Source;
 use crate::error::Result;
 use crate::format::Format;
 use crate::info::Loss;
-use crate::io::source::Source;
 use crate::options::ReadOptions;
 use crate::runtime::budget::Reservation;
 use crate::runtime::{Pool, ProcessBound, Task, catching, spawn};
@@ -52,7 +52,7 @@ pub struct Reader {
     format: Format,
     size: Option<u64>,
     bytes_read: u64,
-    rows_left: u64,
+    limit: RowLimit,
     losses: Vec<Loss>,
     state: State,
 }
@@ -64,7 +64,7 @@ enum State {
 
 struct Running {
     queue: Arc<Queue>,
-    _planner: Task<()>,
+    _scheduler: Task<()>,
     /// The batches taken from the queue, with the memory that they hold and each one's share.
     at_hand: Option<(VecDeque<RecordBatch>, Reservation, usize)>,
 }
@@ -79,42 +79,24 @@ impl Reader {
 
     async fn start(source: Source, options: ReadOptions) -> Result<Self> {
         let pool = Pool::get(options.threads)?;
-        let budget = options.budget.clone().unwrap_or_default();
-        let sources = files(source, &options).await?;
-        let Inputs {
-            header,
-            format,
-            size,
-            files,
-        } = Inputs::open(sources, &options, &budget).await?;
-        let rows_left = options.limit.unwrap_or(u64::MAX);
-        let mut state = State::Over(Ok(()));
-        if rows_left > 0 {
-            let queue = Arc::new(Queue::new(budget));
-            let planned = Arc::clone(&queue);
-            let planner = spawn(async move {
-                let outcome = catching(plan(files, &planned, pool)).await;
-                planned
-                    .append(outcome.map_or_else(Item::Failure, |()| Item::End))
-                    .await;
-                Ok(())
-            });
-            state = State::Running(ProcessBound::new(Running {
-                queue,
-                _planner: planner,
-                at_hand: None,
-            }));
-        }
-        let header = Header {
-            rows: header.rows.map(|rows| rows.min(rows_left)),
-            ..header
+        let dataset = Dataset::open(source, &options).await?;
+        let limit = RowLimit::new(options.limit);
+        let mut header = dataset.header.clone();
+        header.rows = header
+            .rows
+            .map(|rows| rows.min(options.limit.unwrap_or(u64::MAX)));
+        let Dataset { format, size, .. } = dataset;
+        let state = if limit.is_reached() {
+            State::Over(Ok(()))
+        } else {
+            State::Running(ProcessBound::new(Running::start(dataset, pool)))
         };
         Ok(Self {
             header,
             format,
             size,
             bytes_read: 0,
-            rows_left,
+            limit,
             losses: Vec::new(),
             state,
         })
@@ -166,16 +148,15 @@ impl Reader {
             }
             let item = match running.queue.poll_item(cx) {
                 Poll::Ready(item) => item,
-                Poll::Pending => ready!(
-                    running
-                        .check()
-                        .map_or_else(|it| Poll::Ready(Item::Failure(it)), |()| Poll::Pending)
-                ),
+                Poll::Pending => ready!(running.check().map_or_else(
+                    |error| Poll::Ready(Item::Failure(error)),
+                    |()| Poll::Pending
+                )),
             };
             match item {
-                Item::Batches(batches, charge) => {
-                    let share = charge.bytes() / batches.len().max(1);
-                    running.at_hand = Some((batches, charge, share));
+                Item::Batches(batches, reservation) => {
+                    let share = reservation.bytes() / batches.len().max(1);
+                    running.at_hand = Some((batches, reservation, share));
                 }
                 Item::Loss(loss) => self.losses.push(loss),
                 Item::Progress(bytes) => self.bytes_read += bytes,
@@ -186,24 +167,39 @@ impl Reader {
     }
 
     fn within_limit(&mut self, batch: RecordBatch) -> RecordBatch {
-        if (batch.num_rows() as u64) < self.rows_left {
-            self.rows_left -= batch.num_rows() as u64;
-            return batch;
+        let batch = self.limit.take(batch);
+        if self.limit.is_reached() {
+            self.state = State::Over(Ok(()));
         }
-        self.state = State::Over(Ok(()));
-        batch.slice(0, self.rows_left as usize)
+        batch
     }
 }
 
 impl Running {
+    fn start(dataset: Dataset, pool: Pool) -> Self {
+        let queue = Arc::new(Queue::new(dataset.budget().clone()));
+        let shared = Arc::clone(&queue);
+        let scheduler = spawn(async move {
+            let outcome = catching(schedule(dataset.scan(), &shared, pool)).await;
+            let last = outcome.map_or_else(Item::Failure, |()| Item::End);
+            shared.append(last).await;
+            Ok(())
+        });
+        Self {
+            queue,
+            _scheduler: scheduler,
+            at_hand: None,
+        }
+    }
+
     fn take_batch(&mut self) -> Option<RecordBatch> {
-        let (batches, charge, share) = self.at_hand.as_mut()?;
+        let (batches, reservation, share) = self.at_hand.as_mut()?;
         let batch = batches.pop_front();
         let held = *share * batches.len();
         if batches.is_empty() {
             self.at_hand = None;
-        } else if charge.bytes() - held >= RELEASE_BYTES {
-            charge.resize(held);
+        } else if reservation.bytes() - held >= RELEASE_BYTES {
+            reservation.resize(held);
         }
         batch
     }

@@ -28,7 +28,7 @@ pub(super) struct Queue {
     pub(super) budget: Budget,
     state: Mutex<State>,
     consumer: AtomicWaker,
-    planner: AtomicWaker,
+    scheduler: AtomicWaker,
 }
 
 /// A slot's number, which counts from the start of the output.
@@ -40,7 +40,7 @@ struct State {
     slots: VecDeque<Slot>,
     open_slots: usize,
     /// The slots that are waiting for memory.
-    hungry: BTreeSet<Ticket>,
+    waiting_for_memory: BTreeSet<Ticket>,
     is_abandoned: bool,
 }
 
@@ -65,7 +65,7 @@ impl State {
                 .any(|item| matches!(item, Item::Batches(..)));
             !holds_batches && (slot.is_closed || at == ticket)
         });
-        match self.hungry.first() {
+        match self.waiting_for_memory.first() {
             _ if is_oldest => Claim::Regardless,
             Some(earliest) if *earliest < ticket => Claim::Behind,
             _ => Claim::IfRoom,
@@ -79,14 +79,14 @@ impl Queue {
             budget,
             state: Mutex::default(),
             consumer: AtomicWaker::new(),
-            planner: AtomicWaker::new(),
+            scheduler: AtomicWaker::new(),
         }
     }
 
     /// Adds a slot at the back, once fewer than `max_open` are being filled.
     pub(super) async fn open(&self, max_open: usize) -> Ticket {
         poll_fn(|cx| {
-            self.planner.register(cx.waker());
+            self.scheduler.register(cx.waker());
             let mut state = lock(&self.state);
             if state.open_slots >= max_open || state.is_abandoned {
                 return Poll::Pending;
@@ -112,14 +112,16 @@ impl Queue {
         }
     }
 
-    /// Adds `bytes` to `charge` when it is this slot's turn and there is room, or when the consumer
+    /// Adds `bytes` to `reservation` when it is this slot's turn and there is room, or when the consumer
     /// has nothing left before it.
-    pub(super) async fn admit(&self, ticket: Ticket, charge: &mut Reservation, bytes: usize) {
-        lock(&self.state).hungry.insert(ticket);
-        charge.grow(bytes, || lock(&self.state).claim(ticket)).await;
+    pub(super) async fn admit(&self, ticket: Ticket, reservation: &mut Reservation, bytes: usize) {
+        lock(&self.state).waiting_for_memory.insert(ticket);
+        reservation
+            .grow(bytes, || lock(&self.state).claim(ticket))
+            .await;
         let mut state = lock(&self.state);
-        state.hungry.remove(&ticket);
-        let others_wait = !state.hungry.is_empty();
+        state.waiting_for_memory.remove(&ticket);
+        let others_wait = !state.waiting_for_memory.is_empty();
         drop(state);
         if others_wait {
             self.budget.wake();
@@ -134,13 +136,13 @@ impl Queue {
         slot.items.extend(items);
         slot.is_closed = close;
         state.open_slots -= usize::from(close);
-        let (is_first, others_wait) = (ticket == state.first, !state.hungry.is_empty());
+        let (is_first, others_wait) = (ticket == state.first, !state.waiting_for_memory.is_empty());
         drop(state);
         if is_first {
             self.consumer.wake();
         }
         if close {
-            self.planner.wake();
+            self.scheduler.wake();
         }
         if close && others_wait {
             self.budget.wake();
@@ -172,5 +174,103 @@ impl Queue {
         let slots = std::mem::take(&mut state.slots);
         drop(state);
         drop(slots);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow_array::RecordBatchOptions;
+    use arrow_schema::Schema;
+
+    use super::*;
+    use crate::runtime::budget::Purpose;
+    use crate::runtime::seeded::{below, check, idle, maybe_cancel, pause};
+    use crate::runtime::spawn;
+
+    const LIMIT: usize = 100;
+    const MAX_UNIT: usize = 150;
+    const UNITS: usize = 8;
+    const STEPS: usize = 3;
+
+    /// A batch whose row count is its place in the output.
+    fn numbered(number: usize) -> RecordBatch {
+        let options = RecordBatchOptions::new().with_row_count(Some(number));
+        RecordBatch::try_new_with_options(Arc::new(Schema::empty()), Vec::new(), &options).unwrap()
+    }
+
+    /// Starts units as the scheduler does. Each gives its batches in several steps.
+    async fn schedule(queue: Arc<Queue>) -> crate::error::Result<()> {
+        let max_open = 1 + below(4);
+        for unit in 0..UNITS {
+            let ticket = queue.open(max_open).await;
+            let mut held = queue.budget.reserve(Purpose::Reading, 0);
+            queue.admit(ticket, &mut held, below(MAX_UNIT)).await;
+            let shared = Arc::clone(&queue);
+            let filler = spawn(async move {
+                for step in 0..STEPS {
+                    pause().await;
+                    let batches = [numbered(unit * STEPS + step)].into();
+                    let is_last = step == STEPS - 1;
+                    let item = Item::Batches(batches, held.split(usize::MAX));
+                    shared.put(ticket, vec![item], is_last);
+                    if !is_last {
+                        shared.admit(ticket, &mut held, below(MAX_UNIT)).await;
+                    }
+                }
+                Ok(())
+            });
+            queue.keep(ticket, filler);
+        }
+        queue.append(Item::End).await;
+        Ok(())
+    }
+
+    /// The next batch's number, or `None` at the end. Some of its waits are cancelled.
+    async fn next(queue: &Queue) -> Option<usize> {
+        loop {
+            match maybe_cancel(poll_fn(|cx| queue.poll_item(cx))).await {
+                Some(Item::Batches(batches, _)) => return Some(batches[0].num_rows()),
+                Some(_) => return None,
+                None => {}
+            }
+        }
+    }
+
+    #[test]
+    fn batches_come_in_order_and_pass_the_budget_by_one_unit_at_most() {
+        check(1000, || async {
+            let queue = Arc::new(Queue::new(Budget::new(LIMIT)));
+            let _scheduler = spawn(schedule(Arc::clone(&queue)));
+            for number in 0..UNITS * STEPS {
+                pause().await;
+                assert_eq!(next(&queue).await, Some(number));
+            }
+            assert_eq!(next(&queue).await, None);
+            assert!(
+                queue.budget.peak() <= LIMIT + MAX_UNIT,
+                "{}",
+                queue.budget.peak()
+            );
+            assert_eq!(queue.budget.used(), 0);
+        });
+    }
+
+    #[test]
+    fn abandoning_at_any_moment_frees_all_memory() {
+        check(1000, || async {
+            let queue = Arc::new(Queue::new(Budget::new(LIMIT)));
+            let scheduler = spawn(schedule(Arc::clone(&queue)));
+            for _ in 0..below(UNITS * STEPS) {
+                next(&queue).await;
+            }
+            pause().await;
+            queue.abandon();
+            drop(scheduler);
+            idle().await;
+            assert_eq!(queue.budget.used(), 0);
+            assert_eq!(Arc::strong_count(&queue), 1);
+        });
     }
 }

@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use futures::future::{Either, select};
-use futures::stream::BoxStream;
+use tracing::Instrument;
 
-use super::file::Part;
 use super::reorder::{Item, Queue, Ticket};
 use crate::array::size::{ARRAY_OVERHEAD, batch_bytes};
 use crate::codec::decoder::{Decoded, Unit};
-use crate::dataset::open::Ready;
-use crate::dataset::prefetch::Upcoming;
+use crate::dataset::decoder::Part;
+use crate::dataset::prefetch::Prefetcher;
+use crate::dataset::scan::{FileScan, FileScans};
 use crate::error::Result;
 use crate::info::Loss;
-use crate::io::source::random_access::Ranges;
+use crate::io::source::random_access::RandomAccess;
 use crate::runtime::budget::{Purpose, Reservation};
 use crate::runtime::{Pool, Priority, catching, yield_now};
 use crate::schema::adapt::Adapter;
@@ -26,41 +26,40 @@ const MAX_WAITING_UNITS: usize = 64;
 const MAX_ADDED_BYTES: usize = 16 << 20;
 
 /// What the units of one file have in common.
-struct Context {
+struct UnitRunner {
     name: String,
-    ranges: Option<Ranges>,
+    ranges: Option<RandomAccess>,
     adapter: Option<Adapter>,
     queue: Arc<Queue>,
     pool: Pool,
 }
 
 /// Returns when the last unit of the last file has been started.
-pub(super) async fn plan(
-    files: BoxStream<'static, Result<Ready>>,
-    queue: &Arc<Queue>,
-    pool: Pool,
-) -> Result<()> {
-    let (mut files, room) = (Upcoming::new(files), queue.budget.limit() as u64 / 4);
-    while let Some(ready) = files.next().await.transpose()? {
-        let to_fetch = ready.file.bytes_to_fetch();
-        let fetching = pin!(files.fetch(to_fetch.and_then(|bytes| room.checked_sub(bytes))));
-        match select(fetching, pin!(plan_file(ready, queue, pool.clone()))).await {
-            Either::Left((_, planning)) => planning.await?,
-            Either::Right((planned, _)) => planned?,
+pub(super) async fn schedule(files: FileScans, queue: &Arc<Queue>, pool: Pool) -> Result<()> {
+    let mut files = Prefetcher::new(files);
+    let room = queue.budget.limit() as u64 / 4;
+    while let Some(file) = files.next().await.transpose()? {
+        let to_fetch = file.decoder.bytes_to_fetch();
+        let prefetching = pin!(files.prefetch(to_fetch.and_then(|bytes| room.checked_sub(bytes))));
+        let span = file.decoder.span.clone();
+        let scheduling = pin!(schedule_file(file, queue, &pool).instrument(span));
+        match select(prefetching, scheduling).await {
+            Either::Left((_, scheduling)) => scheduling.await?,
+            Either::Right((scheduled, _)) => scheduled?,
         }
     }
     Ok(())
 }
 
-async fn plan_file(
-    Ready { mut file, adapter }: Ready,
-    queue: &Arc<Queue>,
-    pool: Pool,
-) -> Result<()> {
-    let ranges = file.ranges().cloned();
-    let has_latency = ranges.as_ref().is_some_and(Ranges::has_latency);
+async fn schedule_file(scan: FileScan, queue: &Arc<Queue>, pool: &Pool) -> Result<()> {
+    let FileScan {
+        decoder: mut file,
+        adapter,
+    } = scan;
+    let ranges = file.random_access().cloned();
+    let has_latency = ranges.as_ref().is_some_and(RandomAccess::has_latency);
     let max_open = pool.threads() * 2 + if has_latency { MAX_WAITING_UNITS } else { 0 };
-    let context = Arc::new(Context {
+    let runner = Arc::new(UnitRunner {
         name: file.name.clone(),
         ranges,
         adapter,
@@ -72,25 +71,25 @@ async fn plan_file(
         let unit = match part {
             Part::Unit(unit) => unit,
             Part::Loss(loss) => {
-                queue.append(context.loss(loss)).await;
+                queue.append(runner.loss(loss)).await;
                 continue;
             }
         };
         let ticket = queue.open(max_open).await;
-        let mut charge = queue.budget.charge(Purpose::Reading, 0);
-        queue.admit(ticket, &mut charge, unit.memory).await;
-        context
+        let mut reservation = queue.budget.reserve(Purpose::Reading, 0);
+        queue.admit(ticket, &mut reservation, unit.memory).await;
+        runner
             .ranges
             .iter()
-            .for_each(|ranges| ranges.announce(&unit.ranges));
+            .for_each(|ranges| ranges.will_need(&unit.ranges));
         let framed = file.position().saturating_sub(position);
         position += framed;
-        let context = Arc::clone(&context);
+        let runner = Arc::clone(&runner);
         let filler = pool.spawn(Priority::Read, async move {
-            if let Err(error) = catching(context.run(ticket, unit, charge, framed)).await {
-                context.queue.put(
+            if let Err(error) = catching(runner.run(ticket, unit, reservation, framed)).await {
+                runner.queue.put(
                     ticket,
-                    vec![Item::Failure(error.in_file(&context.name))],
+                    vec![Item::Failure(error.in_file(&runner.name))],
                     true,
                 );
             }
@@ -101,13 +100,13 @@ async fn plan_file(
     Ok(())
 }
 
-impl Context {
+impl UnitRunner {
     /// Runs `unit` and all that continues it. `framed` bytes of input came with it.
     async fn run(
         &self,
         ticket: Ticket,
         mut unit: Unit,
-        mut charge: Reservation,
+        mut reservation: Reservation,
         mut framed: u64,
     ) -> Result<()> {
         loop {
@@ -117,8 +116,8 @@ impl Context {
                 }
                 _ => Vec::new(),
             };
-            let consumed =
-                std::mem::take(&mut framed) + fetched.iter().map(|it| it.len() as u64).sum::<u64>();
+            let consumed = std::mem::take(&mut framed)
+                + fetched.iter().map(|bytes| bytes.len() as u64).sum::<u64>();
             let Decoded {
                 mut batches,
                 mut memory,
@@ -135,17 +134,17 @@ impl Context {
             let arrays: usize = batches.iter().map(|batch| batch.num_columns() + 1).sum();
             let memory = memory.saturating_add(arrays * ARRAY_OVERHEAD);
             let held = rest.as_ref().map_or(0, |rest| rest.held);
-            charge.resize(memory.saturating_add(held));
+            reservation.resize(memory.saturating_add(held));
             let mut items = vec![Item::Progress(consumed)];
             items.extend(losses.into_iter().map(|loss| self.loss(loss)));
             match &self.adapter {
                 _ if batches.is_empty() => {}
                 Some(adapter) if adapter.added_row_bytes() > 0 => {
                     self.queue.put(ticket, std::mem::take(&mut items), false);
-                    self.complete(ticket, adapter, batches, charge.split(memory))
+                    self.complete(ticket, adapter, batches, reservation.split(memory))
                         .await?;
                 }
-                _ => items.push(Item::Batches(batches.into(), charge.split(memory))),
+                _ => items.push(Item::Batches(batches.into(), reservation.split(memory))),
             }
             self.queue.put(ticket, items, rest.is_none());
             let Some(rest) = rest else {
@@ -154,9 +153,9 @@ impl Context {
             unit = rest.unit;
             self.ranges
                 .iter()
-                .for_each(|ranges| ranges.announce(&unit.ranges));
-            let more = unit.memory.saturating_sub(charge.bytes());
-            self.queue.admit(ticket, &mut charge, more).await;
+                .for_each(|ranges| ranges.will_need(&unit.ranges));
+            let more = unit.memory.saturating_sub(reservation.bytes());
+            self.queue.admit(ticket, &mut reservation, more).await;
             yield_now().await;
         }
     }
@@ -171,20 +170,18 @@ impl Context {
         mut held: Reservation,
     ) -> Result<()> {
         let row_bytes = adapter.added_row_bytes();
-        let (max_rows, share) = (
-            (MAX_ADDED_BYTES / row_bytes).max(1),
-            held.bytes() / batches.len(),
-        );
+        let max_rows = (MAX_ADDED_BYTES / row_bytes).max(1);
+        let share = held.bytes() / batches.len();
         for batch in batches {
             for start in (0..batch.num_rows()).step_by(max_rows) {
                 let left = batch.num_rows() - start;
                 let rows = left.min(max_rows);
-                let mut charge = held.split(if rows == left { share } else { 0 });
+                let mut reservation = held.split(if rows == left { share } else { 0 });
                 self.queue
-                    .admit(ticket, &mut charge, rows * row_bytes)
+                    .admit(ticket, &mut reservation, rows * row_bytes)
                     .await;
                 let whole = adapter.complete(&batch.slice(start, rows))?;
-                let item = Item::Batches([whole].into(), charge);
+                let item = Item::Batches([whole].into(), reservation);
                 self.queue.put(ticket, vec![item], false);
             }
         }

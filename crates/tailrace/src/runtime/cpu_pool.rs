@@ -124,7 +124,7 @@ impl Pool {
 }
 
 impl Workers for Pool {
-    fn together(&self, max_threads: usize, job: &(dyn Fn() + Sync)) {
+    fn broadcast(&self, max_threads: usize, job: &(dyn Fn() + Sync)) {
         self.0.threads.in_place_scope(|scope| {
             for _ in 1..max_threads.min(self.threads()) {
                 scope.spawn(|_| job());

@@ -11,7 +11,7 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, Fields, Schema, SchemaRef};
 use arrow_select::take::take;
 
-use super::unify::{check_holds, check_same, entry, hidden_scale, positions, unpacked};
+use super::unify::{Compatibility, entry, hidden_scale, positions, unpacked};
 use crate::array::size::array_bytes;
 use crate::array::types::{item, with_item};
 use crate::error::{Error, ErrorKind, Result, error};
@@ -52,12 +52,14 @@ impl Adapter {
             .cloned()
             .collect();
         let by_name = if may_widen && stored != *found {
-            check_holds(&stored, found)?;
+            Compatibility::Holds.reconcile(&stored, found)?;
             Some(positions(found)?)
         } else {
-            check_same(&stored, found).map_err(|error| {
-                error.adding("; the option `unify` matches columns by name and widens types")
-            })?;
+            Compatibility::Same
+                .reconcile(&stored, found)
+                .map_err(|error| {
+                    error.adding("; the option `unify` matches columns by name and widens types")
+                })?;
             None
         };
         let mut in_order = 0..;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 
-use super::projection::Columns;
+use super::projection::{Columns, MayLack};
 use crate::array::types::item;
 use crate::error::{Result, error};
 use crate::settings::suggest;
@@ -31,7 +31,7 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     /// A list and its item share a name, but not a depth.
-    fn place(&self) -> (&str, usize) {
+    fn name_and_depth(&self) -> (&str, usize) {
         (&self.name, self.path.len())
     }
 }
@@ -79,19 +79,11 @@ pub(crate) struct Paths {
     pub(crate) stand_ins: Vec<(Path, usize)>,
 }
 
-/// Which of the columns asked for a file may lack.
-#[derive(Clone, Copy)]
-enum MayLack<'a> {
-    These(&'a [String]),
-    Any,
-}
-
 /// Where the columns asked for lie; `None` for all columns.
 pub(crate) fn paths(fields: &Fields, columns: &Columns) -> Result<Option<Paths>> {
     let (columns, may_lack) = match columns {
-        Columns::IfPresent(columns, Some(names)) => (&**columns, MayLack::These(names)),
-        Columns::IfPresent(columns, None) => (&**columns, MayLack::Any),
-        columns => (columns, MayLack::These(&[])),
+        Columns::IfPresent(columns, may_lack) => (&**columns, may_lack),
+        columns => (columns, &MayLack::Only(Vec::new())),
     };
     match columns {
         Columns::Named(names) => paths_of_names(fields, names, may_lack).map(Some),
@@ -127,13 +119,14 @@ fn is_struct(field: &Field) -> bool {
     matches!(field.data_type(), DataType::Struct(_))
 }
 
-fn paths_of_names(fields: &Fields, names: &[String], may_lack: MayLack<'_>) -> Result<Paths> {
+fn paths_of_names(fields: &Fields, names: &[String], may_lack: &MayLack) -> Result<Paths> {
     let entries = entries(fields);
     let mut by_name: HashMap<&str, Vec<&Entry<'_>>> = HashMap::new();
     for entry in entries.iter().filter(|entry| !entry.is_item) {
         by_name.entry(&entry.name).or_default().push(entry);
     }
-    let (mut paths, mut parents) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut parents = Vec::new();
     for name in names {
         // Parquet tools print a list's two inner levels too.
         let short = name.replace(".list.element", "").replace(".list.item", "");
@@ -147,7 +140,7 @@ fn paths_of_names(fields: &Fields, names: &[String], may_lack: MayLack<'_>) -> R
                 let mut above = short.rmatch_indices('.').map(|(end, _)| &short[..end]);
                 parents.extend(above.find_map(|name| Some(by_name.get(name)?[0])));
             }
-            (_, MayLack::These(names)) if names.contains(name) => {}
+            (_, MayLack::Only(names)) if names.contains(name) => {}
             _ => {
                 let hint = suggest(name, entries.iter().map(|entry| entry.name.as_str()));
                 return Err(error!(Usage, "there is no column `{name}`{hint}"));
@@ -157,7 +150,7 @@ fn paths_of_names(fields: &Fields, names: &[String], may_lack: MayLack<'_>) -> R
     Ok(Paths::new(paths, parents))
 }
 
-fn paths_of_ids(fields: &Fields, ids: &[i32], may_lack: MayLack<'_>) -> Result<Paths> {
+fn paths_of_ids(fields: &Fields, ids: &[i32], may_lack: &MayLack) -> Result<Paths> {
     let entries = entries(fields);
     let by_id = by_id(&entries);
     let mut paths = Vec::new();
@@ -170,7 +163,7 @@ fn paths_of_ids(fields: &Fields, ids: &[i32], may_lack: MayLack<'_>) -> Result<P
     }
     // An id does not say which struct it belongs to.
     let lacks_some = paths.len() < ids.len();
-    let structs = entries.iter().rev().filter(|it| is_struct(it.field));
+    let structs = entries.iter().rev().filter(|entry| is_struct(entry.field));
     Ok(Paths::new(paths, structs.filter(|_| lacks_some)))
 }
 
@@ -184,13 +177,16 @@ fn by_id<'a>(entries: &'a [Entry<'a>]) -> HashMap<i32, &'a Entry<'a>> {
 pub(crate) fn check_ids(expected: &Fields, found: &Fields) -> Result<()> {
     let expected = entries(expected);
     let by_id = by_id(&expected);
-    let by_name: HashMap<_, _> = by_id.iter().map(|(id, it)| (it.place(), *id)).collect();
+    let by_name: HashMap<_, _> = by_id
+        .iter()
+        .map(|(id, entry)| (entry.name_and_depth(), *id))
+        .collect();
     for entry in entries(found) {
         let Some(id) = field_id(entry.field) else {
             continue;
         };
-        let error = match (by_id.get(&id), by_name.get(&entry.place())) {
-            (Some(ours), _) if ours.place() != entry.place() => error!(
+        let error = match (by_id.get(&id), by_name.get(&entry.name_and_depth())) {
+            (Some(ours), _) if ours.name_and_depth() != entry.name_and_depth() => error!(
                 Schema,
                 "this column has the field id {id}, which is expected under the name `{}`",
                 ours.name

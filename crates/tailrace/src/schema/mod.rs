@@ -2,10 +2,10 @@
 
 pub(crate) mod adapt;
 pub(crate) mod check;
-pub(crate) mod claims;
 pub(crate) mod column_path;
 pub(crate) mod exact;
 pub(crate) mod foreign_metadata;
 pub(crate) mod projection;
+pub(crate) mod table_metadata;
 pub(crate) mod unify;
 pub(crate) mod widen;

@@ -19,8 +19,21 @@ pub(crate) enum Columns {
     All,
     Named(Vec<String>),
     Ids(Vec<i32>),
-    /// For one file of several, which may lack the listed names, or any column if there is no list.
-    IfPresent(Box<Self>, Option<Vec<String>>),
+    /// For one file of several, which need not have every column.
+    IfPresent(Box<Self>, MayLack),
+}
+
+/// Which of the columns asked for a file may lack.
+#[derive(Clone, Debug)]
+pub(crate) enum MayLack {
+    Only(Vec<String>),
+    Any,
+}
+
+impl Columns {
+    pub(crate) fn if_present(self, may_lack: MayLack) -> Self {
+        Self::IfPresent(Box::new(self), may_lack)
+    }
 }
 
 /// A chosen field.

@@ -32,11 +32,6 @@ pub(crate) fn entry(entries: &Field) -> &[FieldRef] {
     }
 }
 
-fn mismatch(expected: &Field, found: &Field) -> Error {
-    let (expected, found) = (expected.data_type(), found.data_type());
-    error!(Schema, "this file has {found} where {expected} is expected")
-}
-
 fn other_metadata(key: &str) -> Error {
     error!(
         Schema,
@@ -61,22 +56,12 @@ fn unsorted() -> Error {
     )
 }
 
-/// An extension type is defined on its storage type, so that cannot widen.
-fn check_storage(expected: &Field, found: &Field, extension: Option<&str>) -> Result<()> {
-    match extension {
-        Some(name) if !expected.data_type().is_null() && !found.data_type().is_null() => {
-            let advice = format!("; the extension type `{name}` cannot be widened");
-            check_same_type(expected, found).map_err(|error| error.adding(&advice))
-        }
-        _ => Ok(()),
-    }
+fn is_either_null(a: &Field, b: &Field) -> bool {
+    a.data_type().is_null() || b.data_type().is_null()
 }
 
 fn check_meaning(expected: &Field, found: &Field) -> Result<()> {
-    if [expected, found]
-        .iter()
-        .any(|field| field.data_type().is_null())
-    {
+    if is_either_null(expected, found) {
         return Ok(());
     }
     if let Some(key) = foreign_metadata::conflict(expected, found) {
@@ -91,52 +76,6 @@ fn check_meaning(expected: &Field, found: &Field) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-/// Fails unless the names and types agree. Formats differ in what they call a list's item, in
-/// nullability and in incidental metadata, so those may differ.
-pub(crate) fn check_same(expected: &Fields, found: &Fields) -> Result<()> {
-    for index in 0..expected.len().max(found.len()) {
-        let has = |fields: &Fields, field: &Field| fields.find(field.name()).is_some();
-        let (cause, field) = match (expected.get(index), found.get(index)) {
-            (Some(ours), Some(theirs)) if ours.name() == theirs.name() => {
-                check_same_type(ours, theirs).map_err(|error| error.in_column(ours.name()))?;
-                continue;
-            }
-            (Some(ours), _) if !has(found, ours) => ("this file lacks the column", ours),
-            (_, Some(theirs)) if !has(expected, theirs) => {
-                ("this file has a column that is not expected", theirs)
-            }
-            (Some(field), _) | (_, Some(field)) => {
-                ("this file has the column in another place", field)
-            }
-            (None, None) => break,
-        };
-        return Err(error!(Schema, "{cause}").in_column(field.name()));
-    }
-    Ok(())
-}
-
-fn check_same_type(expected: &Field, found: &Field) -> Result<()> {
-    check_meaning(expected, found)?;
-    if let Some(key) = unshared_enum(expected, found) {
-        return Err(other_metadata(key));
-    }
-    match (expected.data_type(), found.data_type()) {
-        (DataType::Struct(ours), DataType::Struct(theirs)) => check_same(ours, theirs),
-        (DataType::Map(_, true), DataType::Map(_, false)) => Err(unsorted()),
-        (DataType::Map(ours, _), DataType::Map(theirs, _)) => entry(ours)
-            .iter()
-            .zip(entry(theirs))
-            .try_for_each(|(ours, theirs)| check_same_type(ours, theirs)),
-        (ours, theirs) => match item(ours).zip(item(theirs)) {
-            Some((our_item, their_item)) if with_item(theirs, Arc::clone(our_item)) == *ours => {
-                check_same_type(our_item, their_item)
-            }
-            _ if is_same(ours, theirs) => Ok(()),
-            _ => Err(mismatch(expected, found)),
-        },
-    }
 }
 
 /// Each field's position by its name, which must be its alone.
@@ -154,38 +93,192 @@ pub(crate) fn positions(fields: &Fields) -> Result<HashMap<&str, usize>> {
     Ok(positions)
 }
 
-/// Fields that hold the values of both, matched by name, in the order of their first appearance.
-pub(crate) fn merge(earlier: &Fields, found: &Fields) -> Result<Fields> {
-    if earlier == found {
-        return Ok(earlier.clone());
-    }
-    let nullable = |field: &FieldRef| Field::clone(field).with_nullable(true);
-    let (ours, theirs) = (positions(earlier)?, positions(found)?);
-    let known = earlier
-        .iter()
-        .map(|field| match theirs.get(field.name().as_str()) {
-            Some(index) => {
-                merge_field(field, &found[*index]).map_err(|error| error.in_column(field.name()))
-            }
-            None => Ok(nullable(field)),
-        });
-    let new = found
-        .iter()
-        .filter(|field| !ours.contains_key(field.name().as_str()));
-    known.chain(new.map(|field| Ok(nullable(field)))).collect()
+/// How a file's fields must relate to those that are expected.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Compatibility {
+    /// The names, order and types agree. Formats differ in what they call a list's item, in
+    /// nullability and in incidental metadata, so those may differ.
+    Same,
+    /// The expected fields hold every value of the file's fields of the same names.
+    Holds,
+    /// Some fields hold the values of both. They are matched by name, and keep the order of their
+    /// first appearance.
+    Merge,
 }
 
-fn merge_field(earlier: &Field, found: &Field) -> Result<Field> {
-    check_meaning(earlier, found)?;
-    let extension = [earlier, found].map(Field::extension_type_name);
-    check_storage(earlier, found, extension[0].or(extension[1]))?;
-    let merged = merge_type(earlier.data_type(), found.data_type())?.ok_or_else(|| {
-        let (earlier, found) = (earlier.data_type(), found.data_type());
-        error!(
-            Schema,
-            "this file has {found}, and no type holds both that and {earlier} without loss"
-        )
-    })?;
+impl Compatibility {
+    /// The fields that the batches will have, which are the `expected` ones unless merging.
+    pub(crate) fn reconcile(self, expected: &Fields, found: &Fields) -> Result<Fields> {
+        if self != Self::Holds && expected == found {
+            return Ok(expected.clone());
+        }
+        match self {
+            Self::Same => Self::by_position(expected, found).map(|()| expected.clone()),
+            Self::Holds | Self::Merge => self.by_name(expected, found),
+        }
+    }
+
+    fn by_position(expected: &Fields, found: &Fields) -> Result<()> {
+        for index in 0..expected.len().max(found.len()) {
+            let has = |fields: &Fields, field: &Field| fields.find(field.name()).is_some();
+            let (cause, field) = match (expected.get(index), found.get(index)) {
+                (Some(ours), Some(theirs)) if ours.name() == theirs.name() => {
+                    let checked = Self::Same.field(ours, theirs);
+                    checked.map_err(|error| error.in_column(ours.name()))?;
+                    continue;
+                }
+                (Some(ours), _) if !has(found, ours) => ("this file lacks the column", ours),
+                (_, Some(theirs)) if !has(expected, theirs) => {
+                    ("this file has a column that is not expected", theirs)
+                }
+                (Some(field), _) | (_, Some(field)) => {
+                    ("this file has the column in another place", field)
+                }
+                (None, None) => break,
+            };
+            return Err(error!(Schema, "{cause}").in_column(field.name()));
+        }
+        Ok(())
+    }
+
+    fn by_name(self, expected: &Fields, found: &Fields) -> Result<Fields> {
+        let nullable = |field: &FieldRef| Field::clone(field).with_nullable(true);
+        let added = if self == Self::Merge {
+            let ours = positions(expected)?;
+            Vec::from_iter(
+                found
+                    .iter()
+                    .filter(|field| !ours.contains_key(field.name().as_str())),
+            )
+        } else {
+            Vec::new()
+        };
+        let theirs = positions(found)?;
+        let known = expected.iter().map(|ours| {
+            let field = match theirs.get(ours.name().as_str()) {
+                Some(index) => self.field(ours, &found[*index]),
+                None if self == Self::Merge || ours.is_nullable() => Ok(nullable(ours)),
+                None => Err(error!(
+                    Schema,
+                    "this file lacks the column, which is not nullable"
+                )),
+            };
+            field.map_err(|error| error.in_column(ours.name()))
+        });
+        known
+            .chain(added.into_iter().map(|field| Ok(nullable(field))))
+            .collect()
+    }
+
+    fn field(self, expected: &Field, found: &Field) -> Result<Field> {
+        check_meaning(expected, found)?;
+        let (extension, enum_key) = match self {
+            Self::Same => (None, unshared_enum(expected, found)),
+            Self::Holds => (
+                expected.extension_type_name(),
+                foreign_metadata::differing(expected, found, ENUM_KEYS),
+            ),
+            Self::Merge => (
+                expected
+                    .extension_type_name()
+                    .or(found.extension_type_name()),
+                None,
+            ),
+        };
+        // An extension type is defined on its storage type, so that cannot widen.
+        if let Some(name) = extension.filter(|_| !is_either_null(expected, found)) {
+            let advice = format!("; the extension type `{name}` cannot be widened");
+            Self::Same
+                .field(expected, found)
+                .map_err(|error| error.adding(&advice))?;
+        }
+        if let Some(key) = enum_key {
+            return Err(other_metadata(key));
+        }
+        let (ours, theirs) = (expected.data_type(), found.data_type());
+        match (self.data_type(ours, theirs)?, self) {
+            (Some(merged), Self::Merge) => Ok(merged_field(expected, found, merged)),
+            (Some(_), _) => Ok(expected.clone()),
+            (None, Self::Merge) => Err(error!(
+                Schema,
+                "this file has {theirs}, and no type holds both that and {ours} without loss"
+            )),
+            (None, _) => Err(error!(
+                Schema,
+                "this file has {theirs} where {ours} is expected"
+            )),
+        }
+    }
+
+    /// `None` if the two types themselves do not fit. A fault further down is an error.
+    fn data_type(self, ours: &DataType, theirs: &DataType) -> Result<Option<DataType>> {
+        use DataType::*;
+        let may_widen = self != Self::Same;
+        Ok(match (ours, theirs) {
+            (_, Null) if may_widen => Some(ours.clone()),
+            (Null, _) if self == Self::Merge => Some(theirs.clone()),
+            (Struct(ours), Struct(theirs)) => Some(Struct(self.reconcile(ours, theirs)?)),
+            (Map(_, true), Map(_, false)) if self != Self::Merge => return Err(unsorted()),
+            (Map(ours, is_ours_sorted), Map(theirs, is_theirs_sorted)) => {
+                let pairs = entry(ours).iter().zip(entry(theirs));
+                let fields = pairs.map(|(ours, theirs)| self.field(ours, theirs));
+                let entries =
+                    Field::clone(ours).with_data_type(Struct(fields.collect::<Result<_>>()?));
+                Some(Map(Arc::new(entries), *is_ours_sorted && *is_theirs_sorted))
+            }
+            (Dictionary(our_keys, ours), Dictionary(their_keys, theirs)) if may_widen => {
+                let keys = widen(our_keys, their_keys).filter(DataType::is_integer);
+                let values = self.data_type(ours, theirs)?;
+                values.map(|values| Dictionary(Box::new(keys.unwrap_or(Int64)), Box::new(values)))
+            }
+            (Dictionary(_, values), _) if may_widen => self.data_type(values, theirs)?,
+            (_, Dictionary(_, values)) if may_widen => self.data_type(ours, values)?,
+            _ => match item(ours).zip(item(theirs)) {
+                Some((our_item, their_item))
+                    if may_widen || with_item(theirs, Arc::clone(our_item)) == *ours =>
+                {
+                    Some(merged_list(
+                        ours,
+                        theirs,
+                        self.field(our_item, their_item)?.into(),
+                    ))
+                }
+                _ => self.leaf_type(ours, theirs),
+            },
+        })
+    }
+
+    fn leaf_type(self, ours: &DataType, theirs: &DataType) -> Option<DataType> {
+        use DataType::*;
+        let fits = match (self, ours, theirs) {
+            (Self::Merge, ..) => return widen(ours, theirs),
+            (Self::Same, ..) => is_same(ours, theirs),
+            (Self::Holds, Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => true,
+            (Self::Holds, Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => {
+                true
+            }
+            (Self::Holds, ..) => widen(ours, theirs).is_some_and(|wide| is_same(&wide, ours)),
+        };
+        fits.then(|| ours.clone())
+    }
+}
+
+/// A kind of list that holds both kinds.
+fn merged_list(a: &DataType, b: &DataType, item: FieldRef) -> DataType {
+    use DataType::*;
+    match (
+        with_item(a, Arc::clone(&item)),
+        with_item(b, Arc::clone(&item)),
+    ) {
+        (a, b) if a == b => a,
+        (LargeList(_) | LargeListView(_), _) | (_, LargeList(_) | LargeListView(_)) => {
+            LargeList(item)
+        }
+        _ => List(item),
+    }
+}
+
+fn merged_field(earlier: &Field, found: &Field, merged: DataType) -> Field {
     // Metadata may describe the storage, so that of the field whose type was kept wins.
     let is_found_wider = merged != *earlier.data_type() && merged == *found.data_type();
     let (kept, other) = if is_found_wider {
@@ -214,88 +307,5 @@ fn merge_field(earlier: &Field, found: &Field) -> Result<Field> {
     let nullable = [earlier, found]
         .iter()
         .any(|field| field.is_nullable() || field.data_type().is_null());
-    Ok(field.with_nullable(nullable))
-}
-
-fn merge_type(a: &DataType, b: &DataType) -> Result<Option<DataType>> {
-    use DataType::*;
-    Ok(match (a, b) {
-        (Null, only) | (only, Null) => Some(only.clone()),
-        (Struct(a), Struct(b)) => Some(Struct(merge(a, b)?)),
-        (Map(a, a_sorted), Map(b, b_sorted)) => {
-            let fields = entry(a)
-                .iter()
-                .zip(entry(b))
-                .map(|(a, b)| merge_field(a, b));
-            let entries = Field::clone(a).with_data_type(Struct(fields.collect::<Result<_>>()?));
-            Some(Map(Arc::new(entries), *a_sorted && *b_sorted))
-        }
-        (Dictionary(a_keys, a), Dictionary(b_keys, b)) => {
-            let keys = widen(a_keys, b_keys)
-                .filter(DataType::is_integer)
-                .unwrap_or(Int64);
-            merge_type(a, b)?.map(|values| Dictionary(Box::new(keys), Box::new(values)))
-        }
-        (Dictionary(_, values), _) => merge_type(values, b)?,
-        (_, Dictionary(_, values)) => merge_type(a, values)?,
-        _ => match item(a).zip(item(b)) {
-            Some((a_item, b_item)) => {
-                let merged = Arc::new(merge_field(a_item, b_item)?);
-                Some(
-                    match (
-                        with_item(a, Arc::clone(&merged)),
-                        with_item(b, Arc::clone(&merged)),
-                    ) {
-                        (a, b) if a == b => a,
-                        (LargeList(_) | LargeListView(_), _)
-                        | (_, LargeList(_) | LargeListView(_)) => LargeList(merged),
-                        _ => List(merged),
-                    },
-                )
-            }
-            None => widen(a, b),
-        },
-    })
-}
-
-/// Fails unless `expected` holds every value of `found`'s columns of the same names.
-pub(crate) fn check_holds(expected: &Fields, found: &Fields) -> Result<()> {
-    let theirs = positions(found)?;
-    expected.iter().try_for_each(|ours| {
-        let held = match theirs.get(ours.name().as_str()) {
-            Some(index) => check_field_holds(ours, &found[*index]),
-            None if ours.is_nullable() => Ok(()),
-            None => Err(error!(
-                Schema,
-                "this file lacks the column, which is not nullable"
-            )),
-        };
-        held.map_err(|error| error.in_column(ours.name()))
-    })
-}
-
-fn check_field_holds(expected: &Field, found: &Field) -> Result<()> {
-    use DataType::*;
-    check_meaning(expected, found)?;
-    check_storage(expected, found, expected.extension_type_name())?;
-    if let Some(key) = foreign_metadata::differing(expected, found, ENUM_KEYS) {
-        return Err(other_metadata(key));
-    }
-    match (expected.data_type(), found.data_type()) {
-        (_, Null) | (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => Ok(()),
-        (Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => Ok(()),
-        (Struct(ours), Struct(theirs)) => check_holds(ours, theirs),
-        (Map(_, true), Map(_, false)) => Err(unsorted()),
-        (Map(ours, _), Map(theirs, _)) => entry(ours)
-            .iter()
-            .zip(entry(theirs))
-            .try_for_each(|(ours, theirs)| check_field_holds(ours, theirs)),
-        (Dictionary(..), _) => check_field_holds(&unpacked(expected), found),
-        (_, Dictionary(..)) => check_field_holds(expected, &unpacked(found)),
-        (ours, theirs) => match item(ours).zip(item(theirs)) {
-            Some((ours, theirs)) => check_field_holds(ours, theirs),
-            None if widen(ours, theirs).is_some_and(|wide| is_same(&wide, ours)) => Ok(()),
-            None => Err(mismatch(expected, found)),
-        },
-    }
+    field.with_nullable(nullable)
 }

@@ -13,7 +13,7 @@ pub(crate) struct FormatOptions(HashMap<TypeId, Arc<dyn Any + Send + Sync>>);
 impl FormatOptions {
     pub(crate) fn get<T: Any + Clone + Default>(&self) -> T {
         let stored = self.0.get(&TypeId::of::<T>());
-        let stored = stored.and_then(|it| it.downcast_ref::<T>());
+        let stored = stored.and_then(|options| options.downcast_ref::<T>());
         stored.cloned().unwrap_or_default()
     }
 

@@ -2,9 +2,10 @@
 
 use super::Setting;
 use super::size::parse_size;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 
-/// A limit on input, which [`ReadOptions::max`](crate::ReadOptions::max) moves. Input past one is refused at once.
+/// A limit on input, which [`ReadOptions::max`](crate::ReadOptions::max) changes. Input past one is
+/// refused at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Limit {
@@ -23,73 +24,97 @@ pub enum Limit {
     Items,
 }
 
-impl Limit {
-    fn unit(self) -> &'static str {
-        match self {
-            Self::MetadataSize => "bytes of metadata",
-            Self::BlockSize => "bytes in one message, page or block",
-            Self::DecompressedSize => "decompressed bytes in one message, page or block",
-            Self::Depth => "levels of nesting",
-            Self::Columns => "columns",
-            Self::Items => "rows or items claimed by few bytes",
+/// Declares [`Limits`], with a field and a [`Setting`] for each [`Limit`].
+macro_rules! limits {
+    ($($limit:ident => $field:ident {
+        key: $key:literal,
+        default: $default:expr,
+        unit: $unit:literal,
+        help: $help:literal,
+    })*) => {
+        /// The value of each [`Limit`].
+        #[derive(Clone, Copy, Debug)]
+        pub(crate) struct Limits {
+            $($field: u64,)*
         }
-    }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+
+        impl Limits {
+            pub(crate) const SETTINGS: &[Setting<Self>] = &[$(Setting {
+                key: $key,
+                help: $help,
+                apply: |limits, _, value| parse_size(value).map(|max| limits.$field = max),
+            }),*];
+
+            #[inline]
+            pub(crate) fn get(&self, limit: Limit) -> u64 {
+                match limit {
+                    $(Limit::$limit => self.$field,)*
+                }
+            }
+
+            pub(crate) fn set(&mut self, limit: Limit, max: u64) {
+                match limit {
+                    $(Limit::$limit => self.$field = max,)*
+                }
+            }
+        }
+
+        impl Limit {
+            fn key_and_unit(self) -> (&'static str, &'static str) {
+                match self {
+                    $(Self::$limit => ($key, $unit),)*
+                }
+            }
+        }
+    };
 }
 
-const fn setting<const LIMIT: usize>(key: &'static str, help: &'static str) -> Setting<Limits> {
-    Setting {
-        key,
-        help,
-        apply: |limits, _, value| {
-            limits.0[LIMIT] = parse_size(value)?;
-            Ok(())
-        },
+limits! {
+    MetadataSize => metadata_size {
+        key: "max.metadata-size",
+        default: 512 << 20,
+        unit: "bytes of metadata",
+        help: "maximum bytes of one footer or header (512MiB)",
     }
-}
-
-/// The value of each [`Limit`], in the order of its variants.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits([u64; 6]);
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self([512 << 20, 4 << 30, 4 << 30, 64, 1_000_000, 1 << 27])
+    BlockSize => block_size {
+        key: "max.block-size",
+        default: 4 << 30,
+        unit: "bytes in one message, page or block",
+        help: "maximum stored bytes of one message, page or block (4GiB)",
+    }
+    DecompressedSize => decompressed_size {
+        key: "max.decompressed-size",
+        default: 4 << 30,
+        unit: "decompressed bytes in one message, page or block",
+        help: "maximum decompressed bytes of one message, page or block (4GiB)",
+    }
+    Depth => depth {
+        key: "max.depth",
+        default: 64,
+        unit: "levels of nesting",
+        help: "maximum levels of nested types (64)",
+    }
+    Columns => columns {
+        key: "max.columns",
+        default: 1_000_000,
+        unit: "columns",
+        help: "maximum fields in a schema, nested ones included (1000000)",
+    }
+    Items => items {
+        key: "max.items",
+        default: 1 << 27,
+        unit: "rows or items claimed by few bytes",
+        help: "maximum rows or items that take next to no bytes (134217728)",
     }
 }
 
 impl Limits {
-    pub(crate) const SETTINGS: &[Setting<Limits>] = &[
-        setting::<{ Limit::MetadataSize as usize }>(
-            "max.metadata-size",
-            "most bytes of one footer or header (512MiB)",
-        ),
-        setting::<{ Limit::BlockSize as usize }>(
-            "max.block-size",
-            "most stored bytes of one message, page or block (4GiB)",
-        ),
-        setting::<{ Limit::DecompressedSize as usize }>(
-            "max.decompressed-size",
-            "most decompressed bytes of one message, page or block (4GiB)",
-        ),
-        setting::<{ Limit::Depth as usize }>("max.depth", "most levels of nested types (64)"),
-        setting::<{ Limit::Columns as usize }>(
-            "max.columns",
-            "most fields in a schema, nested ones included (1000000)",
-        ),
-        setting::<{ Limit::Items as usize }>(
-            "max.items",
-            "most rows or items that take next to no bytes (134217728)",
-        ),
-    ];
-
-    pub(crate) fn get(&self, limit: Limit) -> u64 {
-        self.0[limit as usize]
-    }
-
-    pub(crate) fn set(&mut self, limit: Limit, value: u64) {
-        self.0[limit as usize] = value;
-    }
-
     /// Gives `claimed` back if it is within `limit`, or an error that names the option to raise.
     #[inline]
     pub(crate) fn check(&self, limit: Limit, claimed: u64) -> Result<usize> {
@@ -100,12 +125,12 @@ impl Limits {
     }
 
     #[cold]
-    fn refusal(&self, limit: Limit, claimed: u64) -> crate::error::Error {
-        let (key, unit) = (Self::SETTINGS[limit as usize].key, limit.unit());
-        let most = self.get(limit);
+    fn refusal(&self, limit: Limit, claimed: u64) -> Error {
+        let (key, unit) = limit.key_and_unit();
+        let max = self.get(limit);
         error!(
             Limit,
-            "{claimed} {unit} is past the limit of {most}; if the input is sound, raise the option {key}"
+            "{claimed} {unit} is past the limit of {max}; if the input is sound, raise the option {key}"
         )
     }
 }

@@ -1,4 +1,4 @@
-//! Options given as text, so that front ends need to know nothing of formats.
+//! What the layers below `options` need to declare `KEY=VALUE` options and to parse their values.
 
 pub(crate) mod by_format;
 pub(crate) mod limits;
@@ -22,6 +22,15 @@ pub(crate) struct Setting<O> {
 /// A word as the docs spell it: lower case, with hyphens.
 pub(crate) fn normalise(word: &str) -> String {
     word.trim().to_ascii_lowercase().replace('_', "-")
+}
+
+/// The words as a list in a sentence: "a, b or c".
+pub(crate) fn alternatives(words: impl IntoIterator<Item: Display>) -> String {
+    let words: Vec<_> = words.into_iter().map(|word| word.to_string()).collect();
+    match words.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} or {last}", others.join(", ")),
+        _ => words.concat(),
+    }
 }
 
 /// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.

@@ -4,7 +4,7 @@ use crate::error::{Result, error};
 
 /// Reads a size such as `512MiB`, `1.5 gb`, `64M` or `4096`, in any letter case.
 ///
-/// `KB`, `MB`, `GB` and `TB` are powers of 1000. `KiB`, `K` and their kin are powers of 1024.
+/// `KB`, `MB`, `GB` and `TB` are powers of 1000. `KiB` to `TiB`, and `K` to `T`, are powers of 1024.
 ///
 /// ```
 /// assert_eq!(tailrace::parse_size("64MiB")?, 64 << 20);
@@ -18,7 +18,10 @@ pub fn parse_size(text: &str) -> Result<u64> {
     let factor: u64 = match unit {
         "" | "b" => 1,
         _ => {
-            let power = "kmgt".find(|it| unit.starts_with(it)).ok_or_else(invalid)? as u32 + 1;
+            let power = "kmgt"
+                .find(|prefix| unit.starts_with(prefix))
+                .ok_or_else(invalid)? as u32
+                + 1;
             match &unit[1..] {
                 "b" => 1000u64.pow(power),
                 "" | "i" | "ib" => 1024u64.pow(power),

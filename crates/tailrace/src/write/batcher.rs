@@ -7,67 +7,71 @@ use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use super::group::{Job, OpenGroup};
-use super::sequencer::{Emit, EndedGroup, Ending};
-use super::state::{Busy, Status};
+use super::sequencer::{EndedGroup, Ending, Instruction};
+use super::shared::Shared;
 use crate::codec::encoder::{Cut, Encoder, Then};
 use crate::error::Result;
-use crate::runtime::budget::{Budget, Claim, Purpose, Reservation};
+use crate::runtime::budget::{Budget, Claim, InFlightGuard, Purpose, Reservation};
 
 pub(super) enum Command {
-    Write(RecordBatch, Reservation, Busy),
+    Write(RecordBatch, Reservation, InFlightGuard),
     EndGroup,
     Flush,
     Roll,
     End(Ending),
 }
 
-pub(super) struct Cutter {
+pub(super) struct Batcher {
     encoder: Box<dyn Encoder>,
     flush_ends_group: bool,
     /// Groups end at each multiple of this many rows, so that files can.
     file_rows: u64,
     rows_since_roll: u64,
-    status: Arc<Status>,
-    emitter: UnboundedSender<Emit>,
+    shared: Arc<Shared>,
+    sequencer: UnboundedSender<Instruction>,
     /// Counts the input of groups not yet written. It keeps one huge batch, which is over the
     /// budget already, from being encoded all at once behind a slow destination.
     window: Budget,
-    /// Counts the growth of jobs not yet encoded. Waiting for it keeps their group open, and only
-    /// an open group spills.
+    /// Back-pressure for dictionary and run-end input, which is small in Arrow but large once
+    /// expanded. The batcher waits on it before ending the group, so that the group can still spill.
     growth: Budget,
-    open: Option<Open>,
+    open: Option<Pending>,
 }
 
-struct Open {
+/// The group that is being filled.
+struct Pending {
     group: OpenGroup,
     rows: u64,
     window: Reservation,
-    /// Rows that wait for enough company to be worth a job.
+    /// Rows that are still too few to be worth a job.
     waiting: Vec<RecordBatch>,
-    waiting_charge: Reservation,
+    waiting_reservation: Reservation,
     waiting_growth: Reservation,
 }
 
-impl Cutter {
+impl Batcher {
     pub(super) fn new(
         encoder: Box<dyn Encoder>,
         flush_ends_group: bool,
         file_rows: Option<u64>,
-        status: Arc<Status>,
-        emitter: UnboundedSender<Emit>,
+        shared: Arc<Shared>,
+        sequencer: UnboundedSender<Instruction>,
     ) -> Self {
         let window = Budget::pacing(
             "earlier groups to be written",
-            status.budget.limit().saturating_mul(2).max(1),
+            shared.budget.limit().saturating_mul(2).max(1),
         );
-        let growth = Budget::new((status.budget.limit() / 4).max(1));
+        let growth = Budget::pacing(
+            "dictionaries to be expanded",
+            (shared.budget.limit() / 4).max(1),
+        );
         Self {
             encoder,
             flush_ends_group,
             file_rows: file_rows.unwrap_or(u64::MAX),
             rows_since_roll: 0,
-            status,
-            emitter,
+            shared,
+            sequencer,
             window,
             growth,
             open: None,
@@ -77,29 +81,31 @@ impl Cutter {
     pub(super) async fn run(mut self, mut commands: UnboundedReceiver<Command>) -> Result<()> {
         while let Some(command) = commands.next().await {
             match command {
-                Command::Write(batch, charge, _busy) => self.write(batch, charge).await,
+                Command::Write(batch, reservation, _in_flight) => {
+                    self.write(batch, reservation).await
+                }
                 Command::EndGroup => self.end_group(),
                 Command::Flush => {
                     if self.flush_ends_group {
                         self.end_group();
                     }
-                    self.emit(Emit::Flush);
+                    self.send(Instruction::Flush);
                 }
                 Command::Roll => {
                     self.end_group();
                     self.rows_since_roll = 0;
-                    self.emit(Emit::Roll);
+                    self.send(Instruction::Roll);
                 }
                 Command::End(ending) => {
                     self.end_group();
-                    self.emit(Emit::End(ending));
+                    self.send(Instruction::End(ending));
                 }
             }
         }
         Ok(())
     }
 
-    async fn write(&mut self, mut batch: RecordBatch, mut charge: Reservation) {
+    async fn write(&mut self, mut batch: RecordBatch, mut reservation: Reservation) {
         loop {
             let mut open = match self.open.take() {
                 Some(open) => open,
@@ -107,13 +113,14 @@ impl Cutter {
             };
             let Cut { rows, then } = self.cut(&batch);
             let left = batch.num_rows() - rows;
-            let share = charge
-                .split((charge.bytes() as u128 * rows as u128 / batch.num_rows() as u128) as usize);
-            let growth = self.growth.charge(Purpose::Writing, self.encoder.growth());
+            let share = reservation.split(
+                (reservation.bytes() as u128 * rows as u128 / batch.num_rows() as u128) as usize,
+            );
+            let growth = self.growth.reserve(Purpose::Writing, self.encoder.growth());
             open.window
                 .resize(open.window.bytes() + share.bytes() + growth.bytes());
             open.waiting_growth.merge(growth);
-            open.waiting_charge.merge(share);
+            open.waiting_reservation.merge(share);
             open.rows += rows as u64;
             let rest = (left > 0).then(|| batch.slice(rows, left));
             match rows {
@@ -122,14 +129,14 @@ impl Cutter {
                 _ => open.waiting.push(batch.slice(0, rows)),
             }
             if then == Then::Encode {
-                open.dispatch(&self.status);
+                open.dispatch(&self.shared);
             }
             self.open = Some(open);
             if then == Then::EndGroup {
                 self.end_group();
             }
             if then != Then::Wait && self.growth.used() > 0 {
-                let mut room = self.growth.charge(Purpose::Writing, 0);
+                let mut room = self.growth.reserve(Purpose::Writing, 0);
                 room.grow(1, || Claim::IfRoom).await;
             }
             match rest {
@@ -141,9 +148,10 @@ impl Cutter {
 
     fn cut(&mut self, batch: &RecordBatch) -> Cut {
         let room = self.file_rows - self.rows_since_roll % self.file_rows;
-        let mut cut = match batch.num_rows() as u64 > room {
-            true => self.encoder.cut(&batch.slice(0, room as usize)),
-            false => self.encoder.cut(batch),
+        let mut cut = if batch.num_rows() as u64 > room {
+            self.encoder.cut(&batch.slice(0, room as usize))
+        } else {
+            self.encoder.cut(batch)
         };
         self.rows_since_roll += cut.rows as u64;
         if cut.rows as u64 == room {
@@ -152,56 +160,52 @@ impl Cutter {
         cut
     }
 
-    async fn open_group(&mut self) -> Open {
-        let mut window = self.window.charge(Purpose::Writing, 0);
+    async fn open_group(&mut self) -> Pending {
+        let mut window = self.window.reserve(Purpose::Writing, 0);
         window.grow(1, || Claim::IfRoom).await;
-        Open {
-            group: OpenGroup::start(self.encoder.open_group(), &self.status),
+        Pending {
+            group: OpenGroup::start(self.encoder.open_group(), &self.shared),
             rows: 0,
             window,
             waiting: Vec::new(),
-            waiting_charge: self.status.budget.charge(Purpose::Writing, 0),
-            waiting_growth: self.growth.charge(Purpose::Writing, 0),
+            waiting_reservation: self.shared.budget.reserve(Purpose::Writing, 0),
+            waiting_growth: self.growth.reserve(Purpose::Writing, 0),
         }
     }
 
     fn end_group(&mut self) {
         if let Some(mut open) = self.open.take() {
-            let busy = self.status.busy();
-            open.dispatch(&self.status);
-            let Open {
+            let in_flight = self.shared.in_flight.start();
+            open.dispatch(&self.shared);
+            let Pending {
                 group,
                 rows,
                 window,
                 ..
             } = open;
-            self.emit(Emit::Group(EndedGroup {
+            self.send(Instruction::Group(EndedGroup {
                 task: group.end(),
                 rows,
                 _window: window,
-                _busy: busy,
+                _in_flight: in_flight,
             }));
         }
     }
 
-    fn emit(&self, emit: Emit) {
-        // The emitter goes away only when the writer has failed.
-        let _ = self.emitter.unbounded_send(emit);
+    fn send(&self, instruction: Instruction) {
+        // The sequencer goes away only when the writer has failed.
+        let _ = self.sequencer.unbounded_send(instruction);
     }
 }
 
-impl Open {
-    fn dispatch(&mut self, status: &Arc<Status>) {
+impl Pending {
+    fn dispatch(&mut self, shared: &Arc<Shared>) {
         if !self.waiting.is_empty() {
-            let (batches, charge) = (
-                std::mem::take(&mut self.waiting),
-                self.waiting_charge.split(usize::MAX),
-            );
             self.group.give(Job {
-                batches,
-                charge,
+                batches: std::mem::take(&mut self.waiting),
+                reservation: self.waiting_reservation.split(usize::MAX),
                 growth: self.waiting_growth.split(usize::MAX),
-                busy: status.busy(),
+                in_flight: shared.in_flight.start(),
             });
         }
     }

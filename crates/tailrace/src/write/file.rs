@@ -3,10 +3,11 @@
 use bytes::Bytes;
 
 use crate::codec::spool::{Piece, Spool};
-use crate::commit::guard::CommitGuard;
 use crate::error::Result;
 use crate::info::FileSummary;
+use crate::io::destination::guard::CommitGuard;
 use crate::io::destination::output::Output;
+use crate::runtime::StallReporter;
 use crate::runtime::budget::Reservation;
 
 /// The destination gets about this much at a time, and the budget gets it back.
@@ -14,15 +15,15 @@ const WRITE_BYTES: usize = 4 << 20;
 /// Smaller pieces are copied together, since many destinations make a system call for each.
 const SMALL_PIECE: usize = 4 << 10;
 
-pub(crate) struct OutputFile {
-    pub(crate) output: Output,
-    pub(crate) summary: FileSummary,
+pub(super) struct OutputFile {
+    pub(super) output: Box<dyn Output>,
+    pub(super) summary: FileSummary,
     write_bytes: usize,
     torn_ending: Bytes,
 }
 
 impl OutputFile {
-    pub(crate) fn new(output: Output, path: String, torn_ending: Bytes) -> Self {
+    pub(super) fn new(output: Box<dyn Output>, path: String, torn_ending: Bytes) -> Self {
         // A torn ending must follow a whole message, so an output that may get one takes whole groups.
         let may_tear = !output.is_staged() && !torn_ending.is_empty();
         Self {
@@ -36,21 +37,21 @@ impl OutputFile {
         }
     }
 
-    pub(crate) async fn abort(&mut self, gate: &CommitGuard) {
+    pub(super) async fn abort(&mut self, guard: &CommitGuard) {
         // An output that has no bytes yet is refused by readers as it is.
         if self.summary.bytes == 0 {
             self.torn_ending.clear();
         }
         let aborted = self.output.abort(self.torn_ending.clone()).await;
-        gate.note_cleanup(aborted.map_err(|error| error.in_file(&self.summary.path)));
+        guard.note_cleanup(aborted.map_err(|error| error.in_file(&self.summary.path)));
     }
 
     /// Writes `out`, giving its memory back to the budget as it goes.
-    pub(crate) async fn write(&mut self, out: Spool, mut charge: Reservation) -> Result<()> {
+    pub(super) async fn write(&mut self, out: Spool, mut reservation: Reservation) -> Result<()> {
         self.summary.bytes += out.len();
-        charge.resize(out.memory());
-        let most = self.write_bytes;
-        let mut batch = Gathered::default();
+        reservation.resize(out.memory());
+        let max_bytes = self.write_bytes;
+        let mut batch = Coalesced::default();
         for piece in out.into_pieces() {
             match piece {
                 Piece::Held(bytes) => batch.push(bytes),
@@ -58,25 +59,28 @@ impl OutputFile {
                     for start in range.clone().step_by(WRITE_BYTES) {
                         self.output.make_room().await?;
                         let bytes = spill.load(start..range.end.min(start + WRITE_BYTES as u64))?;
-                        charge.resize(charge.bytes() + bytes.len());
+                        reservation.resize(reservation.bytes() + bytes.len());
                         batch.push(bytes);
-                        self.send_if_over(most, &mut batch, &mut charge).await?;
+                        self.send_if_over(max_bytes, &mut batch, &mut reservation)
+                            .await?;
                     }
                 }
             }
-            self.send_if_over(most, &mut batch, &mut charge).await?;
+            self.send_if_over(max_bytes, &mut batch, &mut reservation)
+                .await?;
         }
-        self.send_if_over(1, &mut batch, &mut charge).await
+        self.send_if_over(1, &mut batch, &mut reservation).await
     }
 
     async fn send_if_over(
         &mut self,
         bytes: usize,
-        batch: &mut Gathered,
-        charge: &mut Reservation,
+        batch: &mut Coalesced,
+        reservation: &mut Reservation,
     ) -> Result<()> {
         if batch.bytes >= bytes {
-            let sent = charge.split(batch.bytes);
+            let _reporter = StallReporter::start("the destination");
+            let sent = reservation.split(batch.bytes);
             self.output
                 .write(std::mem::take(batch).into_chunks(), sent)
                 .await?;
@@ -87,13 +91,13 @@ impl OutputFile {
 
 /// The chunks of one write.
 #[derive(Default)]
-struct Gathered {
+struct Coalesced {
     chunks: Vec<Bytes>,
     small: Vec<u8>,
     bytes: usize,
 }
 
-impl Gathered {
+impl Coalesced {
     fn push(&mut self, piece: Bytes) {
         self.bytes += piece.len();
         if piece.len() < SMALL_PIECE {

@@ -1,16 +1,18 @@
 //! Encodes one group on the pool, and keeps its pages inside the budget.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::RecordBatch;
 use futures::StreamExt;
 use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tracing::debug;
 
-use super::state::{Busy, Status};
+use super::shared::Shared;
 use crate::codec::encoder::{Group, GroupEncoder};
 use crate::error::Result;
 use crate::io::local::spill::SpillFile;
-use crate::runtime::budget::{Purpose, Reservation};
+use crate::runtime::budget::{InFlightGuard, Purpose, Reservation};
 use crate::runtime::{Priority, Task, catching, yield_now};
 
 /// Less than this is not worth a write to disk.
@@ -18,9 +20,9 @@ const MIN_SPILL: usize = 64 << 10;
 
 pub(super) struct Job {
     pub(super) batches: Vec<RecordBatch>,
-    pub(super) charge: Reservation,
+    pub(super) reservation: Reservation,
     pub(super) growth: Reservation,
-    pub(super) busy: Busy,
+    pub(super) in_flight: InFlightGuard,
 }
 
 /// A finished group and the memory that it holds.
@@ -29,29 +31,27 @@ pub(super) type Encoded = (Group, Reservation);
 pub(super) struct OpenGroup {
     jobs: UnboundedSender<Job>,
     task: Task<Encoded>,
-    /// The task sees by the number of owners whether the group is still open.
-    _is_open: Arc<()>,
+    /// Cleared when the group ends, while its task may still have jobs queued.
+    is_open: Arc<AtomicBool>,
 }
 
 impl OpenGroup {
-    pub(super) fn start(encoder: Box<dyn GroupEncoder>, status: &Arc<Status>) -> Self {
+    pub(super) fn start(encoder: Box<dyn GroupEncoder>, shared: &Arc<Shared>) -> Self {
         let (jobs, receiver) = mpsc::unbounded();
-        let is_open = Arc::new(());
-        let (watch, shared) = (Arc::downgrade(&is_open), Arc::clone(status));
-        let task = status.pool.spawn(Priority::Write, async move {
-            let encoded = catching(encode(
-                encoder,
-                receiver,
-                || watch.strong_count() > 0,
-                &shared,
-            ))
-            .await;
-            encoded.map_err(|error| shared.fail(error))
+        let is_open = Arc::new(AtomicBool::new(true));
+        let task = shared.pool.spawn(Priority::Write, {
+            let is_open = Arc::clone(&is_open);
+            let shared = Arc::clone(shared);
+            async move {
+                let is_open = || is_open.load(Ordering::Acquire);
+                let encoded = catching(encode(encoder, receiver, is_open, &shared)).await;
+                encoded.map_err(|error| shared.state.fail(error))
+            }
         });
         Self {
             jobs,
             task,
-            _is_open: is_open,
+            is_open,
         }
     }
 
@@ -61,6 +61,7 @@ impl OpenGroup {
     }
 
     pub(super) fn end(self) -> Task<Encoded> {
+        self.is_open.store(false, Ordering::Release);
         self.task
     }
 }
@@ -69,35 +70,36 @@ async fn encode(
     mut encoder: Box<dyn GroupEncoder>,
     mut jobs: UnboundedReceiver<Job>,
     is_open: impl Fn() -> bool,
-    status: &Status,
+    shared: &Shared,
 ) -> Result<Encoded> {
-    let budget = &status.budget;
-    let mut charge = budget.charge(Purpose::OpenGroup, 0);
+    let budget = &shared.budget;
+    let mut reservation = budget.reserve(Purpose::OpenGroup, 0);
     let mut spill = None;
     while let Some(job) = jobs.next().await {
-        encoder.encode(&job.batches, &status.pool)?;
-        drop((job.batches, job.charge));
+        encoder.encode(&job.batches, &shared.pool)?;
+        drop((job.batches, job.reservation));
         let pages: usize = encoder.spools().iter().map(|spool| spool.memory()).sum();
         if !is_open() {
-            charge.repurpose(Purpose::Writing);
+            reservation.repurpose(Purpose::Writing);
         }
-        charge.resize(encoder.working_memory() + pages);
+        reservation.resize(encoder.working_memory() + pages);
         if is_open() && pages >= MIN_SPILL && budget.wants_spill() {
             let spill = match &mut spill {
                 Some(spill) => spill,
                 none => none.insert(SpillFile::create()?),
             };
+            debug!(bytes = pages, "spilling pages to a temporary file");
             encoder
                 .spools()
                 .into_iter()
                 .try_for_each(|spool| spool.spill(spill))?;
-            charge.resize(encoder.working_memory());
+            reservation.resize(encoder.working_memory());
         }
-        drop((job.growth, job.busy));
+        drop((job.growth, job.in_flight));
         yield_now().await;
     }
-    charge.repurpose(Purpose::Writing);
-    let group = encoder.finish(&status.pool)?;
-    charge.resize(group.memory);
-    Ok((group, charge))
+    reservation.repurpose(Purpose::Writing);
+    let group = encoder.finish(&shared.pool)?;
+    reservation.resize(group.memory);
+    Ok((group, reservation))
 }

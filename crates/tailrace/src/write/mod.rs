@@ -1,14 +1,19 @@
-//! The one write driver: it encodes in parallel, writes in order and commits.
+//! The write driver: it encodes in parallel, writes in order and commits.
 //!
-//! The [`Writer`] hands commands to a task that cuts them into groups (`cut`). Each group is encoded
-//! by a task on the pool (`group`), and one more task writes finished groups in order (`emit`).
-//! Whole files go on to a last task, which commits them in order (`publish`).
+//! The [`Writer`] hands commands to the [`batcher`], which cuts the rows into groups. Each [`group`]
+//! is encoded by a task on the pool, and the [`sequencer`] writes finished groups in order. Whole
+//! files go on to the [`publisher`], which commits them in order.
 
 mod batcher;
-pub(crate) mod file;
+mod file;
 mod group;
+mod publisher;
 mod sequencer;
-pub(crate) mod state;
+mod shared;
+mod state;
+#[cfg(test)]
+#[cfg(feature = "ipc-stream")]
+mod tests;
 mod writer;
 
 pub use writer::Writer;

@@ -6,27 +6,28 @@ use std::sync::atomic::Ordering;
 use async_lock::Semaphore;
 use futures::StreamExt;
 use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tracing::debug;
 
 use super::file::OutputFile;
 use super::group::Encoded;
-use super::state::{Busy, Status};
+use super::publisher::{Finished, Publisher};
+use super::shared::Shared;
 use crate::codec::encoder::{FileEncoder, FileEncoders};
 use crate::codec::spool::Spool;
 use crate::commit::prepared::abort_all;
-use crate::commit::publish::{Finished, Publisher};
 use crate::commit::replace::commit_together;
-use crate::dataset::output::rolling::Target;
+use crate::dataset::rolling::Target;
 use crate::error::{Result, error};
 use crate::io::destination::Destination;
-use crate::io::destination::output::Context;
+use crate::io::destination::output::OutputContext;
 use crate::options::WriteOptions;
-use crate::runtime::budget::{Purpose, Reservation};
+use crate::runtime::budget::{InFlightGuard, Purpose, Reservation};
 use crate::runtime::{Task, catching, spawn};
 
 /// Files that may wait for their commit while the next is being written.
 const MAX_FINISHED_FILES: usize = 8;
 
-pub(super) enum Emit {
+pub(super) enum Instruction {
     Group(EndedGroup),
     Flush,
     Roll,
@@ -43,61 +44,67 @@ pub(super) struct EndedGroup {
     pub(super) task: Task<Encoded>,
     pub(super) rows: u64,
     pub(super) _window: Reservation,
-    pub(super) _busy: Busy,
+    pub(super) _in_flight: InFlightGuard,
 }
 
 /// Writes the whole output, or stops at the writer's first failure and cleans up.
-pub(super) async fn emit(
+pub(super) async fn write_output(
     destination: Destination,
     options: &WriteOptions,
     encoders: FileEncoders,
-    mut orders: UnboundedReceiver<Emit>,
-    status: &Arc<Status>,
+    mut instructions: UnboundedReceiver<Instruction>,
+    shared: &Arc<Shared>,
 ) -> Result<()> {
-    let target = Target::open(destination, options, status).await?;
+    let target = match options.format.filter(|_| destination.is_directory(options)) {
+        Some(format) => {
+            let opening = Target::open_directory(destination, format, options);
+            shared.state.unless_failed(opening).await?
+        }
+        None => Target::Single(Some(destination)),
+    };
     let is_deferred = options.defer_commit || target.replaces_files();
     let publisher = Publisher {
         options: options.clone(),
-        status: Arc::clone(status),
-        is_folder: target.folder().is_some(),
+        shared: Arc::clone(shared),
+        is_directory: target.directory().is_some(),
         is_deferred,
     };
     let (finished, to_publish) = mpsc::unbounded();
     let publishing = spawn(async move { Ok(publisher.run(to_publish).await) });
-    let shared = Arc::clone(status);
-    let context = Context {
-        gate: status.gate.clone(),
-        budget: status.budget.clone(),
-        busy: Arc::new(move || Box::new(shared.busy())),
+    let context = OutputContext {
+        guard: shared.state.guard.clone(),
+        budget: shared.budget.clone(),
+        in_flight: shared.in_flight.clone(),
         is_deferred,
     };
-    let turns = Arc::new(Semaphore::new(MAX_FINISHED_FILES));
-    let mut emitter = Emitter {
+    let permits = Arc::new(Semaphore::new(MAX_FINISHED_FILES));
+    let mut sequencer = Sequencer {
         target,
         options,
-        status,
+        shared,
         context,
         encoders,
         finished,
-        turns,
+        permits,
         file: None,
         files: 0,
     };
-    let written = status
-        .unless_failed(catching(emitter.write_all(&mut orders)))
+    let written = shared
+        .state
+        .unless_failed(catching(sequencer.write_all(&mut instructions)))
         .await;
-    drop(orders);
-    let Emitter {
+    drop(instructions);
+    let Sequencer {
         target,
         mut file,
         finished,
         ..
-    } = emitter;
+    } = sequencer;
     let path = file.as_ref().map_or("", |file| &file.summary.path);
-    let written = written.map_err(|error| status.fail(error.in_file(path)));
+    let written = written.map_err(|error| shared.state.fail(error.in_file(path)));
     drop(finished);
     if let Some(file) = &mut file {
-        file.abort(&status.gate).await;
+        file.abort(&shared.state.guard).await;
     }
     let (prepared, published) = publishing.await?;
     let ending = written.and_then(|ending| {
@@ -110,73 +117,83 @@ pub(super) async fn emit(
                      and give `replace` to the commit of them all"
                 ));
             }
-            Ending::Commit if is_deferred => status.gate.release()?,
+            Ending::Commit if is_deferred => shared.state.guard.release()?,
             _ => {}
         }
         Ok(ending)
     });
     let outcome = match ending {
         Ok(Ending::Commit) if is_deferred => {
-            let note = |file| status.committed(file, options);
-            commit_together(target.folder(), prepared, options, &status.gate, note).await
+            let note = |file| shared.progress.record_commit(file, options);
+            commit_together(
+                target.directory(),
+                prepared,
+                options,
+                &shared.state.guard,
+                note,
+            )
+            .await
         }
         Ok(Ending::Commit) => Ok(()),
         Ok(Ending::Prepare) | Err(_) => {
             let taken = match ending {
-                Ok(_) => status.offer(prepared.clone()).await,
+                Ok(_) => shared.state.offer(prepared.clone()).await,
                 Err(error) => Err(error),
             };
             if taken.is_err() {
-                abort_all(&prepared, options, &status.gate).await;
+                abort_all(&prepared, options, &shared.state.guard).await;
             }
             taken
         }
     };
-    let outcome = outcome.map_err(|error| status.fail(error));
+    let outcome = outcome.map_err(|error| shared.state.fail(error));
     if outcome.is_err() {
-        status.gate.note_cleanup(target.clean_up().await);
+        shared.state.guard.note_cleanup(target.clean_up().await);
     }
     outcome
 }
 
-struct Emitter<'a> {
+struct Sequencer<'a> {
     target: Target,
     options: &'a WriteOptions,
-    status: &'a Arc<Status>,
-    context: Context,
+    shared: &'a Arc<Shared>,
+    context: OutputContext,
     encoders: FileEncoders,
     finished: UnboundedSender<Finished>,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     /// The file being written. It is kept here so that it can be aborted.
     file: Option<Box<OutputFile>>,
     files: u64,
 }
 
-impl Emitter<'_> {
-    async fn write_all(&mut self, orders: &mut UnboundedReceiver<Emit>) -> Result<Ending> {
+impl Sequencer<'_> {
+    async fn write_all(
+        &mut self,
+        instructions: &mut UnboundedReceiver<Instruction>,
+    ) -> Result<Ending> {
         // A folder's files start with their first rows, so that none is empty.
-        let mut encoder = match self.target.folder() {
+        let mut encoder = match self.target.directory() {
             Some(_) => None,
             None => Some(self.start_file().await?),
         };
         loop {
-            match orders
+            match instructions
                 .next()
                 .await
                 .ok_or_else(|| error!(Usage, "the writer was dropped"))?
             {
-                Emit::Group(ended) => encoder = self.add(encoder, ended).await?,
-                Emit::Flush => {
+                Instruction::Group(ended) => encoder = self.add(encoder, ended).await?,
+                Instruction::Flush => {
                     if let Some(file) = &mut self.file {
                         file.output.flush().await?;
                     }
-                    self.status.acknowledge();
+                    self.shared.acknowledge();
                 }
-                Emit::Roll => {
+                Instruction::Roll => {
                     self.end_file(encoder.take()).await?;
-                    self.hand_over(Finished::Mark);
+                    self.hand_over(Finished::Barrier);
                 }
-                Emit::End(ending) => {
+                Instruction::End(ending) => {
                     if self.files == 0 {
                         encoder = Some(self.start_file().await?);
                     }
@@ -193,10 +210,11 @@ impl Emitter<'_> {
         mut encoder: Option<Box<dyn FileEncoder>>,
         ended: EndedGroup,
     ) -> Result<Option<Box<dyn FileEncoder>>> {
-        let (group, charge) = ended.task.await?;
+        let (group, reservation) = ended.task.await?;
         let max_rows = self.options.max_file_rows.unwrap_or(u64::MAX);
         if let (Some(file), Some(open)) = (&self.file, &encoder) {
-            let passes = |most| file.summary.bytes + group.bytes + open.ending_bytes() > most;
+            let passes =
+                |max_bytes| file.summary.bytes + group.bytes + open.ending_bytes() > max_bytes;
             if self.options.max_file_size.is_some_and(passes)
                 || file.summary.rows + ended.rows > max_rows
             {
@@ -209,13 +227,13 @@ impl Emitter<'_> {
         };
         // Right here, since a trip through the pool would leave the destination idle.
         let mut out = Spool::default();
-        encoder.add(group, &mut out, &self.status.pool)?;
+        encoder.add(group, &mut out, &self.shared.pool)?;
         let file = self
             .file
             .as_mut()
             .expect("a file is open while its encoder is");
         file.summary.rows += ended.rows;
-        file.write(out, charge).await?;
+        file.write(out, reservation).await?;
         if file.summary.rows < max_rows {
             return Ok(Some(encoder));
         }
@@ -226,10 +244,12 @@ impl Emitter<'_> {
         let mut encoder = (self.encoders)();
         let (output, path) = self.target.next(self.options, &self.context).await?;
         // A live file's flushes end groups, wherever it goes.
-        let flush_is_idle = output.is_staged() && !self.options.live;
-        self.status
-            .flush_is_idle
-            .store(flush_is_idle, Ordering::Relaxed);
+        let is_staged = output.is_staged() && !self.options.live;
+        self.shared
+            .progress
+            .is_staged
+            .store(is_staged, Ordering::Relaxed);
+        debug!(file = path, is_staged, "opened");
         let file = self.file.insert(Box::new(OutputFile::new(
             output,
             path,
@@ -238,7 +258,7 @@ impl Emitter<'_> {
         self.files += 1;
         let mut out = Spool::default();
         encoder.start(&mut out)?;
-        file.write(out, self.status.budget.charge(Purpose::Writing, 0))
+        file.write(out, self.shared.budget.reserve(Purpose::Writing, 0))
             .await?;
         Ok(encoder)
     }
@@ -247,15 +267,15 @@ impl Emitter<'_> {
         let (Some(encoder), Some(file)) = (encoder, &mut self.file) else {
             return Ok(());
         };
-        let busy = self.status.busy();
+        let in_flight = self.shared.in_flight.start();
         let mut out = Spool::default();
-        file.summary.columns = encoder.finish(&mut out, &self.status.pool)?;
-        file.write(out, self.status.budget.charge(Purpose::Writing, 0))
+        file.summary.columns = encoder.finish(&mut out, &self.shared.pool)?;
+        file.write(out, self.shared.budget.reserve(Purpose::Writing, 0))
             .await?;
         file.output.end().await?;
-        let turn = self.turns.acquire_arc().await;
+        let permit = self.permits.acquire_arc().await;
         if let Some(file) = self.file.take() {
-            self.hand_over(Finished::File(file, turn, busy));
+            self.hand_over(Finished::File(file, permit, in_flight));
         }
         Ok(())
     }

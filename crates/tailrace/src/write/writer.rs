@@ -11,13 +11,14 @@ use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
 use futures::Sink;
 use futures::channel::mpsc::{self, UnboundedSender};
+use tracing::debug_span;
 
-use super::batcher::{Command, Cutter};
-use super::sequencer::{Ending, emit};
-use super::state::Status;
+use super::batcher::{Batcher, Command};
+use super::sequencer::{Ending, write_output};
+use super::shared::Shared;
 use crate::array::size::{ARRAY_OVERHEAD, batch_bytes};
+use crate::commit::naming::Names;
 use crate::commit::prepared::PreparedFile;
-use crate::dataset::output::naming::Names;
 use crate::error::{Result, error};
 use crate::format::Format;
 use crate::info::Summary;
@@ -51,8 +52,8 @@ use crate::schema::check;
 /// ```
 pub struct Writer {
     schema: SchemaRef,
-    link: ProcessBound<Link>,
-    is_folder: bool,
+    driver: ProcessBound<DriverHandle>,
+    is_directory: bool,
     defers_commit: bool,
     /// The flushes and rolls sent to the driver.
     asked: u64,
@@ -60,9 +61,9 @@ pub struct Writer {
     ending: Option<Ending>,
 }
 
-/// The way to the driver. Dropping it stops the driver.
-struct Link {
-    status: Arc<Status>,
+/// Dropping it stops the driver.
+struct DriverHandle {
+    shared: Arc<Shared>,
     commands: UnboundedSender<Command>,
     waiter: Waiter,
 }
@@ -79,11 +80,13 @@ impl Writer {
     ) -> Result<Self> {
         let destination = destination.into();
         let name = destination.name.clone();
-        let (is_folder, defers_commit) = (destination.is_folder(&options), options.defer_commit);
+        let is_directory = destination.is_directory(&options);
+        let defers_commit = options.defer_commit;
+        let _span = debug_span!("write", to = name).entered();
         destination
             .check(&options)
             .map_err(|error| error.in_file(&name))?;
-        if is_folder {
+        if is_directory {
             Names::new(&options)?;
             options.format = options
                 .format
@@ -94,49 +97,55 @@ impl Writer {
             .encoder(&name, &schema)
             .map_err(|error| error.in_file(&name))?;
         let budget = options.budget.clone().unwrap_or_default();
-        let (waiter, attached) = (
-            Waiter::new(&budget, Purpose::Writing),
-            budget.attach_writer(),
-        );
-        let status = Arc::new(Status::new(name, budget, Pool::get(options.threads)?));
+        let waiter = Waiter::new(&budget, Purpose::Writing);
+        let attached = budget.attach_writer();
+        let shared = Arc::new(Shared::new(name, budget, Pool::get(options.threads)?));
         let (commands, to_cut) = mpsc::unbounded();
-        let (emitter, to_emit) = mpsc::unbounded();
+        let (sequencer, instructions) = mpsc::unbounded();
         let files = encoder.files();
-        let flush_ends_group = options.live || (encoder.groups_are_invisible() && !is_folder);
-        let cutter = Cutter::new(
+        let flush_ends_group = options.live || (encoder.groups_are_invisible() && !is_directory);
+        let batcher = Batcher::new(
             encoder,
             flush_ends_group,
             options.max_file_rows,
-            Arc::clone(&status),
-            emitter.clone(),
+            Arc::clone(&shared),
+            sequencer.clone(),
         );
-        let (for_cutter, for_driver) = (Arc::clone(&status), Arc::clone(&status));
-        let cutting = spawn(async move {
-            let outcome = catching(cutter.run(to_cut))
+        let for_batcher = Arc::clone(&shared);
+        let for_driver = Arc::clone(&shared);
+        let batching = spawn(async move {
+            let outcome = catching(batcher.run(to_cut))
                 .await
-                .map_err(|error| for_cutter.fail(error));
-            // Only now may the emitter find its orders at an end, or it would hide that failure.
-            drop(emitter);
+                .map_err(|error| for_batcher.state.fail(error));
+            // Only now may the sequencer find its instructions at an end, or it would hide that failure.
+            drop(sequencer);
             outcome
         });
         let driver = spawn(async move {
-            let outcome = catching(emit(destination, &options, files, to_emit, &for_driver)).await;
-            let outcome = outcome.map_err(|error| for_driver.fail(error));
-            drop((cutting, attached));
-            for_driver.conclude(outcome);
+            let outcome = catching(write_output(
+                destination,
+                &options,
+                files,
+                instructions,
+                &for_driver,
+            ))
+            .await;
+            let outcome = outcome.map_err(|error| for_driver.state.fail(error));
+            drop((batching, attached));
+            for_driver.state.end(outcome);
             Ok(())
         });
         // It outlives a dropped writer, to abort the upload or tear the stream.
         driver.detach();
-        let link = ProcessBound::new(Link {
-            status,
+        let driver = ProcessBound::new(DriverHandle {
+            shared,
             commands,
             waiter,
         });
         Ok(Self {
             schema,
-            link,
-            is_folder,
+            driver,
+            is_directory,
             defers_commit,
             asked: 0,
             needs_flush: true,
@@ -170,12 +179,13 @@ impl Writer {
     ///
     /// It is safe to cancel: the file may end all the same, and another call waits for it.
     pub async fn roll(&mut self) -> Result<()> {
-        if !self.is_folder && self.ending.is_none() {
-            self.link
-                .status
+        if !self.is_directory && self.ending.is_none() {
+            self.driver
+                .shared
+                .state
                 .fail(error!(Usage, "only a writer to a folder can roll"));
         }
-        poll_fn(|cx| self.unless_forked(self.link.status.poll_health(cx))).await?;
+        poll_fn(|cx| self.unless_forked(self.driver.shared.state.poll_health(cx))).await?;
         self.command(Command::Roll)?;
         self.asked += 1;
         poll_fn(|cx| self.poll_acknowledged(cx)).await
@@ -207,12 +217,13 @@ impl Writer {
     /// returned the files, dropping the writer removes them.
     pub async fn prepare(&mut self) -> Result<Vec<PreparedFile>> {
         if !self.defers_commit && self.ending.is_none() {
-            self.link
-                .status
+            self.driver
+                .shared
+                .state
                 .fail(error!(Usage, "`prepare` needs the option `defer_commit`"));
         }
         self.end(Ending::Prepare)?;
-        poll_fn(|cx| self.unless_forked(self.link.status.poll_prepared(cx))).await
+        poll_fn(|cx| self.unless_forked(self.driver.shared.state.poll_prepared(cx))).await
     }
 
     /// Gives up, and waits until what was staged is removed. Dropping the writer does the same,
@@ -222,39 +233,39 @@ impl Writer {
     /// It is safe to cancel: the cleaning up goes on.
     pub async fn abort(&mut self) -> Result<()> {
         // After a fork, what is staged is the parent's.
-        if self.link.check().is_err() {
+        if self.driver.check().is_err() {
             return Ok(());
         }
-        let status = &self.link.status;
-        status.fail(error!(Usage, "the writer was aborted"));
-        let _ = poll_fn(|cx| status.poll_outcome(cx)).await;
-        status.gate.cleanup()
+        let shared = &self.driver.shared;
+        shared.state.fail(error!(Usage, "the writer was aborted"));
+        let _ = poll_fn(|cx| shared.state.poll_ended(cx)).await;
+        shared.state.guard.cleanup()
     }
 
     /// The files published so far. After a failure these are the ones that stay.
     pub fn summary(&self) -> Summary {
-        self.link.status.files().into_iter().collect()
+        self.driver.shared.progress.summary()
     }
 
     /// Fails instead of waiting for threads that a fork has left behind.
     fn unless_forked<T>(&self, poll: Poll<Result<T>>) -> Poll<Result<T>> {
         if poll.is_pending() {
-            self.link.check()?;
+            self.driver.check()?;
         }
         poll
     }
 
     fn poll_room(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        ready!(self.unless_forked(self.link.status.poll_health(cx)))?;
-        let Link { status, waiter, .. } = &mut *self.link;
-        let room = waiter.poll_room(cx, || status.claim());
+        ready!(self.unless_forked(self.driver.shared.state.poll_health(cx)))?;
+        let DriverHandle { shared, waiter, .. } = &mut *self.driver;
+        let room = waiter.poll_room(cx, || shared.in_flight.claim());
         self.unless_forked(room.map(Ok))
     }
 
     fn accept(&mut self, batch: RecordBatch) -> Result<()> {
-        let status = &self.link.status;
+        let shared = &self.driver.shared;
         if self.ending.is_none() {
-            check::check(&self.schema, &batch).map_err(|error| status.fail(error))?;
+            check::check(&self.schema, &batch).map_err(|error| shared.state.fail(error))?;
             if batch.num_rows() == 0 {
                 return Ok(());
             }
@@ -262,8 +273,8 @@ impl Writer {
         let bytes = batch_bytes(&batch) + (batch.num_columns() + 1) * ARRAY_OVERHEAD;
         self.command(Command::Write(
             batch,
-            status.budget.charge(Purpose::Writing, bytes),
-            status.busy(),
+            shared.budget.reserve(Purpose::Writing, bytes),
+            shared.in_flight.start(),
         ))
     }
 
@@ -271,10 +282,10 @@ impl Writer {
         if self.ending.is_some() {
             return Err(error!(Usage, "the writer is finished"));
         }
-        self.link.waiter.cancel();
+        self.driver.waiter.cancel();
         self.needs_flush = !matches!(command, Command::Flush);
         // The driver goes away only after a failure, which the next poll reports.
-        let _ = self.link.commands.unbounded_send(command);
+        let _ = self.driver.commands.unbounded_send(command);
         Ok(())
     }
 
@@ -282,8 +293,14 @@ impl Writer {
         if self.ending.is_some() {
             return self.poll_finished(cx);
         }
-        ready!(self.unless_forked(self.link.status.poll_health(cx)))?;
-        if self.link.status.flush_is_idle.load(Ordering::Relaxed) {
+        ready!(self.unless_forked(self.driver.shared.state.poll_health(cx)))?;
+        if self
+            .driver
+            .shared
+            .progress
+            .is_staged
+            .load(Ordering::Relaxed)
+        {
             return Poll::Ready(Ok(()));
         }
         if self.needs_flush {
@@ -294,17 +311,17 @@ impl Writer {
     }
 
     fn poll_acknowledged(&self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        let status = &self.link.status;
-        ready!(self.unless_forked(status.poll_health(cx)))?;
-        self.unless_forked(match status.acknowledged() == self.asked {
-            true => Poll::Ready(Ok(())),
-            false => Poll::Pending,
-        })
+        let shared = &self.driver.shared;
+        ready!(self.unless_forked(shared.state.poll_health(cx)))?;
+        if shared.progress.acknowledged() == self.asked {
+            return Poll::Ready(Ok(()));
+        }
+        self.unless_forked(Poll::Pending)
     }
 
     fn end(&mut self, ending: Ending) -> Result<()> {
         if self.ending != Some(ending) {
-            self.link.check()?;
+            self.driver.check()?;
             self.command(Command::End(ending))?;
             self.ending = Some(ending);
         }
@@ -313,13 +330,15 @@ impl Writer {
 
     fn poll_finished(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         self.end(Ending::Commit)?;
-        self.unless_forked(self.link.status.poll_outcome(cx))
+        self.unless_forked(self.driver.shared.state.poll_ended(cx))
     }
 }
 
-impl Drop for Link {
+impl Drop for DriverHandle {
     fn drop(&mut self) {
-        self.status.fail(error!(Usage, "the writer was dropped"));
+        self.shared
+            .state
+            .fail(error!(Usage, "the writer was dropped"));
     }
 }
 
@@ -341,11 +360,12 @@ impl Sink<RecordBatch> for Writer {
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), ArrowError>> {
         let writer = self.get_mut();
         // `forward` closes its sink, which must not take the choice between commit and prepare.
-        match writer.defers_commit {
-            true => writer.poll_flushed(cx),
-            false => writer.poll_finished(cx),
-        }
-        .map_err(Into::into)
+        let closed = if writer.defers_commit {
+            writer.poll_flushed(cx)
+        } else {
+            writer.poll_finished(cx)
+        };
+        closed.map_err(Into::into)
     }
 }
 

@@ -1,86 +1,119 @@
 //! A file's description as JSON.
 
+use serde::Serialize;
+use serde_json::value::RawValue;
 use tailrace::{Bound, ColumnInfo, FileInfo, GroupInfo, Result};
 
 use super::values_of;
-use crate::print::json::{Json, Members};
+use crate::print::json::{self, FileRecord, Totals};
 
-/// The members that follow `path`, `rows` and `bytes`.
-pub(super) fn details(info: &FileInfo) -> Result<Members> {
-    Ok(vec![
-        ("format", info.format.to_string().as_str().into()),
-        ("writer", info.writer.as_deref().into()),
-        (
-            "metadata",
-            info.metadata
-                .iter()
-                .map(|(key, value)| pair(key, value))
-                .collect(),
-        ),
-        (
-            "columns",
-            info.columns.iter().map(column).collect::<Result<_>>()?,
-        ),
-        (
-            "groups",
-            info.groups.iter().map(group).collect::<Result<_>>()?,
-        ),
-    ])
+#[derive(Serialize)]
+struct Details {
+    format: String,
+    writer: Option<String>,
+    /// Keys may repeat and values may be any bytes, so the pairs are not one object.
+    metadata: Vec<Pair>,
+    columns: Vec<Column>,
+    groups: Vec<Group>,
 }
 
-/// Keys may repeat and values may be any bytes, so the pairs are not one object.
-fn pair(key: &str, value: &[u8]) -> Json {
-    let value = match str::from_utf8(value) {
-        Ok(text) => ("value", text.into()),
-        Err(_) => {
-            let hex: String = value.iter().map(|byte| format!("{byte:02x}")).collect();
-            ("hex", hex.as_str().into())
-        }
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Pair {
+    Text { key: String, value: String },
+    Binary { key: String, hex: String },
+}
+
+#[derive(Serialize)]
+struct Group {
+    rows: u64,
+    offset: u64,
+    bytes: u64,
+    columns: Vec<Column>,
+}
+
+#[derive(Serialize)]
+struct Column {
+    path: Vec<String>,
+    field_id: Option<i32>,
+    codecs: Vec<String>,
+    encodings: Vec<String>,
+    bytes: Option<u64>,
+    uncompressed_bytes: Option<u64>,
+    values: Option<u64>,
+    nulls: Option<u64>,
+    nans: Option<u64>,
+    min: Option<Box<RawValue>>,
+    min_exact: Option<bool>,
+    max: Option<Box<RawValue>>,
+    max_exact: Option<bool>,
+}
+
+pub(super) fn print(infos: impl Iterator<Item = Result<FileInfo>>) -> Result<()> {
+    let files = infos.map(|info| file(info?)).collect::<Result<_>>()?;
+    json::print(&Totals::new(files))
+}
+
+fn file(info: FileInfo) -> Result<FileRecord<Details>> {
+    let details = Details {
+        format: info.format.to_string(),
+        writer: info.writer,
+        metadata: info
+            .metadata
+            .into_iter()
+            .map(|(key, value)| pair(key, &value))
+            .collect(),
+        columns: info
+            .columns
+            .into_iter()
+            .map(column)
+            .collect::<Result<_>>()?,
+        groups: info.groups.into_iter().map(group).collect::<Result<_>>()?,
     };
-    Json::object([("key", key.into()), value])
+    Ok(FileRecord::new(&info.path, info.rows, info.bytes, details))
 }
 
-fn group(group: &GroupInfo) -> Result<Json> {
-    Ok(Json::object([
-        ("rows", group.rows.into()),
-        ("offset", group.range.start.into()),
-        (
-            "bytes",
-            group.range.end.saturating_sub(group.range.start).into(),
-        ),
-        (
-            "columns",
-            group.columns.iter().map(column).collect::<Result<_>>()?,
-        ),
-    ]))
+fn pair(key: String, value: &[u8]) -> Pair {
+    match str::from_utf8(value) {
+        Ok(text) => Pair::Text {
+            key,
+            value: text.to_owned(),
+        },
+        Err(_) => Pair::Binary {
+            key,
+            hex: value.iter().map(|byte| format!("{byte:02x}")).collect(),
+        },
+    }
 }
 
-fn column(column: &ColumnInfo) -> Result<Json> {
-    let is_exact = |bound: &Option<Bound>| bound.as_ref().map(|bound| bound.exact).into();
-    Ok(Json::object([
-        ("path", strings(&column.path)),
-        ("field_id", column.field_id.into()),
-        ("codecs", strings(&column.codecs)),
-        ("encodings", strings(&column.encodings)),
-        ("bytes", column.bytes.into()),
-        ("uncompressed_bytes", column.uncompressed_bytes.into()),
-        ("values", column.values.into()),
-        ("nulls", column.nulls.into()),
-        ("nans", column.nans.into()),
-        ("min", column.min.as_ref().map(bound).transpose()?.into()),
-        ("min_exact", is_exact(&column.min)),
-        ("max", column.max.as_ref().map(bound).transpose()?.into()),
-        ("max_exact", is_exact(&column.max)),
-    ]))
+fn group(group: GroupInfo) -> Result<Group> {
+    Ok(Group {
+        rows: group.rows,
+        offset: group.range.start,
+        bytes: group.range.end.saturating_sub(group.range.start),
+        columns: group
+            .columns
+            .into_iter()
+            .map(column)
+            .collect::<Result<_>>()?,
+    })
 }
 
-fn bound(bound: &Bound) -> Result<Json> {
-    Ok(Json::value(&values_of(bound)?, 0))
-}
-
-fn strings(items: &[impl ToString]) -> Json {
-    items
-        .iter()
-        .map(|item| Json::from(item.to_string().as_str()))
-        .collect()
+fn column(column: ColumnInfo) -> Result<Column> {
+    let value = |bound: &Bound| json::raw(&values_of(bound)?, 0);
+    Ok(Column {
+        path: column.path,
+        field_id: column.field_id,
+        codecs: column.codecs.iter().map(ToString::to_string).collect(),
+        encodings: column.encodings.iter().map(ToString::to_string).collect(),
+        bytes: column.bytes,
+        uncompressed_bytes: column.uncompressed_bytes,
+        values: column.values,
+        nulls: column.nulls,
+        nans: column.nans,
+        min: column.min.as_ref().map(value).transpose()?,
+        min_exact: column.min.map(|bound| bound.exact),
+        max: column.max.as_ref().map(value).transpose()?,
+        max_exact: column.max.map(|bound| bound.exact),
+    })
 }

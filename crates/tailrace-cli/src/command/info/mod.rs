@@ -7,7 +7,6 @@ use tailrace::arrow_array::Datum;
 use tailrace::{Bound, Result};
 
 use crate::args::Info;
-use crate::print::json::Json;
 use crate::print::value::Values;
 use crate::report::DONE;
 use crate::{input, stdout};
@@ -15,12 +14,7 @@ use crate::{input, stdout};
 pub(super) fn run(args: &Info) -> Result<u8> {
     let (_, infos) = input::inspect_each(&args.query)?;
     if args.query.json {
-        let files = infos.map(|info| {
-            let info = info?;
-            let details = json::details(&info)?;
-            Ok((info.path, info.rows, info.bytes, details))
-        });
-        stdout::print_line(Json::totals(files.collect::<Result<Vec<_>>>()?))?;
+        json::print(infos)?;
         return Ok(DONE);
     }
     for (position, info) in infos.enumerate() {

@@ -6,64 +6,104 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
-use futures::future::select;
-use futures::{AsyncWrite, AsyncWriteExt, Sink, SinkExt};
+use futures::future::{self, BoxFuture, select};
+use futures::{AsyncWrite, AsyncWriteExt, FutureExt, Sink, SinkExt};
 
+use super::DestinationBackend;
+use super::output::{Output, OutputContext};
 use crate::error::{Result, error};
+use crate::options::WriteOptions;
+use crate::runtime::budget::Reservation;
 use crate::runtime::{Task, sleep, spawn};
 
 /// How long a failed writer waits for a stalled destination to take its torn ending.
-const GRACE: Duration = Duration::from_secs(2);
+const TORN_ENDING_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_SLICES: usize = 256;
 
-pub(crate) enum Wire {
+pub(super) enum Transport {
     Writer(Pin<Box<dyn AsyncWrite + Send>>),
     Sink(Pin<Box<dyn Sink<Bytes, Error = io::Error> + Send>>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum After {
+enum After {
     Nothing,
     Flush,
     Close,
 }
 
-struct Line {
-    wire: Wire,
-    /// What the wire has not taken. After a failure this tells where the output stands.
+struct Connection {
+    transport: Transport,
+    /// What the transport has not taken. After a failure this tells where the output stands.
     unsent: VecDeque<Bytes>,
 }
 
-/// Each write runs as a task of its own, so the wire may block and an abort need not wait for it.
-pub(crate) struct InPlace {
-    idle: Option<Line>,
-    sending: Option<Task<(Option<Line>, io::Result<()>)>>,
+/// Each write runs as a task of its own, so the transport may block and an abort need not wait for it.
+struct InPlace {
+    idle: Option<Connection>,
+    sending: Option<Task<(Option<Connection>, io::Result<()>)>>,
 }
 
-impl InPlace {
-    pub(crate) fn new(wire: Wire) -> Self {
-        Self {
-            idle: Some(Line {
-                wire,
+impl Transport {
+    pub(super) fn into_output(self) -> Box<dyn Output> {
+        Box::new(InPlace {
+            idle: Some(Connection {
+                transport: self,
                 unsent: VecDeque::new(),
             }),
             sending: None,
-        }
+        })
+    }
+}
+
+impl DestinationBackend for Transport {
+    fn open<'a>(
+        self: Box<Self>,
+        _: &'a WriteOptions,
+        _: &'a OutputContext,
+    ) -> BoxFuture<'a, Result<Box<dyn Output>>> {
+        future::ok(self.into_output()).boxed()
+    }
+}
+
+impl Output for InPlace {
+    fn is_staged(&self) -> bool {
+        false
     }
 
-    pub(crate) async fn send(&mut self, chunks: Vec<Bytes>, after: After) -> Result<()> {
-        let mut line = self
+    fn write(&mut self, chunks: Vec<Bytes>, reservation: Reservation) -> BoxFuture<'_, Result<()>> {
+        let sending = self.send(chunks, After::Nothing);
+        sending.inspect(|_| drop(reservation)).boxed()
+    }
+
+    fn flush(&mut self) -> BoxFuture<'_, Result<()>> {
+        self.send(Vec::new(), After::Flush).boxed()
+    }
+
+    fn commit(&mut self) -> BoxFuture<'_, Result<()>> {
+        self.send(Vec::new(), After::Close).boxed()
+    }
+
+    fn abort(&mut self, torn_ending: Bytes) -> BoxFuture<'_, Result<()>> {
+        self.tear(torn_ending).map(Ok).boxed()
+    }
+}
+
+impl InPlace {
+    async fn send(&mut self, chunks: Vec<Bytes>, after: After) -> Result<()> {
+        let mut connection = self
             .idle
             .take()
             .ok_or_else(|| error!(Io, "the destination is closed"))?;
-        line.unsent
+        connection
+            .unsent
             .extend(chunks.into_iter().filter(|chunk| !chunk.is_empty()));
         self.sending = Some(spawn(async move {
-            let sent = line.send(after).await;
+            let sent = connection.send(after).await;
             // A sink that failed may have lost an item, so nothing can safely follow.
-            let is_usable =
-                after != After::Close && (sent.is_ok() || matches!(line.wire, Wire::Writer(_)));
-            Ok((is_usable.then_some(line), sent))
+            let is_usable = after != After::Close
+                && (sent.is_ok() || matches!(connection.transport, Transport::Writer(_)));
+            Ok((is_usable.then_some(connection), sent))
         }));
         self.settle().await
     }
@@ -74,13 +114,13 @@ impl InPlace {
         };
         let outcome = sending.await;
         self.sending = None;
-        let (line, sent) = outcome?;
-        self.idle = line;
+        let (connection, sent) = outcome?;
+        self.idle = connection;
         Ok(sent?)
     }
 
-    /// Ends the output with `torn_ending`. It does not close the wire, since that may mean commit.
-    pub(crate) async fn abort(&mut self, torn_ending: Bytes) {
+    /// Ends the output with `torn_ending`. It does not close the transport, since that may mean commit.
+    async fn tear(&mut self, torn_ending: Bytes) {
         if torn_ending.is_empty() {
             return;
         }
@@ -93,16 +133,16 @@ impl InPlace {
             let _ = output.settle().await;
             output.send(vec![torn_ending], After::Flush).await
         });
-        select(&mut tearing, sleep(GRACE)).await;
+        select(&mut tearing, sleep(TORN_ENDING_TIMEOUT)).await;
         // A destination that resumes later would otherwise end on a whole message.
         tearing.detach();
     }
 }
 
-impl Line {
+impl Connection {
     async fn send(&mut self, after: After) -> io::Result<()> {
-        match &mut self.wire {
-            Wire::Writer(writer) => {
+        match &mut self.transport {
+            Transport::Writer(writer) => {
                 write_all(writer, &mut self.unsent).await?;
                 if after != After::Nothing {
                     writer.flush().await?;
@@ -112,7 +152,7 @@ impl Line {
                 }
                 Ok(())
             }
-            Wire::Sink(sink) => {
+            Transport::Sink(sink) => {
                 while let Some(chunk) = self.unsent.pop_front() {
                     sink.feed(chunk).await?;
                 }

@@ -4,11 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures::FutureExt;
-use futures::future::BoxFuture;
+use futures::future::{self, BoxFuture};
 
-use super::output::Upload;
-use crate::commit::guard::CommitGuard;
+use super::DestinationBackend;
+use super::guard::CommitGuard;
+use super::output::{Output, OutputContext, done};
 use crate::error::Result;
+use crate::options::WriteOptions;
+use crate::runtime::budget::Reservation;
 use crate::runtime::lock;
 
 /// A destination in memory. Like a file, it changes only when a writer finishes. Clones share it.
@@ -39,39 +42,42 @@ impl MemoryFile {
     pub fn bytes(&self) -> Option<Bytes> {
         lock(&self.0).clone()
     }
+}
 
-    pub(crate) fn stage(self, gate: CommitGuard) -> impl Upload {
-        Staged {
-            file: self,
+impl DestinationBackend for MemoryFile {
+    fn open<'a>(
+        self: Box<Self>,
+        _: &'a WriteOptions,
+        context: &'a OutputContext,
+    ) -> BoxFuture<'a, Result<Box<dyn Output>>> {
+        let output = MemoryOutput {
+            file: *self,
             bytes: Vec::new(),
-            gate,
-        }
+            guard: context.guard.clone(),
+        };
+        future::ok(Box::new(output) as _).boxed()
     }
 }
 
-struct Staged {
+struct MemoryOutput {
     file: MemoryFile,
     bytes: Vec<u8>,
-    gate: CommitGuard,
+    guard: CommitGuard,
 }
 
-impl Upload for Staged {
-    fn write(&mut self, chunks: Vec<Bytes>) -> BoxFuture<'_, Result<()>> {
-        chunks
-            .iter()
-            .for_each(|chunk| self.bytes.extend_from_slice(chunk));
-        async { Ok(()) }.boxed()
+impl Output for MemoryOutput {
+    fn write(&mut self, chunks: Vec<Bytes>, _: Reservation) -> BoxFuture<'_, Result<()>> {
+        for chunk in chunks {
+            self.bytes.extend_from_slice(&chunk);
+        }
+        done()
     }
 
     fn commit(&mut self) -> BoxFuture<'_, Result<()>> {
-        let published = self.gate.pass(|_| {
+        let published = self.guard.unless_closed(|_| {
             *lock(&self.file.0) = Some(std::mem::take(&mut self.bytes).into());
             Ok(())
         });
-        async { published }.boxed()
-    }
-
-    fn abort(&mut self) -> BoxFuture<'_, Result<()>> {
-        async { Ok(()) }.boxed()
+        future::ready(published).boxed()
     }
 }

@@ -1,8 +1,9 @@
 //! Reads and writes of local files. They block.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use bytes::Bytes;
 
@@ -38,7 +39,7 @@ pub(crate) fn read_range(file: &File, range: Range<u64>) -> Result<Bytes> {
 }
 
 /// Like [`read_range`], but idle threads share the copying of a large range.
-pub(crate) fn read_range_together(
+pub(crate) fn read_range_in_parallel(
     file: &File,
     range: Range<u64>,
     workers: &dyn Workers,
@@ -73,4 +74,11 @@ pub(crate) fn write_chunks(mut file: &File, chunks: &[Bytes]) -> io::Result<()> 
         }
     }
     Ok(())
+}
+
+pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => Ok(removed?),
+    }
 }

@@ -9,19 +9,19 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::{Either, select};
+use tracing::debug;
 
 use super::Opened;
 use super::pipe::Pipe;
-use super::random_access::Ranges;
+use super::random_access::RandomAccess;
 use super::remote::ReadAhead;
 use crate::codec::input::{Flow, Input};
-use crate::codec::workers::Alone;
+use crate::codec::workers::CurrentThread;
 use crate::error::{Result, error};
 use crate::io::local::file::read_into;
 use crate::io::local::spill::in_temporary_folder;
-use crate::options::ReadOptions;
 use crate::runtime::budget::Budget;
-use crate::runtime::{Task, sleep};
+use crate::runtime::{StallReporter, Task, sleep};
 
 /// How often followed input is looked at.
 const FOLLOW_TICK: Duration = Duration::from_millis(20);
@@ -29,18 +29,18 @@ const MIN_FILE_READ: usize = 16 << 10;
 const MAX_FILE_READ: usize = 1 << 20;
 
 /// Its methods may block.
-pub(crate) struct Feed {
+pub(crate) struct BufferedSource {
     pub(crate) input: Input,
     /// What a unit's ranges are fetched from.
-    pub(crate) ranges: Option<Ranges>,
-    supply: Supply,
+    pub(crate) random_access: Option<RandomAccess>,
+    upstream: Upstream,
     follow: bool,
     tick: Option<Task<()>>,
     /// A request made before the decoder asked for it.
-    expected: Option<(Range<u64>, Task<Vec<Bytes>>)>,
+    prefetched: Option<(Range<u64>, Task<Vec<Bytes>>)>,
 }
 
-enum Supply {
+enum Upstream {
     Memory(Bytes),
     /// With the size of the next read, which grows for as long as reading goes straight on.
     File(Arc<File>, usize),
@@ -49,60 +49,55 @@ enum Supply {
     Pipe(Pipe, u64),
 }
 
-impl Feed {
-    pub(crate) fn new(opened: Opened, options: &ReadOptions, budget: &Budget) -> Self {
-        let horizon = options
-            .byte_range
-            .as_ref()
-            .map_or(u64::MAX, |range| range.end);
-        let (supply, ranges, ends_at_marker) = match opened {
+impl BufferedSource {
+    /// Nothing past `expected_end` is fetched ahead.
+    pub(crate) fn new(opened: Opened, budget: &Budget, expected_end: u64) -> Self {
+        let (upstream, ranges, ends_at_marker) = match opened {
             Opened::Pipe {
                 pipe,
                 ends_at_marker,
-            } => (Supply::Pipe(pipe, 0), None, ends_at_marker),
-            Opened::Ranges(ranges) => {
-                let supply = match ranges.clone() {
-                    Ranges::Memory(bytes) => Supply::Memory(bytes),
-                    Ranges::File(file, _) => Supply::File(file, MIN_FILE_READ),
-                    Ranges::Remote(remote) => {
-                        Supply::Remote(ReadAhead::new(remote, budget.clone(), horizon))
+            } => (Upstream::Pipe(pipe, 0), None, ends_at_marker),
+            Opened::RandomAccess(ranges) => {
+                let upstream = match ranges.clone() {
+                    RandomAccess::Memory(bytes) => Upstream::Memory(bytes),
+                    RandomAccess::File { file, .. } => Upstream::File(file, MIN_FILE_READ),
+                    RandomAccess::Remote(remote) => {
+                        Upstream::Remote(ReadAhead::new(remote, budget.clone(), expected_end))
                     }
                 };
-                (supply, Some(ranges), false)
+                (upstream, Some(ranges), false)
             }
         };
-        let input = Input::new(ranges.as_ref().map(Ranges::size), ends_at_marker);
-        let mut feed = Self {
+        let input = Input::new(ranges.as_ref().map(RandomAccess::size), ends_at_marker);
+        Self {
             input,
-            ranges,
-            supply,
+            random_access: ranges,
+            upstream,
             follow: false,
             tick: None,
-            expected: None,
-        };
-        if options.follow {
-            feed.start_following();
+            prefetched: None,
         }
-        feed
     }
 
-    /// Only files and pipes can grow.
-    fn start_following(&mut self) {
-        match &mut self.supply {
-            Supply::Memory(_) | Supply::Remote(_) => return,
-            Supply::File(..) => (self.ranges, self.input.size) = (None, None),
-            Supply::Pipe(pipe, _) => {
+    /// Waits for more at the end from now on. Only files and pipes can grow.
+    pub(crate) fn follow(&mut self) {
+        match &mut self.upstream {
+            Upstream::Memory(_) | Upstream::Remote(_) => return,
+            Upstream::File(..) => (self.random_access, self.input.size) = (None, None),
+            Upstream::Pipe(pipe, _) => {
                 let nothing = Pipe::Reader(Box::pin(futures::io::empty()));
                 *pipe = std::mem::replace(pipe, nothing).into_chunks();
             }
         }
-        (self.follow, self.input.ends_at_marker) = (true, true);
+        self.follow = true;
+        self.input.ends_at_marker = true;
     }
 
     /// Adds to the input until it holds `at_least` bytes, has ended or has just gone quiet.
     pub(crate) async fn fill(&mut self, at_least: usize, exact: bool) -> Result<()> {
         while self.input.len() < at_least && self.input.flow != Flow::Ended {
-            let (before, flow_before) = (self.input.end(), self.input.flow);
+            let before = self.input.end();
+            let flow_before = self.input.flow;
             let flow = self.read(at_least - self.input.len(), exact).await;
             let flow = flow.map_err(|error| error.at(before))?;
             self.input.flow = if self.input.size.is_some_and(|size| self.input.end() >= size) {
@@ -123,13 +118,13 @@ impl Feed {
         if input.size.is_some_and(|size| start >= size) {
             return Ok(Flow::Ended);
         }
-        match &mut self.supply {
-            Supply::Memory(bytes) => input.push(bytes.slice(start as usize..)),
-            Supply::Remote(ahead) => input.push(ahead.read(start, wanted as u64).await?),
-            Supply::File(file, step) => {
+        match &mut self.upstream {
+            Upstream::Memory(bytes) => input.push(bytes.slice(start as usize..)),
+            Upstream::Remote(ahead) => input.push(ahead.read(start, wanted as u64).await?),
+            Upstream::File(file, step) => {
                 let size = input
                     .size
-                    .map_or_else(|| file.metadata().map(|it| it.len()), Ok)?;
+                    .map_or_else(|| file.metadata().map(|metadata| metadata.len()), Ok)?;
                 let count = wanted.saturating_add(4096).max(*step) as u64;
                 read_file(file, input, count.min(size.saturating_sub(start)) as usize)?;
                 *step = (*step * 4).min(MAX_FILE_READ);
@@ -146,7 +141,7 @@ impl Feed {
                     return Ok(Flow::Quiet);
                 }
             }
-            Supply::Pipe(pipe, given) if self.follow && input.flow == Flow::Open => {
+            Upstream::Pipe(pipe, given) if self.follow && input.flow == Flow::Open => {
                 let tick = self.tick.get_or_insert_with(|| sleep(FOLLOW_TICK));
                 let read = pin!(read_pipe(pipe, given, input, wanted, exact));
                 if let Either::Left((flow, _)) = select(read, tick).await {
@@ -155,28 +150,31 @@ impl Feed {
                 self.tick = None;
                 return Ok(Flow::Quiet);
             }
-            Supply::Pipe(pipe, given) => return read_pipe(pipe, given, input, wanted, exact).await,
+            Upstream::Pipe(pipe, given) => {
+                let _reporter = StallReporter::start("input");
+                return read_pipe(pipe, given, input, wanted, exact).await;
+            }
         }
         Ok(Flow::Open)
     }
 
     /// `None` for input that cannot be fetched before its turn.
     pub(crate) fn bytes_to_fetch(&self) -> Option<u64> {
-        match &self.supply {
-            Supply::Memory(_) => Some(0),
-            Supply::Remote(ahead) => Some(ahead.end().saturating_sub(self.input.end())),
-            Supply::File(..) | Supply::Pipe(..) => None,
+        match &self.upstream {
+            Upstream::Memory(_) => Some(0),
+            Upstream::Remote(ahead) => Some(ahead.end().saturating_sub(self.input.end())),
+            Upstream::File(..) | Upstream::Pipe(..) => None,
         }
     }
 
-    pub(crate) fn fetch_rest(&mut self) {
-        if let Supply::Remote(ahead) = &mut self.supply {
+    pub(crate) fn prefetch_rest(&mut self) {
+        if let Upstream::Remote(ahead) = &mut self.upstream {
             ahead.fetch_from(self.input.end());
         }
     }
 
     pub(crate) fn seek(&mut self, offset: u64) {
-        if let Supply::File(_, step) = &mut self.supply
+        if let Upstream::File(_, step) = &mut self.upstream
             && offset > self.input.end()
         {
             *step = MIN_FILE_READ;
@@ -185,19 +183,19 @@ impl Feed {
     }
 
     /// Starts fetching what the decoder will likely ask for first, if that saves a round trip.
-    pub(crate) fn expect(&mut self, of_size: impl FnOnce(u64) -> Option<Range<u64>>) {
-        if let Some(Ranges::Remote(remote)) = &self.ranges {
+    pub(crate) fn prefetch(&mut self, of_size: impl FnOnce(u64) -> Option<Range<u64>>) {
+        if let Some(RandomAccess::Remote(remote)) = &self.random_access {
             let range = of_size(remote.size());
-            self.expected = range.map(|range| (range.clone(), remote.fetch(vec![range])));
+            self.prefetched = range.map(|range| (range.clone(), remote.fetch(vec![range])));
         }
     }
 
     pub(crate) async fn fetch(&mut self, wanted: &[Range<u64>]) -> Result<()> {
-        let fetched = match (self.expected.take(), &self.ranges) {
+        let fetched = match (self.prefetched.take(), &self.random_access) {
             (Some((range, request)), _) if wanted == std::slice::from_ref(&range) => {
                 request.await?
             }
-            (_, Some(ranges)) => ranges.fetch(wanted, &Alone).await?,
+            (_, Some(ranges)) => ranges.fetch(wanted, &CurrentThread).await?,
             (_, None) => return Err(error!(Usage, "this input can only be read front to back")),
         };
         self.input.put_fetched(fetched);
@@ -206,22 +204,26 @@ impl Feed {
 
     /// Makes ranges available, for a format that starts from its footer. A pipe goes to a temporary
     /// file first, and a file is read as it stands now.
-    pub(crate) async fn require_ranges(&mut self) -> Result<()> {
+    pub(crate) async fn require_random_access(&mut self) -> Result<()> {
         self.follow = false;
-        let file = match &self.supply {
-            Supply::Memory(_) | Supply::Remote(_) => return Ok(()),
-            Supply::File(..) if self.ranges.is_some() => return Ok(()),
-            Supply::File(file, _) => Arc::clone(file),
-            Supply::Pipe(..) => Arc::new(self.spool().await?),
+        let file = match &self.upstream {
+            Upstream::Memory(_) | Upstream::Remote(_) => return Ok(()),
+            Upstream::File(..) if self.random_access.is_some() => return Ok(()),
+            Upstream::File(file, _) => Arc::clone(file),
+            Upstream::Pipe(..) => Arc::new(self.spool().await?),
         };
         let size = file.metadata()?.len();
         self.input = Input::new(Some(size), false);
-        self.ranges = Some(Ranges::File(Arc::clone(&file), size));
-        self.supply = Supply::File(file, MIN_FILE_READ);
+        self.random_access = Some(RandomAccess::File {
+            file: Arc::clone(&file),
+            size,
+        });
+        self.upstream = Upstream::File(file, MIN_FILE_READ);
         Ok(())
     }
 
     async fn spool(&mut self) -> Result<File> {
+        debug!("copying the pipe to a temporary file, since the format starts from its footer");
         let mut file = tempfile::tempfile().map_err(in_temporary_folder)?;
         while self.input.len() > 0 || self.input.flow != Flow::Ended {
             let held = self.input.take(self.input.len());

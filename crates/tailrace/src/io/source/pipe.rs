@@ -4,16 +4,18 @@ use std::io;
 use std::pin::Pin;
 
 use bytes::Bytes;
+use futures::future::{self, BoxFuture};
 use futures::stream::{self, BoxStream};
-use futures::{AsyncRead, AsyncReadExt, StreamExt, TryStreamExt};
+use futures::{AsyncRead, AsyncReadExt, FutureExt, StreamExt, TryStreamExt};
 
+use super::{Expected, Opened, SourceBackend, SourceOptions};
 use crate::codec::input::Input;
 use crate::error::Result;
 use crate::runtime::spawn;
 
 /// How much is asked for when the decoder needs less.
 const READ_BYTES: usize = 64 << 10;
-/// How much is allocated on a decoder's word, before the bytes have come.
+/// The most that is allocated for a length in the input before its bytes have arrived.
 const TRUSTED_BYTES: usize = 16 << 20;
 
 type Reader = Pin<Box<dyn AsyncRead + Send>>;
@@ -35,17 +37,17 @@ impl Pipe {
         match self {
             Self::Reader(reader) => {
                 let wanted = wanted.min(input.len().max(TRUSTED_BYTES));
-                let most = if exact {
+                let max_bytes = if exact {
                     wanted
                 } else {
                     wanted.max(READ_BYTES)
                 };
                 let mut buffer = Vec::new();
-                if input.len() <= most {
-                    buffer.reserve_exact(input.len() + most);
+                if input.len() <= max_bytes {
+                    buffer.reserve_exact(input.len() + max_bytes);
                     input.withdraw(&mut buffer);
                 }
-                input.push(read_onto(reader, buffer, wanted, most).await?);
+                input.push(read_onto(reader, buffer, wanted, max_bytes).await?);
             }
             Self::Chunks(chunks) => {
                 while let Some(chunk) = chunks.try_next().await? {
@@ -74,17 +76,28 @@ impl Pipe {
     }
 }
 
-/// Adds from `least` to `most` bytes to `buffer`, or fewer if the reader ends.
+/// The caller's own stream, which may carry something else after an IPC stream.
+impl SourceBackend for Pipe {
+    fn open(self: Box<Self>, _: Expected, _: &SourceOptions) -> BoxFuture<'_, Result<Opened>> {
+        let opened = Opened::Pipe {
+            pipe: *self,
+            ends_at_marker: true,
+        };
+        future::ok(opened).boxed()
+    }
+}
+
+/// Adds from `min_bytes` to `max_bytes` bytes to `buffer`, or fewer if the reader ends.
 async fn read_onto(
     reader: &mut Reader,
     mut buffer: Vec<u8>,
-    least: usize,
-    most: usize,
+    min_bytes: usize,
+    max_bytes: usize,
 ) -> io::Result<Bytes> {
     let start = buffer.len();
     let mut filled = start;
-    buffer.resize(start + most, 0);
-    while filled < start + least {
+    buffer.resize(start + max_bytes, 0);
+    while filled < start + min_bytes {
         match reader.read(&mut buffer[filled..]).await {
             Ok(0) => break,
             Ok(count) => filled += count,

@@ -5,28 +5,32 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::{self, BoxFuture};
 
 use super::remote::Remote;
+use super::{Expected, Opened, SourceBackend, SourceOptions};
 use crate::codec::decoder::check_ranges;
 use crate::codec::workers::Workers;
 use crate::error::Result;
-use crate::io::local::file::read_range_together;
+use crate::io::local::file::read_range_in_parallel;
+use crate::io::local::sys;
 
 /// Ranges of a local file grow by merging only up to this, so that threads can share the copying.
 const LOCAL_READ_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
-pub(crate) enum Ranges {
+pub(crate) enum RandomAccess {
     Memory(Bytes),
-    File(Arc<File>, u64),
+    File { file: Arc<File>, size: u64 },
     Remote(Arc<Remote>),
 }
 
-impl Ranges {
+impl RandomAccess {
     pub(crate) fn size(&self) -> u64 {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
-            Self::File(_, size) => *size,
+            Self::File { size, .. } => *size,
             Self::Remote(remote) => remote.size(),
         }
     }
@@ -46,12 +50,12 @@ impl Ranges {
         check_ranges(ranges, self.size())?;
         let (merged, fetched) = match self {
             Self::Memory(bytes) => (vec![0..self.size(); 1], vec![bytes.clone()]),
-            Self::File(file, _) => {
+            Self::File { file, .. } => {
                 let merged = merge(ranges, |length, gap| {
                     gap <= 4096 && length <= LOCAL_READ_BYTES
                 });
                 let fetched = workers.map(merged.clone(), |range| {
-                    read_range_together(file, range, workers)
+                    read_range_in_parallel(file, range, workers)
                 })?;
                 (merged, fetched)
             }
@@ -73,12 +77,22 @@ impl Ranges {
     }
 
     /// Has the system start reading `ranges` from the disk, ahead of the job that needs them.
-    pub(crate) fn announce(&self, ranges: &[Range<u64>]) {
-        if let Self::File(file, _) = self {
+    pub(crate) fn will_need(&self, ranges: &[Range<u64>]) {
+        if let Self::File { file, .. } = self {
             for range in merge(ranges, |_, gap| gap <= 64 << 10) {
-                crate::io::local::sys::will_need(file, range);
+                sys::will_need(file, range);
             }
         }
+    }
+}
+
+impl SourceBackend for Bytes {
+    fn open(self: Box<Self>, _: Expected, _: &SourceOptions) -> BoxFuture<'_, Result<Opened>> {
+        future::ok(Opened::RandomAccess(RandomAccess::Memory(*self))).boxed()
+    }
+
+    fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
+        Some(Box::new(self.clone()))
     }
 }
 

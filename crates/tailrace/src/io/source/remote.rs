@@ -3,17 +3,20 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_lock::Semaphore;
 use bytes::{Bytes, BytesMut};
 use futures::TryStreamExt;
 use futures::future::{BoxFuture, try_join_all};
 use futures::stream::BoxStream;
+use tracing::{Instrument, debug, debug_span};
 
-use super::random_access::Ranges;
+use super::random_access::RandomAccess;
+use super::{Expected, Opened, SourceBackend, SourceOptions};
 use crate::error::{Result, error};
 use crate::runtime::budget::{Budget, Purpose, Reservation};
-use crate::runtime::{Task, spawn};
+use crate::runtime::{StallReporter, Task, spawn};
 
 /// No request is larger, so none outlasts a store's timeout and a slow consumer holds none open.
 const REQUEST_BYTES: u64 = 2 << 20;
@@ -50,6 +53,20 @@ pub trait RangedRead: Send + Sync + 'static {
     fn read(&self, range: Range<u64>) -> BoxStream<'_, Result<Bytes>>;
 }
 
+impl SourceBackend for Arc<dyn RangedRead> {
+    fn open(
+        self: Box<Self>,
+        expected: Expected,
+        _: &SourceOptions,
+    ) -> BoxFuture<'_, Result<Opened>> {
+        Box::pin(Remote::open(*self, expected.size))
+    }
+
+    fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
+        Some(Box::new(Arc::clone(self)))
+    }
+}
+
 pub(crate) struct Remote {
     reader: Arc<dyn RangedRead>,
     size: u64,
@@ -57,7 +74,7 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
-    pub(crate) async fn open(reader: Arc<dyn RangedRead>, size: Option<u64>) -> Result<Ranges> {
+    pub(crate) async fn open(reader: Arc<dyn RangedRead>, size: Option<u64>) -> Result<Opened> {
         let size = match size {
             Some(size) => size,
             None => reader.size().await?,
@@ -68,9 +85,10 @@ impl Remote {
             requests: Semaphore::new(MAX_REQUESTS),
         };
         if size <= SMALL_BYTES {
-            return Ok(Ranges::Memory(remote.read(0..size).await?));
+            let whole = remote.read(0..size).await?;
+            return Ok(Opened::RandomAccess(RandomAccess::Memory(whole)));
         }
-        Ok(Ranges::Remote(Arc::new(remote)))
+        Ok(Opened::RandomAccess(RandomAccess::Remote(Arc::new(remote))))
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -104,25 +122,26 @@ impl Remote {
         let mut rest = BytesMut::from(Bytes::from(room));
         let requests = pieces.map(|piece| {
             let after = rest.split_off((piece.end - piece.start) as usize);
-            let mut place = std::mem::replace(&mut rest, after);
+            let mut slot = std::mem::replace(&mut rest, after);
             async move {
-                self.request(piece, |chunk| place.extend_from_slice(&chunk))
+                self.request(piece, |chunk| slot.extend_from_slice(&chunk))
                     .await?;
-                Ok::<_, crate::error::Error>(place)
+                Ok::<_, crate::error::Error>(slot)
             }
         });
         let mut whole = BytesMut::new();
         try_join_all(requests)
             .await?
             .into_iter()
-            .for_each(|place| whole.unsplit(place));
+            .for_each(|slot| whole.unsplit(slot));
         Ok(whole.freeze())
     }
 
     /// A reply that comes in one chunk is not copied.
     async fn read_at_once(&self, range: Range<u64>) -> Result<Bytes> {
         let length = (range.end - range.start) as usize;
-        let (mut only, mut joined) = (None, Vec::new());
+        let mut only = None;
+        let mut joined = Vec::new();
         let take = |chunk: Bytes| {
             if chunk.len() == length {
                 only = Some(chunk);
@@ -136,9 +155,17 @@ impl Remote {
     }
 
     /// What `take` was given counts only if this succeeds.
-    async fn request(&self, range: Range<u64>, mut take: impl FnMut(Bytes)) -> Result<()> {
-        let _turn = self.requests.acquire().await;
-        let (asked, mut got) = (range.end - range.start, 0);
+    async fn request(&self, range: Range<u64>, take: impl FnMut(Bytes)) -> Result<()> {
+        let _permit = self.requests.acquire().await;
+        let span = debug_span!("request", ?range);
+        self.receive(range, take).instrument(span).await
+    }
+
+    async fn receive(&self, range: Range<u64>, mut take: impl FnMut(Bytes)) -> Result<()> {
+        let start = Instant::now();
+        let _reporter = StallReporter::start("the reply");
+        let asked = range.end - range.start;
+        let mut got = 0;
         let mut chunks = self.reader.read(range.clone());
         while let Some(chunk) = chunks
             .try_next()
@@ -156,6 +183,7 @@ impl Remote {
                 error!(Io, "the source gave {got} bytes for a range of {asked}").at(range.start),
             );
         }
+        debug!(elapsed = ?start.elapsed(), "received");
         Ok(())
     }
 }
@@ -165,18 +193,18 @@ pub(crate) struct ReadAhead {
     remote: Arc<Remote>,
     budget: Budget,
     /// Where the caller expects reading to end. Past it nothing is fetched ahead.
-    horizon: u64,
+    expected_end: u64,
     requests: VecDeque<(Range<u64>, Task<Bytes>, Reservation)>,
     /// Requests allowed at once. It grows with use, so that a reader that stops early wastes little.
     width: usize,
 }
 
 impl ReadAhead {
-    pub(crate) fn new(remote: Arc<Remote>, budget: Budget, horizon: u64) -> Self {
+    pub(crate) fn new(remote: Arc<Remote>, budget: Budget, expected_end: u64) -> Self {
         Self {
             remote,
             budget,
-            horizon,
+            expected_end,
             requests: VecDeque::new(),
             width: 1,
         }
@@ -184,7 +212,7 @@ impl ReadAhead {
 
     /// Where reading is expected to end.
     pub(crate) fn end(&self) -> u64 {
-        self.horizon.min(self.remote.size)
+        self.expected_end.min(self.remote.size)
     }
 
     /// Starts fetching all that is left, as far as the budget has room.
@@ -206,12 +234,12 @@ impl ReadAhead {
         let needed = offset.saturating_add(wanted.max(16 << 10));
         let end = match self.width {
             1 => needed,
-            _ => self.horizon.max(needed),
+            _ => self.expected_end.max(needed),
         };
         self.request(offset..end.min(self.remote.size), true);
         self.width = (self.width * 16).min(MAX_REQUESTS);
         match self.requests.pop_front() {
-            Some((range, request, _charge)) => {
+            Some((range, request, _reservation)) => {
                 Ok(request.await?.slice((offset - range.start) as usize..))
             }
             None => Ok(Bytes::new()),
@@ -227,16 +255,17 @@ impl ReadAhead {
             let last = self.requests.back();
             let start = last.map_or(bytes.start, |(range, ..)| range.end);
             let range = start..bytes.end.min(start + step);
-            let mut charge = self.budget.charge(Purpose::Reading, 0);
+            let mut reservation = self.budget.reserve(Purpose::Reading, 0);
             let is_due = is_awaited && last.is_none();
-            if range.is_empty() || !(charge.try_grow((range.end - start) as usize) || is_due) {
+            if range.is_empty() || !(reservation.try_grow((range.end - start) as usize) || is_due) {
                 break;
             }
-            let (remote, asked) = (Arc::clone(&self.remote), range.clone());
+            let remote = Arc::clone(&self.remote);
+            let asked = range.clone();
             self.requests.push_back((
                 range,
                 spawn(async move { remote.read(asked).await }),
-                charge,
+                reservation,
             ));
         }
     }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arrow_cast::base64::{BASE64_STANDARD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
@@ -19,6 +19,7 @@ use object_store::client::{
 use object_store::{HeaderValue, RetryConfig};
 use percent_encoding::percent_decode_str;
 use tokio::runtime::Handle;
+use tracing::debug;
 use url::Url;
 
 use super::errors::describe;
@@ -26,16 +27,52 @@ use super::pinned::{is_strong, replaced};
 use super::runtime::{self, Running};
 use super::settings::{Access, Settings};
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::io::location::redact;
-use crate::io::source::Opened;
+use crate::io::source::address::Address;
 use crate::io::source::pipe::Pipe;
 use crate::io::source::remote::{RangedRead, Remote};
+use crate::io::source::{Expected, Opened, SourceBackend, SourceOptions};
 use crate::options::StoreOptions;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-pub(super) struct Http {
+#[derive(Clone)]
+pub(super) struct HttpSource(String);
+
+impl HttpSource {
+    pub(super) fn new(url: String) -> Self {
+        Self(url)
+    }
+}
+
+impl SourceBackend for HttpSource {
+    fn open(
+        self: Box<Self>,
+        expected: Expected,
+        options: &SourceOptions,
+    ) -> BoxFuture<'_, Result<Opened>> {
+        Box::pin(async move {
+            let access = if options.follow {
+                Access::Follow
+            } else {
+                Access::Read
+            };
+            let http = Arc::new(Http::new(&self.0, &options.store, access)?);
+            http.open(expected.size.map(|size| (size, expected.version)))
+                .await
+        })
+    }
+
+    fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn address(&self) -> Option<Address> {
+        Some(Address::Url(self.0.clone()))
+    }
+}
+
+struct Http {
     /// Without user and password, which are in `authorization`.
     url: Url,
     authorization: Option<String>,
@@ -53,7 +90,7 @@ enum Probed {
 }
 
 impl Http {
-    pub(super) fn new(url: &str, options: &StoreOptions, access: Access) -> Result<Self> {
+    fn new(url: &str, options: &StoreOptions, access: Access) -> Result<Self> {
         let mut url =
             Url::parse(url).map_err(|cause| error!(Usage, "the URL is invalid: {cause}"))?;
         let user = format!("{}:{}", url.username(), url.password().unwrap_or(""));
@@ -81,20 +118,9 @@ impl Http {
         })
     }
 
-    pub(super) fn name(&self) -> String {
-        redact(self.url.as_str())
-    }
-
-    pub(super) async fn stat(self: &Arc<Self>) -> Result<Option<Version>> {
-        Ok(match self.probe().await? {
-            Probed::Ranges(version) => Some(version),
-            Probed::Whole(_) => None,
-        })
-    }
-
-    pub(super) async fn open(self: Arc<Self>, known: Option<Version>) -> Result<Opened> {
+    async fn open(self: Arc<Self>, known: Option<Version>) -> Result<Opened> {
         let version = match known {
-            // Only `stat` gives a version, so the server is known to have ranges.
+            // Only a server that has ranges gives a version.
             Some(version @ (_, Some(_))) => version,
             _ => match self.probe().await? {
                 Probed::Ranges(found) if known.is_some_and(|(size, _)| size != found.0) => {
@@ -109,7 +135,7 @@ impl Http {
             http: self,
             version,
         });
-        Ok(Opened::Ranges(Remote::open(file, Some(size)).await?))
+        Remote::open(file, Some(size)).await
     }
 
     async fn probe(self: &Arc<Self>) -> Result<Probed> {
@@ -151,11 +177,14 @@ impl Http {
     ) -> Running<T> {
         let http = Arc::clone(self);
         Running::start(&self.runtime, async move {
-            let (start, mut pause) = (Instant::now(), FIRST_PAUSE);
+            let start = Instant::now();
+            let mut pause = FIRST_PAUSE;
             for _ in 0..http.retry.max_retries {
                 let is_late = || start.elapsed() > http.retry.retry_timeout;
                 match attempt(Arc::clone(&http)).await {
-                    Err(error) if error.kind() == ErrorKind::Io && !is_late() => {}
+                    Err(error) if error.kind() == ErrorKind::Io && !is_late() => {
+                        debug!(%error, "retrying");
+                    }
                     outcome => return outcome,
                 }
                 tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64())).await;
@@ -178,7 +207,7 @@ impl Http {
             ("range", range.as_deref()),
         ];
         for (name, value) in headers {
-            if let Some(mut value) = value.and_then(|it| HeaderValue::from_str(it).ok()) {
+            if let Some(mut value) = value.and_then(|text| HeaderValue::from_str(text).ok()) {
                 value.set_sensitive(name == "authorization");
                 request.headers_mut().insert(name, value);
             }
@@ -222,7 +251,10 @@ async fn fetch(http: Arc<Http>, range: Range<u64>, (size, pin): Version) -> Resu
         200 if wanted == size => Some((0, size)),
         _ => content_range(&reply),
     };
-    if reply.status() == 416 || validator(&reply) != pin || place.is_some_and(|it| it.1 != size) {
+    if reply.status() == 416
+        || validator(&reply) != pin
+        || place.is_some_and(|(_, found)| found != size)
+    {
         return Err(replaced());
     }
     if place != Some((range.start, size)) {
@@ -231,7 +263,9 @@ async fn fetch(http: Arc<Http>, range: Range<u64>, (size, pin): Version) -> Resu
             "the server did not give the range that was asked for"
         ));
     }
-    let (mut body, mut chunks, mut got) = (reply.into_body().bytes_stream(), Vec::new(), 0);
+    let mut body = reply.into_body().bytes_stream();
+    let mut chunks = Vec::new();
+    let mut got = 0;
     while got <= wanted
         && let Some(chunk) = body.try_next().await.map_err(broken)?
     {

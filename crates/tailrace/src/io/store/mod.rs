@@ -3,7 +3,6 @@
 mod client;
 mod errors;
 mod http;
-mod location;
 mod object;
 mod pinned;
 mod runtime;
@@ -11,6 +10,6 @@ mod settings;
 pub(crate) mod source;
 pub(crate) mod write;
 
-pub(crate) use location::{Entry, Location};
 pub(crate) use object::Object;
-pub(crate) use write::upload::ObjectUpload;
+pub(crate) use source::backend as source_backend;
+pub(crate) use write::destination::backend as destination_backend;

@@ -10,7 +10,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::JoinHandle;
 
 use crate::error::{Error, Result, error};
-use crate::runtime::PerProcess;
+use crate::runtime::{PerProcess, traced};
 
 /// These threads hash and encrypt. More of them than this outrun any network.
 const MAX_THREADS: usize = 16;
@@ -41,7 +41,7 @@ impl<T: Send + 'static> Running<T> {
         runtime: &Handle,
         request: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Self {
-        Self(runtime.spawn(request))
+        Self(runtime.spawn(traced(request)))
     }
 
     /// Asks the request to stop. Awaiting it then says when it has.

@@ -1,66 +1,55 @@
 //! An object, prefix or glob in a store, as a source.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use object_store::ObjectStore;
-use object_store::path::Path;
+use futures::future::BoxFuture;
+use object_store::ObjectMeta;
 
-use super::{Entry, Location};
-use crate::dataset::glob::Pattern;
-use crate::dataset::list::{in_name_order, refuse_delta_table};
-use crate::dataset::split::Split;
+use super::http::HttpSource;
+use super::object::Object;
+use super::pinned::PinnedObject;
+use super::settings::Access;
 use crate::error::{Result, error};
-use crate::io::source::{Address, Kind, Opened, Source};
-use crate::options::ReadOptions;
+use crate::io::location::{is_http, split_scheme};
+use crate::io::source::address::Address;
+use crate::io::source::directory::{Directory, Entry, PathFilter, split_glob};
+use crate::io::source::remote::Remote;
+use crate::io::source::{Expected, FoundFile, Opened, Resolved, SourceBackend, SourceOptions};
+
+/// The back end for a URL or a key.
+pub(crate) fn backend(address: Address) -> Box<dyn SourceBackend> {
+    match address {
+        Address::Url(url) if split_scheme(&url).is_some_and(|(scheme, _)| is_http(&scheme)) => {
+            Box::new(HttpSource::new(url))
+        }
+        address => Box::new(ObjectSource {
+            address,
+            object: None,
+        }),
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct ObjectSource {
-    pub(crate) address: Address,
-    /// A URL has none until the options are known. Objects listed together share one client.
-    location: Option<Location>,
-}
-
-impl Source {
-    /// Reads the object at `path` in `store` or, if there is none, the objects under that prefix.
-    /// It needs the feature `object-store`.
-    pub fn object(store: Arc<dyn ObjectStore>, path: impl Into<Path>) -> Self {
-        let path = path.into();
-        let address = Address::Key(path.to_string());
-        let location = Location::new(store, path);
-        Self::new(
-            location.name(),
-            Kind::Object(ObjectSource {
-                address,
-                location: Some(location),
-            }),
-        )
-    }
-
-    /// Reads a split that was planned from [`object`](Self::object) sources, in the same store.
-    pub fn split_in(store: Arc<dyn ObjectStore>, split: Split) -> Self {
-        split.into_source(|address| {
-            if let Address::Key(key) = &address
-                && let Ok(path) = Path::parse(key)
-            {
-                return Self::object(Arc::clone(&store), path);
-            }
-            address.into_source()
-        })
-    }
+    address: Address,
+    /// `None` for a URL until the options give its client. Objects listed together share one.
+    object: Option<Object>,
 }
 
 impl ObjectSource {
-    pub(crate) fn new(address: Address) -> Self {
+    /// An object in a store that the caller supplied.
+    pub(crate) fn in_own_store(object: Object) -> Self {
         Self {
-            address,
-            location: None,
+            address: Address::Key(object.name()),
+            object: Some(object),
         }
     }
 
-    fn locate(&self, options: &ReadOptions) -> Result<Location> {
-        match (&self.location, &self.address) {
-            (Some(location), _) => Ok(location.clone().on(options)),
-            (None, Address::Url(url)) => Location::parse(url, options),
+    fn connect(&self, options: &SourceOptions) -> Result<Object> {
+        match (&self.object, &self.address) {
+            (Some(object), _) => Ok(object.clone().on(&options.store)),
+            (None, Address::Url(url)) => Object::parse(url, &options.store, Access::Read),
             (None, _) => Err(error!(
                 Usage,
                 "this split lies in a store without a URL; read it with `Source::split_in`"
@@ -68,101 +57,138 @@ impl ObjectSource {
         }
     }
 
-    pub(crate) async fn open(
-        self,
-        known: Option<(u64, Option<String>)>,
-        options: &ReadOptions,
-    ) -> Result<Opened> {
-        self.locate(options)?.open(known, options).await
-    }
-
-    /// The objects that this names: itself, or those under a prefix or matching a glob.
-    pub(crate) async fn expand(
-        self,
-        mut source: Source,
-        options: &ReadOptions,
-    ) -> Result<Vec<Source>> {
-        let location = self.locate(options)?;
-        if location.is_http() {
-            return Ok(vec![source]);
-        }
-        let glob = match &self.address {
-            Address::Url(url) => Pattern::split(url)?,
+    /// An object of this very name comes first, then a glob, then a prefix.
+    async fn look_up(&self, options: &SourceOptions) -> Result<Resolved> {
+        let object = self.connect(options)?;
+        let url = match &self.address {
+            Address::Url(url) => Some(url.as_str()),
             _ => None,
         };
-        if !source.name.ends_with('/') {
-            match location.stat().await {
-                Ok(Some(Entry {
-                    size,
-                    version,
-                    location,
-                    ..
-                })) => {
-                    source.kind = Kind::Object(Self {
-                        location: Some(location),
-                        ..self
-                    });
-                    (source.size, source.version) = (Some(size), version);
-                    return Ok(vec![source]);
+        let glob = url.and_then(split_glob);
+        if !url.is_some_and(|url| url.ends_with('/')) {
+            match object.head().await {
+                Ok(Some(metadata)) => {
+                    let found = found_file(self.address.clone(), &object, metadata);
+                    return Ok(Resolved::Found(found));
                 }
                 // A store may refuse to say whether a key with a wildcard in it exists.
                 Err(error) if glob.is_none() => return Err(error),
                 _ => {}
             }
         }
-        match glob {
-            Some((folder, pattern)) => {
-                Self::new(Address::Url(folder.to_owned()))
-                    .list(&pattern, options)
-                    .await
+        let prefix = match glob {
+            Some((url, _)) => Prefix {
+                address: Address::Url(url.to_owned()),
+                object: Object::parse(url, &options.store, Access::Read)?,
+            },
+            None => Prefix {
+                address: self.address.clone(),
+                object,
+            },
+        };
+        Ok(Resolved::Directory {
+            directory: Box::new(prefix),
+            glob: glob.map(|(_, glob)| glob.to_owned()),
+        })
+    }
+}
+
+impl SourceBackend for ObjectSource {
+    fn resolve<'a>(
+        &'a self,
+        size: Option<u64>,
+        options: &'a SourceOptions,
+    ) -> BoxFuture<'a, Result<Resolved>> {
+        Box::pin(async move {
+            match size {
+                Some(_) => Ok(Resolved::File),
+                None => self.look_up(options).await,
             }
-            None => {
-                Self {
-                    location: Some(location),
-                    ..self
-                }
-                .list(&Pattern::default(), options)
-                .await
-            }
-        }
+        })
     }
 
-    async fn list(&self, pattern: &Pattern, options: &ReadOptions) -> Result<Vec<Source>> {
-        let mut found = Vec::new();
-        for Entry {
-            relative,
-            size,
-            version,
-            location,
-        } in self.locate(options)?.list().await?
-        {
-            refuse_delta_table(&relative, pattern)?;
-            if pattern.takes(&relative) {
-                let child = |prefix: &str| format!("{}/{relative}", prefix.trim_end_matches('/'));
-                let address = match &self.address {
-                    Address::Url(url) => Address::Url(child(url)),
-                    Address::Key(key) => Address::Key(child(key)),
-                    path => path.clone(),
-                };
-                let mut source = Source::new(
-                    location.name(),
-                    Kind::Object(Self {
-                        address,
-                        location: Some(location),
-                    }),
-                );
-                (source.size, source.version) = (Some(size), version);
-                found.push((relative, source));
-            }
-        }
-        // Some stores stand for a folder by an empty object of its name.
-        let folders = found.iter().flat_map(|(relative, _)| {
-            relative
-                .match_indices('/')
-                .map(|(at, _)| relative[..at].to_owned())
-        });
-        let folders: std::collections::HashSet<_> = folders.collect();
-        found.retain(|(relative, source)| source.size != Some(0) || !folders.contains(relative));
-        in_name_order(found, pattern)
+    /// Pins reading to one version: the expected one, or else the current one.
+    fn open(
+        self: Box<Self>,
+        expected: Expected,
+        options: &SourceOptions,
+    ) -> BoxFuture<'_, Result<Opened>> {
+        Box::pin(async move {
+            let object = self.connect(options)?;
+            let (size, etag) = match expected.size {
+                Some(size) => (size, expected.version),
+                None => {
+                    let found = object.head().await?;
+                    let found = found.ok_or_else(|| error!(NotFound, "there is no such object"))?;
+                    (found.size, found.e_tag)
+                }
+            };
+            Remote::open(Arc::new(PinnedObject::new(object, size, etag)), Some(size)).await
+        })
     }
+
+    fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn address(&self) -> Option<Address> {
+        Some(self.address.clone())
+    }
+}
+
+struct Prefix {
+    address: Address,
+    object: Object,
+}
+
+impl Prefix {
+    fn child_address(&self, relative: &str) -> Address {
+        let child = |prefix: &str| format!("{}/{relative}", prefix.trim_end_matches('/'));
+        match &self.address {
+            Address::Url(url) => Address::Url(child(url)),
+            Address::Key(key) => Address::Key(child(key)),
+            Address::Path(path) => Address::Path(path.join(relative)),
+        }
+    }
+}
+
+impl Directory for Prefix {
+    fn list(self: Box<Self>, filter: &dyn PathFilter) -> BoxFuture<'_, Result<Vec<Entry>>> {
+        Box::pin(async move {
+            let mut entries = Vec::new();
+            for (relative, metadata) in self.object.descendants().await? {
+                if filter.enters(&relative)? && filter.takes(&relative) {
+                    entries.push(Entry {
+                        name: self.object.at(metadata.location.clone()).name(),
+                        file: found_file(self.child_address(&relative), &self.object, metadata),
+                        relative,
+                    });
+                }
+            }
+            drop_directory_markers(&mut entries);
+            Ok(entries)
+        })
+    }
+}
+
+/// The object that `metadata` describes, in the same bucket as `sibling`.
+fn found_file(address: Address, sibling: &Object, metadata: ObjectMeta) -> FoundFile {
+    let object = Some(sibling.at(metadata.location));
+    FoundFile {
+        backend: Box::new(ObjectSource { address, object }),
+        size: Some(metadata.size),
+        version: metadata.e_tag,
+    }
+}
+
+/// Some stores mark a directory with an empty object of its name.
+fn drop_directory_markers(entries: &mut Vec<Entry>) {
+    let directories: HashSet<_> = entries
+        .iter()
+        .flat_map(|Entry { relative, .. }| {
+            let ends = relative.match_indices('/');
+            ends.map(|(end, _)| relative[..end].to_owned())
+        })
+        .collect();
+    entries.retain(|entry| entry.file.size != Some(0) || !directories.contains(&entry.relative));
 }

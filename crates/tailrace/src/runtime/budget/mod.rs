@@ -1,5 +1,6 @@
 //! One budget in bytes, shared by any number of readers and writers.
 
+mod in_flight;
 mod reservation;
 #[cfg(test)]
 mod tests;
@@ -9,6 +10,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Signal, lock};
+pub(crate) use in_flight::{InFlight, InFlightGuard};
 pub(crate) use reservation::Reservation;
 pub(crate) use waiter::{Claim, Waiter};
 
@@ -136,7 +138,7 @@ impl Budget {
     }
 
     /// Reserves `bytes`, whether or not there is room.
-    pub(crate) fn charge(&self, purpose: Purpose, bytes: usize) -> Reservation {
+    pub(crate) fn reserve(&self, purpose: Purpose, bytes: usize) -> Reservation {
         let mut reservation = Reservation::empty(self, purpose);
         reservation.resize(bytes);
         reservation

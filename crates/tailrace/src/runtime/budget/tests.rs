@@ -17,7 +17,7 @@ fn waiters_all_get_their_turn_within_the_limit() {
             let budget = budget.clone();
             spawn(async move {
                 for _ in 0..4 {
-                    let mut held = budget.charge(Purpose::Writing, 0);
+                    let mut held = budget.reserve(Purpose::Writing, 0);
                     let bytes = below(LIMIT + 1);
                     let grown = maybe_cancel(held.grow(bytes, || Claim::IfRoom)).await;
                     assert_eq!(held.bytes(), grown.map_or(0, |()| bytes));
@@ -49,7 +49,7 @@ fn the_oldest_unit_is_admitted_however_large() {
                 _ => Claim::Behind,
             };
             spawn(async move {
-                let mut held = budget.charge(Purpose::Reading, 0);
+                let mut held = budget.reserve(Purpose::Reading, 0);
                 let bytes = below(3 * LIMIT);
                 while maybe_cancel(held.grow(bytes, || claim(&oldest)))
                     .await
@@ -81,7 +81,7 @@ fn reading_gets_the_other_half_when_the_last_writer_leaves() {
             });
             leaving.detach();
         }
-        let mut held = budget.charge(Purpose::Reading, 0);
+        let mut held = budget.reserve(Purpose::Reading, 0);
         held.grow(LIMIT / 2 + 1, || Claim::IfRoom).await;
         assert_eq!(budget.ledger().writers, 0);
     });
@@ -104,7 +104,7 @@ fn a_change_during_an_attempt_is_noticed() {
                 }
                 Claim::Behind
             };
-            let mut held = budget.charge(Purpose::Reading, 0);
+            let mut held = budget.reserve(Purpose::Reading, 0);
             held.grow(1, claim).await;
             assert_eq!(budget.used(), 1);
         });

@@ -1,9 +1,15 @@
 //! One budget bounds memory, and a slow consumer stalls the producer.
+//!
+//! The bound is that of `docs/guarantees.md`: the budget, one unit for each reader and writer, and
+//! the batch that the caller holds. Each test fixes its threads, so that it is alike on any machine.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use arrow_array::{DictionaryArray, Int32Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
+use bytes::Bytes;
 use futures::executor::block_on;
 use futures::future::try_join_all;
 use futures::{StreamExt, stream};
@@ -12,71 +18,79 @@ use tailrace::{
     blocking,
 };
 
-use super::mocks::{Counting, Recorded, Recorder, eventually, pieces, settled};
+use super::mocks::{Counting, Recorded, Recorder, eventually, pieces};
+use crate::support::memory::{HeapMeter, MIB};
+use crate::support::process::isolate;
 use crate::support::tables::{batches, grouped_file, ids, rows, schema};
 use crate::support::{FORMATS, read, write};
 
-const MIB: usize = 1 << 20;
+fn reading(budget: &Budget) -> ReadOptions {
+    ReadOptions::new().budget(budget.clone()).threads(2)
+}
 
-/// Bytes of a pipe that has given so many.
-fn counted_pipe(file: &bytes::Bytes) -> (Source, Arc<AtomicUsize>) {
+fn writing(format: Format, budget: &Budget) -> WriteOptions {
+    let options = WriteOptions::new().format(format);
+    options.budget(budget.clone()).threads(2)
+}
+
+/// A pipe that allocates each chunk as a real one does, and the bytes that it has given.
+fn counted_pipe(file: &Bytes) -> (Source, Arc<AtomicUsize>) {
     let given = Arc::new(AtomicUsize::new(0));
     let counter = given.clone();
     let chunks = stream::iter(pieces(file, 32 << 10)).map(move |chunk| {
         counter.fetch_add(chunk.len(), Ordering::SeqCst);
-        Ok(chunk)
+        Ok(Bytes::copy_from_slice(&chunk))
     });
     (Source::stream(chunks), given)
 }
 
+fn stalled_pipe() -> Recorder {
+    Recorder::new(Recorded {
+        is_stalled: true,
+        discards_bytes: true,
+        ..Recorded::default()
+    })
+}
+
 #[test]
 fn a_reader_fetches_ahead_of_an_idle_consumer_up_to_its_budget() {
+    let Some(process) = isolate() else { return };
     let input = batches(120, 10_000);
     for format in FORMATS {
+        println!("{format}");
         let file = grouped_file(format, &input);
-        let (source, budget) = (Counting::new(file.clone()), Budget::new(6 * MIB));
-        let reader = blocking::Reader::open(
-            Source::ranged(source.clone()),
-            ReadOptions::new().budget(budget.clone()),
-        )
-        .unwrap();
-        eventually("it reads ahead", || {
-            source.fetched() > MIB / 2 && budget.used() > 2 * MIB
-        });
-        assert!(
-            settled(|| source.fetched()) < file.len() * 3 / 4,
-            "{format}"
-        );
+        let source = Counting::new(file.clone());
+        let budget = Budget::new(6 * MIB);
+        let heap = HeapMeter::start(&process);
+        let reader =
+            blocking::Reader::open(Source::ranged(source.clone()), reading(&budget)).unwrap();
+        process.wait_until_idle();
+        assert!(heap.used() > 2 * MIB, "it does not read ahead");
+        assert!((MIB / 2..file.len() * 3 / 4).contains(&source.fetched()));
         assert_eq!(
             reader.map(|batch| batch.unwrap().num_rows()).sum::<usize>(),
             1_200_000
         );
-        assert!(budget.peak() < 12 * MIB, "{format}: {}", budget.peak());
+        heap.assert_peak_within(budget.limit() + 2 * MIB);
         eventually("the budget is empty", || budget.used() == 0);
     }
 }
 
 #[test]
 fn a_stalled_destination_stalls_the_source() {
+    let Some(process) = isolate() else { return };
     let input = grouped_file(Format::IpcStream, &batches(150, 10_000));
     for format in FORMATS {
+        println!("{format}");
         let (source, given) = counted_pipe(&input);
-        let pipe = Recorder::new(Recorded {
-            is_stalled: true,
-            ..Recorded::default()
-        });
+        let pipe = stalled_pipe();
         let budget = Budget::new(4 * MIB);
-        let reader = block_on(Reader::open(
-            source,
-            ReadOptions::new().budget(budget.clone()),
-        ))
-        .unwrap();
-        let options = WriteOptions::new().format(format).budget(budget.clone());
-        let mut writer =
-            Writer::create(Destination::writer(pipe.clone()), schema(), options).unwrap();
+        let heap = HeapMeter::start(&process);
+        let mut reader = block_on(Reader::open(source, reading(&budget))).unwrap();
+        let destination = Destination::writer(pipe.clone());
+        let mut writer = Writer::create(destination, schema(), writing(format, &budget)).unwrap();
         let job = std::thread::spawn(move || {
             block_on(async {
-                let mut reader = reader;
                 while let Some(batch) = reader.next().await {
                     writer.write(batch.unwrap()).await?;
                     writer.end_group().await?;
@@ -84,48 +98,44 @@ fn a_stalled_destination_stalls_the_source() {
                 writer.finish().await
             })
         });
-        eventually("the budget fills", || budget.used() > 2 * MIB);
-        assert!(
-            settled(|| given.load(Ordering::SeqCst)) < input.len() / 2,
-            "{format}"
-        );
+        process.wait_until_idle();
+        assert!(budget.used() > 2 * MIB, "{budget:?}");
+        assert!(given.load(Ordering::SeqCst) < input.len() / 2);
         assert!(!job.is_finished());
         pipe.resume();
         assert_eq!(job.join().unwrap().unwrap().rows, 1_500_000);
-        assert!(budget.peak() < 8 * MIB, "{format}: {}", budget.peak());
+        heap.assert_peak_within(budget.limit() + 2 * MIB);
     }
 }
 
 #[test]
 fn writers_that_share_a_small_budget_spill_and_write_the_same_bytes() {
+    let Some(process) = isolate() else { return };
     let input = batches(30, 20_000);
-    let options = |budget: &Budget| {
-        WriteOptions::new()
-            .format(Format::Parquet)
-            .budget(budget.clone())
-            .threads(2)
-    };
-    let (roomy, tight) = (Budget::new(1024 * MIB), Budget::new(2 * MIB));
-    let write_together = |budget: &Budget| {
+    let write_together = |budget: Budget| {
         let files = [(); 4].map(|()| MemoryFile::new());
-        let mut writers = files
-            .each_ref()
-            .map(|file| blocking::Writer::create(file, schema(), options(budget)).unwrap());
+        let heap = HeapMeter::start(&process);
+        let mut writers = files.each_ref().map(|file| {
+            blocking::Writer::create(file, schema(), writing(Format::Parquet, &budget)).unwrap()
+        });
         for batch in &input {
-            writers
-                .iter_mut()
-                .for_each(|writer| writer.write(batch.clone()).unwrap());
+            for writer in &mut writers {
+                writer.write(batch.clone()).unwrap();
+            }
         }
-        let held = settled(|| budget.used());
-        writers
-            .iter_mut()
-            .for_each(|writer| drop(writer.finish().unwrap()));
+        process.wait_until_idle();
+        let held = heap.used();
+        for writer in &mut writers {
+            writer.finish().unwrap();
+        }
         (files.map(|file| file.bytes().unwrap()), held)
     };
-    let (expected, _) = write_together(&roomy);
-    let (spilled, held) = write_together(&tight);
+    let (expected, held_with_room) = write_together(Budget::new(1024 * MIB));
+    let (spilled, held) = write_together(Budget::new(2 * MIB));
     assert!(spilled == expected);
-    let written: usize = spilled.iter().map(|file| file.len()).sum();
+    let written: usize = spilled.iter().map(Bytes::len).sum();
+    println!("PEAK spill {held} {held_with_room} {written}");
+    assert!(held_with_room > written * 2 / 3, "{held_with_room}");
     assert!(
         held < written * 2 / 3,
         "{held} of {written} bytes were held"
@@ -135,28 +145,12 @@ fn writers_that_share_a_small_budget_spill_and_write_the_same_bytes() {
 #[test]
 fn many_pipelines_finish_on_one_thread_and_one_byte() {
     let budget = Budget::new(1);
-    let input: Vec<_> = (0..6)
-        .map(|index| rows(index * 300..index * 300 + 300))
-        .collect();
+    let input = batches(6, 300);
     let pipeline = async |from, to| {
         let file = write(from, &schema(), &input, WriteOptions::new())?;
-        let reader = Reader::open(
-            file,
-            ReadOptions::new()
-                .budget(budget.clone())
-                .threads(1)
-                .batch_rows(100),
-        )
-        .await?;
+        let reader = Reader::open(file, reading(&budget).threads(1).batch_rows(100)).await?;
         let output = MemoryFile::new();
-        let mut writer = Writer::create(
-            &output,
-            reader.schema(),
-            WriteOptions::new()
-                .format(to)
-                .budget(budget.clone())
-                .threads(1),
-        )?;
+        let mut writer = Writer::create(&output, reader.schema(), writing(to, &budget).threads(1))?;
         reader.forward(&mut writer).await?;
         read(output.bytes().unwrap(), ReadOptions::new())
     };
@@ -171,40 +165,76 @@ fn many_pipelines_finish_on_one_thread_and_one_byte() {
 
 #[test]
 fn columns_that_a_file_lacks_wait_for_the_budget() {
+    let Some(process) = isolate() else { return };
     let file = grouped_file(Format::IpcStream, &[rows(0..100_000)]);
     let wide = Field::new("wide", DataType::FixedSizeBinary(2000), true);
     let wanted = Schema::new(vec![wide, schema().field(0).clone()]);
     let budget = Budget::new(8 * MIB);
-    let options = ReadOptions::new().schema(wanted.into());
-    let reader = blocking::Reader::open(file, options.budget(budget.clone())).unwrap();
-    let mut found = Vec::new();
+    let heap = HeapMeter::start(&process);
+    let reader = blocking::Reader::open(file, reading(&budget).schema(wanted.into())).unwrap();
+    let mut expected = 0..100_000;
+    let mut max_batch = 0;
     for batch in reader.map(Result::unwrap) {
+        process.wait_until_idle();
         assert_eq!(batch["wide"].null_count(), batch.num_rows());
-        found.extend(ids(&[batch]));
+        max_batch = max_batch.max(batch["wide"].get_buffer_memory_size());
+        let count = batch.num_rows();
+        assert!(ids(&[batch]).into_iter().eq(expected.by_ref().take(count)));
     }
-    assert!(found.into_iter().eq(0..100_000));
-    assert!(budget.peak() < 48 * MIB, "{}", budget.peak());
+    assert!(expected.is_empty());
+    println!("PEAK batch {max_batch}");
+    heap.assert_peak_within(budget.limit() + 2 * max_batch);
 }
 
 #[test]
 fn the_batches_between_a_reader_and_a_writer_fit_in_their_budget() {
+    let Some(process) = isolate() else { return };
     let input = grouped_file(Format::IpcFile, &vec![rows(0..60_000); 40]);
     let budget = Budget::new(24 * MIB);
-    let pipe = Recorder::new(Recorded {
-        is_stalled: true,
-        ..Recorded::default()
-    });
-    let reading = ReadOptions::new().budget(budget.clone());
-    let writing = WriteOptions::new().budget(budget.clone());
-    let destination = Destination::writer(pipe.clone()).named("out.arrows");
-    let mut writer = blocking::Writer::create(destination, schema(), writing).unwrap();
-    let reader = blocking::Reader::open(input, reading).unwrap();
+    let pipe = stalled_pipe();
+    let heap = HeapMeter::start(&process);
+    let destination = Destination::writer(pipe.clone());
+    let options = writing(Format::IpcStream, &budget);
+    let mut writer = blocking::Writer::create(destination, schema(), options).unwrap();
+    let source = Source::ranged(Counting::new(input.clone()));
+    let reader = blocking::Reader::open(source, reading(&budget)).unwrap();
     let job = std::thread::spawn(move || {
         reader.for_each(|batch| writer.write(batch.unwrap()).unwrap());
         writer.finish().unwrap().rows
     });
-    eventually("the budget fills", || budget.used() > 12 * MIB);
-    assert!(settled(|| budget.used()) < 24 * MIB, "{budget:?}");
+    process.wait_until_idle();
+    println!("PEAK between {} {budget:?}", heap.used());
+    assert!((12 * MIB..24 * MIB).contains(&heap.used()), "{budget:?}");
     pipe.resume();
     assert_eq!(job.join().unwrap(), 2_400_000);
+    heap.assert_peak_within(budget.limit() + 3 * MIB);
+}
+
+/// The budget does not count them, so the bound is a multiple of the values in all dictionaries.
+#[test]
+fn an_ipc_file_holds_its_merged_dictionaries_beside_the_budget() {
+    const BATCHES: usize = 40;
+    const ROWS: usize = 1000;
+    const WIDTH: usize = 200;
+    let Some(process) = isolate() else { return };
+    let batch = |index: usize| {
+        let values = (0..ROWS).map(|row| format!("{:WIDTH$}", index * ROWS + row));
+        let column = DictionaryArray::new(
+            Int32Array::from_iter_values(0..ROWS as i32),
+            Arc::new(StringArray::from_iter_values(values)),
+        );
+        RecordBatch::try_from_iter([("text", Arc::new(column) as _)]).unwrap()
+    };
+    let budget = Budget::new(MIB);
+    for (format, copies) in [(Format::IpcStream, 0), (Format::IpcFile, 3)] {
+        let heap = HeapMeter::start(&process);
+        let destination = Destination::blocking_writer(io::sink());
+        let options = writing(format, &budget);
+        let mut writer = blocking::Writer::create(destination, batch(0).schema(), options).unwrap();
+        for index in 0..BATCHES {
+            writer.write(batch(index)).unwrap();
+        }
+        assert!(writer.finish().unwrap().bytes as usize > BATCHES * ROWS * WIDTH);
+        heap.assert_peak_within(budget.limit() + 2 * MIB + copies * BATCHES * ROWS * WIDTH);
+    }
 }

@@ -5,7 +5,9 @@ use std::sync::mpsc::channel;
 use futures::{FutureExt, SinkExt, StreamExt};
 use tailrace::{Budget, Destination, ReadOptions, Reader, Source, WriteOptions, Writer};
 
-use super::mocks::{Counting, Recorder, eventually, settled};
+use super::mocks::{Counting, Recorder, eventually};
+use crate::support::memory::HeapMeter;
+use crate::support::process::isolate;
 use crate::support::tables::{batches, grouped_file, ids, schema};
 use crate::support::{FORMATS, read};
 
@@ -73,33 +75,34 @@ fn a_dropped_write_took_nothing_and_a_dropped_close_resumes() {
 
 #[test]
 fn dropping_a_reader_stops_its_requests_and_frees_its_memory() {
+    let Some(process) = isolate() else { return };
     for format in FORMATS {
         let file = grouped_file(format, &batches(60, 5000));
-        let (source, budget) = (Counting::new(file.clone()), Budget::new(256 << 10));
-        let options = ReadOptions::new().budget(budget.clone());
+        let source = Counting::new(file.clone());
+        let budget = Budget::new(1 << 20);
+        let options = ReadOptions::new().budget(budget.clone()).threads(2);
+        let heap = HeapMeter::start(&process);
         let mut reader =
             tailrace::blocking::Reader::open(Source::ranged(source.clone()), options).unwrap();
         reader.next().unwrap().unwrap();
         drop(reader);
-        eventually("all is released", || {
-            source.is_released() && budget.used() == 0
-        });
-        assert!(
-            settled(|| source.fetched()) < file.len() * 3 / 4,
-            "{format}"
-        );
+        process.wait_until_idle();
+        assert!(source.is_released() && budget.used() == 0, "{format}");
+        assert!(source.fetched() < file.len() * 3 / 4, "{format}");
+        // The threads that were started stay, with their scratch space.
+        println!("PEAK dropped {} {}", heap.used(), heap.peak());
+        assert!(heap.used() < 128 << 10, "{format}: {}", heap.used());
     }
 }
 
 #[test]
 fn dropping_a_reader_cancels_a_request_that_never_ends() {
     for format in FORMATS {
-        let (file, (begun, has_begun)) = (grouped_file(format, &batches(1, 60_000)), channel());
+        let file = grouped_file(format, &batches(1, 60_000));
+        let (begun, has_begun) = channel();
         let middle = file.len() as u64 / 2;
-        let (source, budget) = (
-            Counting::new(file).stalling_at(middle, begun),
-            Budget::default(),
-        );
+        let source = Counting::new(file).stalling_at(middle, begun);
+        let budget = Budget::default();
         let options = ReadOptions::new().budget(budget.clone());
         let reader = tailrace::blocking::Reader::open(Source::ranged(source.clone()), options);
         let reader = reader.unwrap();

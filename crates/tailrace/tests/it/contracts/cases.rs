@@ -107,7 +107,7 @@ fn empty_batches_and_no_batch_at_all() {
                 schema
                     .fields()
                     .iter()
-                    .map(|it| (it.name().clone(), it.data_type().clone()))
+                    .map(|field| (field.name().clone(), field.data_type().clone()))
                     .collect::<Vec<_>>()
             };
             assert_eq!(layout(&found), layout(&schema()));
@@ -134,7 +134,7 @@ fn pushed(mut pieces: Vec<Bytes>, options: ReadOptions) -> Vec<RecordBatch> {
                 decoder.push_ranges(
                     ranges
                         .iter()
-                        .map(|it| pieces[0].slice(it.start as usize..it.end as usize))
+                        .map(|range| pieces[0].slice(range.start as usize..range.end as usize))
                         .collect(),
                 );
             }
@@ -190,7 +190,7 @@ fn input_cut_at_any_byte_is_an_error_unless_between_groups_of_a_stream() {
         let boundaries: Vec<_> = match format {
             Format::Avro | Format::IpcStream => [groups[0].range.start]
                 .into_iter()
-                .chain(groups.iter().map(|it| it.range.end))
+                .chain(groups.iter().map(|group| group.range.end))
                 .collect(),
             _ => Vec::new(),
         };
@@ -198,7 +198,7 @@ fn input_cut_at_any_byte_is_an_error_unless_between_groups_of_a_stream() {
             for source in [file.slice(..cut).into(), pipe(vec![file.slice(..cut)])] {
                 let outcome = read(source, ReadOptions::new())
                     .map(|(_, batches)| ids(&batches).len())
-                    .map_err(|it| it.kind());
+                    .map_err(|error| error.kind());
                 let whole_groups = boundaries.iter().position(|at| *at == cut as u64);
                 assert_eq!(
                     outcome,
@@ -262,7 +262,7 @@ fn a_limit_and_a_choice_of_columns() {
                 schema
                     .fields()
                     .iter()
-                    .map(|it| it.name().as_str())
+                    .map(|field| field.name().as_str())
                     .collect::<Vec<_>>(),
                 ["text", "id"]
             );

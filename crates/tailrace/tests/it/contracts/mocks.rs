@@ -26,21 +26,11 @@ pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
     }
 }
 
-/// The value once it has stopped changing. On a slow machine that is too soon, so use it only to
-/// check an upper bound.
-pub fn settled(mut value: impl FnMut() -> usize) -> usize {
-    loop {
-        let before = value();
-        std::thread::sleep(Duration::from_millis(100));
-        if value() == before {
-            return before;
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Recorded {
     pub bytes: Vec<u8>,
+    /// Keeps `bytes` empty, for tests that measure the heap.
+    pub discards_bytes: bool,
     /// Calls to write, flush and close or commit.
     pub calls: usize,
     pub failing_call: Option<usize>,
@@ -105,7 +95,9 @@ impl AsyncWrite for Recorder {
             let count = bytes
                 .len()
                 .min(recorded.max_per_write.unwrap_or(usize::MAX));
-            recorded.bytes.extend_from_slice(&bytes[..count]);
+            if !recorded.discards_bytes {
+                recorded.bytes.extend_from_slice(&bytes[..count]);
+            }
             count
         })
     }
@@ -125,7 +117,11 @@ impl AsyncWrite for Recorder {
 impl Upload for Recorder {
     fn write(&mut self, chunks: Vec<Bytes>) -> BoxFuture<'_, Result<()>> {
         let write = move |cx: &mut Context<'_>| {
-            self.call(cx, |recorded| recorded.bytes.extend(chunks.concat()))
+            self.call(cx, |recorded| {
+                if !recorded.discards_bytes {
+                    recorded.bytes.extend(chunks.concat());
+                }
+            })
         };
         std::future::poll_fn(write)
             .map(|written| Ok(written?))
@@ -142,15 +138,16 @@ impl Upload for Recorder {
     fn abort(&mut self) -> BoxFuture<'_, Result<()>> {
         let mut recorded = self.get();
         recorded.is_aborted = true;
-        let aborted = match recorded.fails_aborting {
-            true => Err(io::Error::other("cannot remove").into()),
-            false => Ok(()),
+        let aborted = if recorded.fails_aborting {
+            Err(io::Error::other("cannot remove").into())
+        } else {
+            Ok(())
         };
         async { aborted }.boxed()
     }
 }
 
-/// A ranged source that counts the bytes asked of it, and gives them in small chunks.
+/// A ranged source that counts the bytes asked of it, and allocates them in small chunks.
 #[derive(Clone)]
 pub struct Counting {
     bytes: Bytes,
@@ -188,13 +185,18 @@ impl RangedRead for Counting {
     }
 
     fn read(&self, range: Range<u64>) -> BoxStream<'_, Result<Bytes>> {
-        if let Some((_, begun)) = self.stall.as_ref().filter(|it| range.contains(&it.0)) {
+        if let Some((offset, begun)) = &self.stall
+            && range.contains(offset)
+        {
             begun.send(()).unwrap();
             return futures::stream::pending().boxed();
         }
         let bytes = self.bytes.slice(range.start as usize..range.end as usize);
         *self.fetched.lock().unwrap() += bytes.len();
-        futures::stream::iter(pieces(&bytes, 50_000).into_iter().map(Ok)).boxed()
+        let pieces = futures::stream::iter(pieces(&bytes, 50_000));
+        pieces
+            .map(|piece| Ok(Bytes::copy_from_slice(&piece)))
+            .boxed()
     }
 }
 

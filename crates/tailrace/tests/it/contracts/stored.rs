@@ -35,7 +35,10 @@ fn parquet_made_from_avro_gives_back_the_avro_schema() {
         let (schema, batches) = read(stored(name), ReadOptions::new()).unwrap();
         let file = write(Format::Avro, &schema, &batches, WriteOptions::new()).unwrap();
         let reader = Reader::open(file, ReadOptions::new()).unwrap();
-        let found = reader.metadata().iter().find(|it| it.0 == "avro.schema");
+        let found = reader
+            .metadata()
+            .iter()
+            .find(|(key, _)| *key == "avro.schema");
         let found: Value = serde_json::from_slice(&found.unwrap().1).unwrap();
         assert_eq!(found, expected);
     }

@@ -1,5 +1,7 @@
 //! Ways to damage a file.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use tailrace::Format;
 
@@ -12,8 +14,16 @@ pub(super) fn altered(file: &[u8], rng: &mut Rng) -> Vec<u8> {
     bytes
 }
 
+/// `file` with changes only in `range`, and of the same length.
+pub(super) fn altered_within(file: &[u8], range: Range<usize>, rng: &mut Rng) -> Vec<u8> {
+    let sound = &file[range.clone()];
+    let mut attempts = std::iter::repeat_with(|| altered(sound, rng));
+    let part = attempts.find(|part| part.len() == sound.len() && part != sound);
+    [&file[..range.start], &part.unwrap(), &file[range.end..]].concat()
+}
+
 fn change(bytes: &mut Vec<u8>, rng: &mut Rng) {
-    let at = place(bytes.len(), rng);
+    let at = position(bytes.len(), rng);
     let end = bytes.len().min(at + rng.usize(1..=16));
     match rng.u8(..16) {
         0..=2 => bytes[at] ^= 1 << rng.u8(..8),
@@ -36,7 +46,7 @@ fn change(bytes: &mut Vec<u8>, rng: &mut Rng) {
 }
 
 /// Often near an end, where the metadata is.
-fn place(length: usize, rng: &mut Rng) -> usize {
+fn position(length: usize, rng: &mut Rng) -> usize {
     let near = rng.usize(..length.min(600));
     match rng.u8(..6) {
         0 => near,
@@ -73,14 +83,14 @@ pub(super) fn cut<'a>(format: Format, file: &'a [u8], rng: &mut Rng) -> (&'a [u8
     let boundaries = boundaries(format, file);
     let length = match rng.choice(&boundaries) {
         Some(boundary) if rng.u8(..3) == 0 => boundary.saturating_add_signed(rng.isize(-9..=9)),
-        _ => place(file.len(), rng),
+        _ => position(file.len(), rng),
     };
     let length = length.min(file.len() - 1);
     (&file[..length], boundaries.contains(&length))
 }
 
-/// Where blocks or messages end, found without tailrace. A file with a footer has no such place.
-fn boundaries(format: Format, file: &[u8]) -> Vec<usize> {
+/// Where blocks or messages end, found without tailrace. A file with a footer has no such position.
+pub(super) fn boundaries(format: Format, file: &[u8]) -> Vec<usize> {
     match format {
         Format::Avro => {
             let sync = &file[file.len().saturating_sub(16)..];

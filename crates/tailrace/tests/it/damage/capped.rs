@@ -1,4 +1,4 @@
-//! Reads files in a child process, so that an abort, a huge allocation or a hang can be told of.
+//! Reads files in a child process, so that an abort, a huge allocation or a hang can be reported.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use tailrace::blocking::{Reader, inspect};
 use tailrace::{ErrorKind, ReadOptions, Result, Source};
+
+use crate::support::process::this_test_again;
 
 const MAX_KIB: usize = 2 << 20;
 const MAX_TIME: Duration = Duration::from_secs(5);
@@ -31,12 +33,13 @@ pub(super) struct CappedReader {
 }
 
 impl CappedReader {
-    /// Runs `test` again in a child, where it must call [`serve_if_child`].
-    pub(super) fn start(test: &str) -> Self {
+    /// Runs the calling test again in a child, where it must call [`serve_if_child`].
+    pub(super) fn start() -> Self {
+        let test = this_test_again();
         let mut child = Command::new("sh")
             .args(["-c", &format!("ulimit -d {MAX_KIB} && exec \"$@\""), "sh"])
-            .arg(std::env::current_exe().unwrap())
-            .args([test, "--exact", "--nocapture"])
+            .arg(test.get_program())
+            .args(test.get_args())
             .env(CHILD_VARIABLE, "1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

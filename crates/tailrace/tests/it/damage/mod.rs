@@ -12,5 +12,6 @@
 
 mod alter;
 mod capped;
+mod checksums;
 mod originals;
 mod sweep;

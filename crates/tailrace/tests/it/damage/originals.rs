@@ -7,20 +7,37 @@ use bytes::Bytes;
 use fastrand::Rng;
 use tailrace::{Compression, Format, ReadOptions, WriteOptions};
 
-use crate::support::{FORMATS, corpus, random, read, write};
+use super::checksums::protected_ranges;
+use crate::support::{FORMATS, corpus_if_set, random, read, write};
 
 /// Larger files only slow the search, since most of their bytes are plain values.
 const MAX_BYTES: usize = 32 << 10;
 
 /// `count` files that tailrace writes.
 pub(super) fn written(format: Format, count: usize, rng: &mut Rng) -> Vec<Bytes> {
-    let attempts = (0..count * 50).filter_map(|_| {
+    written_where(format, count, rng, |_| true)
+}
+
+/// Like [`written`], but each has data under a checksum.
+pub(super) fn written_with_checksums(format: Format, count: usize, rng: &mut Rng) -> Vec<Bytes> {
+    written_where(format, count, rng, |file| {
+        !protected_ranges(format, file).is_empty()
+    })
+}
+
+fn written_where(
+    format: Format,
+    count: usize,
+    rng: &mut Rng,
+    is_wanted: impl Fn(&Bytes) -> bool,
+) -> Vec<Bytes> {
+    let attempts = (0..count * 200).filter_map(|_| {
         let schema = random::schema(rng, &|_| true);
         let max_rows = *rng.choice(&[3, 20, 150]).unwrap();
         let batches = random::batches(rng, &schema, max_rows);
         // Not every format holds every type, nor every encoding.
         let file = write(format, &schema, &batches, options(format, rng)).ok()?;
-        (file.len() <= MAX_BYTES).then_some(file)
+        (file.len() <= MAX_BYTES && is_wanted(&file)).then_some(file)
     });
     let files: Vec<_> = attempts.take(count).collect();
     assert_eq!(
@@ -33,7 +50,7 @@ pub(super) fn written(format: Format, count: usize, rng: &mut Rng) -> Vec<Bytes>
 
 /// The small files that other programs wrote and can read.
 pub(super) fn foreign(format: Format) -> Vec<Bytes> {
-    let files = corpus(&format.to_string()).into_iter();
+    let files = corpus_if_set(&format.to_string()).into_iter();
     let files = files.filter(|file| file.oracle != "none");
     let small = files.filter(|file| file.path.metadata().unwrap().len() <= MAX_BYTES as u64);
     small
@@ -88,7 +105,7 @@ fn options(format: Format, rng: &mut Rng) -> WriteOptions {
     })
 }
 
-/// With `TAILRACE_FUZZ_CORPUS` it also saves them, a folder for each target, to seed the fuzzers.
+/// With `TAILRACE_FUZZ_CORPUS` it also saves them, a directory for each target, to seed the fuzzers.
 #[test]
 fn the_originals_are_sound() {
     let saved_in = std::env::var_os("TAILRACE_FUZZ_CORPUS").map(PathBuf::from);
@@ -101,17 +118,20 @@ fn the_originals_are_sound() {
         if let Some(root) = &saved_in {
             save(&root.join(format.to_string().replace('-', "_")), &files);
             if format == Format::IpcStream {
-                let blocks: Vec<_> = files[..40].iter().flat_map(|it| compressed(it)).collect();
+                let blocks: Vec<_> = files[..40]
+                    .iter()
+                    .flat_map(|file| compressed(file))
+                    .collect();
                 save(&root.join("snappy_lz4"), &blocks);
             }
         }
     }
 }
 
-fn save(folder: &Path, seeds: &[impl AsRef<[u8]>]) {
-    std::fs::create_dir_all(folder).unwrap();
+fn save(directory: &Path, seeds: &[impl AsRef<[u8]>]) {
+    std::fs::create_dir_all(directory).unwrap();
     for (number, seed) in seeds.iter().enumerate() {
-        std::fs::write(folder.join(format!("seed-{number}")), seed).unwrap();
+        std::fs::write(directory.join(format!("seed-{number}")), seed).unwrap();
     }
 }
 

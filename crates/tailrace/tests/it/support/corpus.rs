@@ -1,4 +1,5 @@
-//! Public files from other implementations, in the folder that `TAILRACE_CORPUS` names.
+//! Public files from other implementations, in the directory that `TAILRACE_CORPUS` names.
+//! `scripts/corpus` builds it.
 
 use std::path::PathBuf;
 
@@ -9,24 +10,33 @@ pub struct CorpusFile {
     pub oracle: String,
 }
 
-/// The files of a format, as the manifest names it. Without a corpus it says so and gives none.
+/// The files of a format, as the manifest names it. Panics if there are none.
+///
+/// A test that calls this needs `corpus` in its path, by which `scripts/test` skips it.
 pub fn corpus(format: &str) -> Vec<CorpusFile> {
-    let Some(folder) = std::env::var_os("TAILRACE_CORPUS").map(PathBuf::from) else {
-        super::say_skipped(&format!("the {format} corpus: TAILRACE_CORPUS is not set"));
-        return Vec::new();
-    };
-    let manifest = std::fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap();
+    let directory = std::env::var_os("TAILRACE_CORPUS").map(PathBuf::from);
+    let directory = directory.expect("set TAILRACE_CORPUS to a directory from scripts/corpus");
+    let manifest = std::fs::read_to_string(directory.join("MANIFEST.tsv")).unwrap();
     let lines = manifest
         .lines()
         .map(|line| line.split('\t').collect::<Vec<_>>());
     let files: Vec<_> = lines
         .filter(|cells| cells[1] == format)
         .map(|cells| CorpusFile {
-            path: folder.join(cells[0]),
+            path: directory.join(cells[0]),
             rows: cells[2].parse().ok(),
             oracle: cells[4].into(),
         })
         .collect();
     assert!(!files.is_empty(), "the corpus has no {format} file");
     files
+}
+
+/// Like [`corpus`], but empty if no corpus is set. For a test that has files of its own too.
+pub fn corpus_if_set(format: &str) -> Vec<CorpusFile> {
+    if std::env::var_os("TAILRACE_CORPUS").is_none() {
+        super::say_skipped(&format!("the {format} corpus: TAILRACE_CORPUS is not set"));
+        return Vec::new();
+    }
+    corpus(format)
 }

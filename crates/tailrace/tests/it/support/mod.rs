@@ -2,6 +2,7 @@
 
 pub mod compare;
 mod corpus;
+pub mod memory;
 mod oracle;
 pub mod process;
 pub mod random;
@@ -13,7 +14,7 @@ use bytes::Bytes;
 use tailrace::blocking::{Reader, Writer};
 use tailrace::{Format, MemoryFile, ReadOptions, Result, Source, WriteOptions};
 
-pub use corpus::corpus;
+pub use corpus::{corpus, corpus_if_set};
 pub use oracle::{python, python_command};
 
 pub const FORMATS: [Format; 4] = [

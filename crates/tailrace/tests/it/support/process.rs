@@ -1,6 +1,10 @@
-//! Runs a test again in a child process, for what a whole process shares.
+//! Runs a test again in a child process, for what a whole process shares: its environment, its
+//! heap and its threads.
 
+use std::fs;
+use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 const CHILD_VARIABLE: &str = "TAILRACE_TEST_CHILD";
 
@@ -32,4 +36,72 @@ pub fn assert_passes(command: &mut Command) -> String {
         output.status
     );
     stdout.into_owned()
+}
+
+/// Proof that no other test runs in this process.
+pub struct Isolated(());
+
+/// Gives the calling test a process of its own. The child gets `Some`, and goes on with the test.
+/// The parent gets `None` once the child has passed, and should return.
+pub fn isolate() -> Option<Isolated> {
+    if is_child() {
+        return Some(Isolated(()));
+    }
+    print!("{}", assert_passes(&mut this_test_again()));
+    None
+}
+
+impl Isolated {
+    /// Returns once every other thread is blocked, so that nothing more happens until the test acts.
+    ///
+    /// A thread that only waits for a core is not blocked, so a slow machine cannot end this early.
+    pub fn wait_until_idle(&self) {
+        if !Path::new("/proc/thread-self").exists() {
+            return super::say_skipped("the wait for idle threads: it needs Linux's /proc");
+        }
+        let deadline = Instant::now() + Duration::from_secs(120);
+        let mut before = None;
+        loop {
+            // One pass could miss work that moves between threads. Two equal passes cannot.
+            let now = blocked_threads();
+            if now.is_some() && now == before {
+                return;
+            }
+            before = now;
+            assert!(Instant::now() < deadline, "the threads never came to rest");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+/// The id and the context switches of each other thread, or `None` unless all are asleep.
+/// See `proc_pid_status(5)`.
+fn blocked_threads() -> Option<Vec<String>> {
+    let caller = fs::read_link("/proc/thread-self").unwrap();
+    let mut threads = Vec::new();
+    for thread in fs::read_dir("/proc/self/task").unwrap() {
+        let directory = thread.ok()?.path();
+        if directory.file_name() == caller.file_name() {
+            continue;
+        }
+        let status = fs::read_to_string(directory.join("status")).ok()?;
+        if !status.contains("State:\tS") {
+            return None;
+        }
+        let is_kept = |line: &&str| line.starts_with("Pid:") || line.contains("ctxt_switches");
+        threads.push(status.lines().filter(is_kept).collect());
+    }
+    Some(threads)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn work_that_passes_between_threads_is_not_idle() {
+    let Some(process) = isolate() else { return };
+    let (sender, receiver) = std::sync::mpsc::sync_channel(0);
+    let (done, is_done) = std::sync::mpsc::channel();
+    std::thread::spawn(move || (0..20_000).try_for_each(|step| sender.send(step)));
+    std::thread::spawn(move || done.send(receiver.iter().count()));
+    process.wait_until_idle();
+    assert_eq!(is_done.try_recv(), Ok(20_000));
 }

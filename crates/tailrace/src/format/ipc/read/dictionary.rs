@@ -13,7 +13,7 @@ use bytes::Bytes;
 use super::array::ColumnReader;
 use super::body::MessageBody;
 use super::plan::{BatchPlan, FieldPlan};
-use crate::codec::workers::Alone;
+use crate::codec::workers::CurrentThread;
 use crate::error::{Error, Result, error};
 use crate::format::ipc::dictionary::{GrowableArray, MergePolicy};
 use crate::format::ipc::message::DictionaryBatch;
@@ -195,7 +195,7 @@ impl QueuedMessage {
         reader.check_len(size.values)?;
         // No helper threads: while waiting for them, this thread could pick up a unit that needs
         // the lock that it holds.
-        reader.column(&dictionary.values, span, &Alone)
+        reader.column(&dictionary.values, span, &CurrentThread)
     }
 }
 

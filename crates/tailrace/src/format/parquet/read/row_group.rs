@@ -15,7 +15,7 @@ use super::column::ColumnReader;
 use super::plan::ReadPlan;
 use crate::array::size::ARRAY_OVERHEAD;
 use crate::codec::decoder::{Decoded, Rest, Unit};
-use crate::codec::workers::{Alone, Workers};
+use crate::codec::workers::{CurrentThread, Workers};
 use crate::error::Result;
 use crate::format::parquet::encoding::convert::invalid_array;
 
@@ -108,7 +108,7 @@ impl RowGroupReader {
         let mut needs_input = false;
         while self.rows_left > 0 && decoded.memory < STEP_BYTES && !needs_input {
             let workers = if self.expected_bytes() < STEP_BYTES {
-                &Alone
+                &CurrentThread
             } else {
                 workers
             };

@@ -102,7 +102,8 @@ fn random_field(rng: &mut Rng, parent: ConvertedType, depth: usize) -> TypePtr {
         Repetition::REPEATED
     } else {
         let choices = [Repetition::OPTIONAL, Repetition::REQUIRED].repeat(2);
-        rng.choice([&choices[..], &[Repetition::REPEATED]].concat()).unwrap()
+        rng.choice([&choices[..], &[Repetition::REPEATED]].concat())
+            .unwrap()
     };
     // arrow-rs panics on a map whose child is no group.
     let is_in_map = matches!(parent, MAP | MAP_KEY_VALUE);

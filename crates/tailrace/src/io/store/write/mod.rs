@@ -1,4 +1,6 @@
 //! Writing to a store.
 
-pub(crate) mod multipart;
-pub(crate) mod upload;
+pub(crate) mod destination;
+mod multipart;
+pub(crate) mod staged;
+mod upload;

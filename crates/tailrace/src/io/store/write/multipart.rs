@@ -9,9 +9,8 @@ use object_store::{MultipartUpload, ObjectStoreExt, PutPayload};
 use crate::error::{ErrorKind, Result, error};
 use crate::io::store::object::Object;
 use crate::io::store::runtime::Running;
-use crate::runtime::traced;
 
-pub(crate) enum Multipart {
+pub(super) enum Multipart {
     /// Any process can complete it, given the ids of the upload and of its parts.
     ById(Arc<dyn MultipartStore>, String),
     /// All that `ObjectStore` itself offers.
@@ -19,7 +18,7 @@ pub(crate) enum Multipart {
 }
 
 impl Multipart {
-    pub(crate) fn begin(object: &Object) -> Result<Running<Self>> {
+    pub(super) fn begin(object: &Object) -> Result<Running<Self>> {
         let uploads = object.bucket.uploads.clone();
         object.start(|store, path| async move {
             Ok(match uploads {
@@ -34,7 +33,7 @@ impl Multipart {
 
     /// Starts sending the next part, whose number is `index`. `held` lives until it has been sent.
     /// The request gives the number and the part's id.
-    pub(crate) fn send(
+    pub(super) fn send(
         &mut self,
         object: &Object,
         index: usize,
@@ -50,7 +49,7 @@ impl Multipart {
                 }
                 Self::Opaque(upload) => upload.put_part(part).map_ok(|()| String::new()).boxed(),
             };
-            traced(sending).map_ok(move |id| {
+            sending.map_ok(move |id| {
                 drop(held);
                 (index, id)
             })
@@ -58,7 +57,7 @@ impl Multipart {
     }
 
     /// Publishes the object. It gives itself back with the outcome, to be aborted after a failure.
-    pub(crate) async fn complete(
+    pub(super) async fn complete(
         self,
         object: &Object,
         parts: &[String],
@@ -80,7 +79,7 @@ impl Multipart {
         }
     }
 
-    pub(crate) async fn abort(self, object: &Object) -> Result<()> {
+    pub(super) async fn abort(self, object: &Object) -> Result<()> {
         match self {
             Self::ById(_, id) => object.abort_upload(&id).await,
             Self::Opaque(mut upload) => {
@@ -93,7 +92,7 @@ impl Multipart {
 }
 
 impl Object {
-    pub(crate) async fn complete_upload(
+    pub(super) async fn complete_upload(
         &self,
         id: &str,
         parts: &[String],
@@ -114,7 +113,7 @@ impl Object {
     }
 
     /// An upload that is gone already counts as aborted.
-    pub(crate) async fn abort_upload(&self, id: &str) -> Result<()> {
+    pub(super) async fn abort_upload(&self, id: &str) -> Result<()> {
         let (uploads, id) = (self.uploads()?, id.to_owned());
         match self
             .start(|_, path| async move { uploads.abort_multipart(&path, &id).await })?

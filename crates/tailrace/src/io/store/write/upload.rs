@@ -3,16 +3,20 @@
 use std::collections::VecDeque;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
+use tracing::debug;
 
 use super::multipart::Multipart;
-use crate::commit::staged::{Staged, staged_prefix};
+use super::staged::{StagedObject, StagedUpload};
 use crate::error::{Result, error};
-use crate::io::destination::output::Context;
+use crate::io::destination::output::{Output, OutputContext};
+use crate::io::destination::staged::{Staged, staged_prefix};
 use crate::io::store::object::Object;
 use crate::io::store::runtime::Running;
 use crate::options::WriteOptions;
+use crate::runtime::StallReporter;
 use crate::runtime::budget::{Purpose, Reservation};
 
 const PART_BYTES: u64 = 8 << 20;
@@ -21,17 +25,17 @@ const MIN_PART_BYTES: u64 = 5 << 20;
 const MAX_PART_BYTES: u64 = 5 << 30;
 const PARTS_AT_ONCE: usize = 32;
 
-pub(crate) struct ObjectUpload {
+pub(super) struct ObjectUpload {
     object: Object,
     /// Where `object` is bound, if that is only a hidden stand-in.
     target: Option<Object>,
     may_replace: bool,
     part_bytes: usize,
     parts_at_once: usize,
-    context: Context,
+    context: OutputContext,
     unsent: VecDeque<Bytes>,
     unsent_bytes: usize,
-    charge: Reservation,
+    reservation: Reservation,
     /// Kept here, so that an abort can still learn the id of an upload that is being begun.
     beginning: Option<Running<Multipart>>,
     multipart: Option<Multipart>,
@@ -41,11 +45,11 @@ pub(crate) struct ObjectUpload {
 }
 
 impl ObjectUpload {
-    pub(crate) fn new(
+    pub(super) fn new(
         mut object: Object,
         may_replace: bool,
         options: &WriteOptions,
-        context: &Context,
+        context: &OutputContext,
     ) -> Result<Self> {
         let mut target = None;
         if context.is_deferred && object.bucket.uploads.is_none() {
@@ -68,7 +72,7 @@ impl ObjectUpload {
             context: context.clone(),
             unsent: VecDeque::new(),
             unsent_bytes: 0,
-            charge: context.budget.charge(Purpose::Writing, 0),
+            reservation: context.budget.reserve(Purpose::Writing, 0),
             beginning: None,
             multipart: None,
             sending: FuturesUnordered::new(),
@@ -76,103 +80,13 @@ impl ObjectUpload {
         })
     }
 
-    /// Keeps `charge` until the bytes have been sent. It may be cancelled before an abort.
-    pub(crate) async fn write(&mut self, chunks: Vec<Bytes>, charge: Reservation) -> Result<()> {
-        self.unsent_bytes += chunks.iter().map(Bytes::len).sum::<usize>();
-        self.unsent.extend(chunks);
-        self.charge.merge(charge);
-        self.charge.resize(self.unsent_bytes);
-        while let Some(Some(sent)) = self.sending.next().now_or_never() {
-            self.note(sent)?;
-        }
-        while self.unsent_bytes > self.part_bytes {
-            self.send_part().await?;
-        }
-        Ok(())
-    }
-
-    /// Waits for parts while the budget is full. A few may always be under way, since the rest of
-    /// the budget may be held by later groups that wait for this one.
-    pub(crate) async fn make_room(&mut self) -> Result<()> {
-        let budget = self.context.budget.clone();
-        let few = (budget.limit() / 8 / self.part_bytes).max(1);
-        while !budget.has_room(Purpose::Writing) && self.sending.len() > few {
-            self.settle(self.sending.len() - 1).await?;
-        }
-        Ok(())
-    }
-
-    /// Starts sending the last part, unless one request will do. It may be cancelled before an abort.
-    pub(crate) async fn end(&mut self) -> Result<()> {
-        let needs_id = self.context.is_deferred && self.target.is_none();
-        if self.multipart.is_some() || needs_id {
-            self.send_part().await?;
-        }
-        Ok(())
-    }
-
-    /// Waits until all parts have been sent. It may be cancelled before an abort.
-    pub(crate) async fn drain(&mut self) -> Result<()> {
-        self.settle(0).await
-    }
-
-    pub(crate) async fn commit(&mut self) -> Result<()> {
-        let may_replace = self.may_replace || self.target.is_some();
-        if self.multipart.is_some() && !may_replace {
-            self.object.require_absent().await?;
-        }
-        match self.multipart.take() {
-            Some(multipart) => {
-                let (multipart, completed) = multipart.complete(&self.object, &self.parts).await?;
-                self.multipart = completed.is_err().then_some(multipart);
-                completed
-            }
-            None => {
-                self.object
-                    .put(self.unsent.drain(..).collect(), may_replace)
-                    .await
-            }
-        }
-    }
-
-    pub(crate) async fn prepare(&mut self) -> Result<Staged> {
-        if let Some(target) = self.target.clone() {
-            self.commit().await?;
-            let (staged, store) = (self.object.name(), self.object.own_store());
-            return Ok(Staged::Object {
-                staged,
-                target: target.name(),
-                store,
-            });
-        }
-        let Some(Multipart::ById(_, id)) = self.multipart.take() else {
-            return Err(error!(Usage, "the upload was not begun for a later commit"));
-        };
-        Ok(Staged::Upload {
-            url: self.object.name(),
-            id,
-            parts: std::mem::take(&mut self.parts),
-        })
-    }
-
-    pub(crate) async fn abort(&mut self) -> Result<()> {
-        self.sending.iter().for_each(Running::cancel);
-        while self.sending.next().await.is_some() {}
-        if let Some(beginning) = self.beginning.take() {
-            self.multipart = beginning.await.ok();
-        }
-        match self.multipart.take() {
-            Some(multipart) => multipart.abort(&self.object).await,
-            None => Ok(()),
-        }
-    }
-
     async fn send_part(&mut self) -> Result<()> {
-        let (index, most) = (self.parts.len(), self.object.bucket.max_parts);
-        if index == most {
+        let index = self.parts.len();
+        let max_parts = self.object.bucket.max_parts;
+        if index == max_parts {
             return Err(error!(
                 Limit,
-                "the object needs more than the store's {most} parts of {} bytes; \
+                "the object needs more than the store's {max_parts} parts of {} bytes; \
                  raise `store.part-size`, or write a folder with `max-file-size`",
                 self.part_bytes
             ));
@@ -188,9 +102,13 @@ impl ObjectUpload {
         };
         let bytes = self.part_bytes.min(self.unsent_bytes);
         let part = self.take(bytes).into_iter().collect();
-        let held = (self.charge.split(bytes), (self.context.busy)());
+        let held = (
+            self.reservation.split(bytes),
+            self.context.in_flight.start(),
+        );
         let sending = multipart.send(&self.object, index, part, held);
         self.multipart = Some(multipart);
+        debug!(part = index + 1, bytes, "request: sending a part");
         self.sending.push(sending?);
         self.parts.push(String::new());
         Ok(())
@@ -210,12 +128,13 @@ impl ObjectUpload {
         taken
     }
 
-    /// Waits until at most `most` parts are under way.
-    async fn settle(&mut self, most: usize) -> Result<()> {
-        while self.sending.len() > most
-            && let Some(sent) = self.sending.next().await
-        {
-            self.note(sent)?;
+    /// Waits until at most `max_parts` parts are under way.
+    async fn settle(&mut self, max_parts: usize) -> Result<()> {
+        while self.sending.len() > max_parts {
+            let _reporter = StallReporter::start("a part to be sent");
+            if let Some(sent) = self.sending.next().await {
+                self.note(sent)?;
+            }
         }
         Ok(())
     }
@@ -224,6 +143,111 @@ impl ObjectUpload {
         let (index, id) = sent?;
         self.parts[index] = id;
         Ok(())
+    }
+}
+
+impl Output for ObjectUpload {
+    /// Keeps `reservation` until the bytes have been sent.
+    fn write(&mut self, chunks: Vec<Bytes>, reservation: Reservation) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            self.unsent_bytes += chunks.iter().map(Bytes::len).sum::<usize>();
+            self.unsent.extend(chunks);
+            self.reservation.merge(reservation);
+            self.reservation.resize(self.unsent_bytes);
+            while let Some(Some(sent)) = self.sending.next().now_or_never() {
+                self.note(sent)?;
+            }
+            while self.unsent_bytes > self.part_bytes {
+                self.send_part().await?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Waits for parts while the budget is full. A few may always be under way, since the rest of
+    /// the budget may be held by later groups that wait for this one.
+    fn make_room(&mut self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let budget = self.context.budget.clone();
+            let few = (budget.limit() / 8 / self.part_bytes).max(1);
+            while !budget.has_room(Purpose::Writing) && self.sending.len() > few {
+                self.settle(self.sending.len() - 1).await?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Starts sending the last part, unless one request will do.
+    fn end(&mut self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let needs_id = self.context.is_deferred && self.target.is_none();
+            if self.multipart.is_some() || needs_id {
+                self.send_part().await?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Waits until all parts have been sent.
+    fn drain(&mut self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move { self.settle(0).await })
+    }
+
+    fn commit(&mut self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let may_replace = self.may_replace || self.target.is_some();
+            if self.multipart.is_some() && !may_replace {
+                self.object.require_absent().await?;
+            }
+            match self.multipart.take() {
+                Some(multipart) => {
+                    let (multipart, completed) =
+                        multipart.complete(&self.object, &self.parts).await?;
+                    self.multipart = completed.is_err().then_some(multipart);
+                    completed
+                }
+                None => {
+                    self.object
+                        .put(self.unsent.drain(..).collect(), may_replace)
+                        .await
+                }
+            }
+        })
+    }
+
+    fn prepare(&mut self) -> BoxFuture<'_, Result<Staged>> {
+        Box::pin(async move {
+            if let Some(target) = self.target.clone() {
+                self.commit().await?;
+                return Ok(Staged::Object(StagedObject {
+                    staged: self.object.name(),
+                    target: target.name(),
+                    store: self.object.own_store(),
+                }));
+            }
+            let Some(Multipart::ById(_, id)) = self.multipart.take() else {
+                return Err(error!(Usage, "the upload was not begun for a later commit"));
+            };
+            Ok(Staged::Upload(StagedUpload {
+                url: self.object.name(),
+                id,
+                parts: std::mem::take(&mut self.parts),
+            }))
+        })
+    }
+
+    fn abort(&mut self, _: Bytes) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            self.sending.iter().for_each(Running::cancel);
+            while self.sending.next().await.is_some() {}
+            if let Some(beginning) = self.beginning.take() {
+                self.multipart = beginning.await.ok();
+            }
+            match self.multipart.take() {
+                Some(multipart) => multipart.abort(&self.object).await,
+                None => Ok(()),
+            }
+        })
     }
 }
 
@@ -256,22 +280,25 @@ mod tests {
 
     use super::*;
     use crate::runtime::block_on;
+    use crate::runtime::budget::InFlight;
     use crate::{Budget, ErrorKind};
 
     /// The real limit takes 50 GB to reach, so this makes the parts tiny.
     fn upload(bytes: usize) -> Result<()> {
-        let context = Context {
-            gate: Default::default(),
+        let context = OutputContext {
+            guard: Default::default(),
             budget: Budget::default(),
-            busy: Arc::new(|| Box::new(())),
+            in_flight: InFlight::new(&Budget::default()),
             is_deferred: false,
         };
         let object = Object::new(Arc::new(InMemory::new()), "a".into());
         let mut upload = ObjectUpload::new(object, true, &WriteOptions::new(), &context)?;
         upload.part_bytes = 1;
         block_on(async {
-            let charge = context.budget.charge(Purpose::Writing, bytes);
-            upload.write(vec![vec![0; bytes].into()], charge).await?;
+            let reservation = context.budget.reserve(Purpose::Writing, bytes);
+            upload
+                .write(vec![vec![0; bytes].into()], reservation)
+                .await?;
             upload.end().await?;
             upload.drain().await?;
             upload.commit().await
@@ -286,7 +313,7 @@ mod tests {
         assert!(
             ["store.part-size", "max-file-size"]
                 .iter()
-                .all(|it| error.to_string().contains(it))
+                .all(|key| error.to_string().contains(key))
         );
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures::channel::mpsc::unbounded;
@@ -12,39 +11,39 @@ use serde_json::json;
 use tailrace::{Budget, ReadOptions, Reader, Source};
 
 use super::handmade::{block, header, long, show, text};
+use crate::support::memory::HeapMeter;
+use crate::support::process::isolate;
 
 #[test]
 fn batches_come_before_the_end_and_fetching_goes_on_up_to_the_budget() {
     const BLOCKS: usize = 4000;
     const BUDGET: usize = 8 << 20;
+    let Some(process) = isolate() else { return };
     let block = Bytes::from(block(16, &text([b'x'; 1000]).repeat(16)));
     let block_bytes = block.len();
     let fetched = Arc::new(AtomicUsize::new(0));
     let counter = Arc::clone(&fetched);
     let blocks = stream::repeat(block)
         .take(BLOCKS)
-        .inspect(move |chunk| _ = counter.fetch_add(chunk.len(), SeqCst));
+        .map(|block| Bytes::copy_from_slice(&block))
+        .inspect(move |it| _ = counter.fetch_add(it.len(), SeqCst));
     let source = Source::stream(
         stream::iter([header(&json!("string"), "null").into()])
             .chain(blocks)
             .map(Ok),
     );
-    let budget = Budget::new(BUDGET);
+    let heap = HeapMeter::start(&process);
     let mut reader = block_on(Reader::open(
         source,
-        ReadOptions::new().budget(budget.clone()),
+        ReadOptions::new().budget(Budget::new(BUDGET)).threads(2),
     ))
     .unwrap();
 
     let first = block_on(reader.try_next()).unwrap().unwrap();
     assert!(first.get_array_memory_size() < BUDGET / 8);
     // Nobody polls the reader now.
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while fetched.load(SeqCst) < BUDGET / 2 {
-        assert!(Instant::now() < deadline, "fetching stopped at {fetched:?}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    std::thread::sleep(Duration::from_millis(300));
+    process.wait_until_idle();
+    assert!(fetched.load(SeqCst) >= BUDGET / 2, "{fetched:?}");
     assert!(fetched.load(SeqCst) < BUDGET + BUDGET / 8, "{fetched:?}");
 
     let rows = block_on(reader.try_fold(first.num_rows(), async |rows, batch| {
@@ -55,7 +54,7 @@ fn batches_come_before_the_end_and_fetching_goes_on_up_to_the_budget() {
         (rows, fetched.load(SeqCst)),
         (16 * BLOCKS, block_bytes * BLOCKS)
     );
-    assert!(budget.peak() < BUDGET + BUDGET / 8, "{}", budget.peak());
+    heap.assert_peak_within(BUDGET + BUDGET / 4);
 }
 
 #[test]

@@ -6,6 +6,8 @@ use tailrace::{Budget, ErrorKind, Format, IfExists};
 use super::proxy::{eventually, reply};
 use super::server::{ask, assert_nothing_left, behind, direct, pass, reading, writing};
 use super::{LARGE, PART, assert_holds, started, upload};
+use crate::support::memory::HeapMeter;
+use crate::support::process::isolate;
 use crate::support::{read, tables};
 
 fn refusal(status: u16) -> Vec<u8> {
@@ -123,6 +125,7 @@ fn a_dropped_writer_aborts_its_upload_at_any_step() {
 
 #[test]
 fn a_stalled_upload_stalls_the_producer_inside_the_budget() {
+    let Some(process) = isolate() else { return };
     let barrier = Arc::new(RwLock::new(()));
     let (closed, waiting) = (barrier.write().unwrap(), Arc::clone(&barrier));
     let proxy = behind(move |request, _| {
@@ -131,23 +134,20 @@ fn a_stalled_upload_stalls_the_producer_inside_the_budget() {
             .then(|| waiting.read().unwrap());
         None
     });
-    let (budget, batch) = (Budget::new(16 << 20), tables::rows(0..50_000));
-    let options = writing(&proxy.url).budget(budget.clone());
+    let budget = Budget::new(16 << 20);
+    let options = writing(&proxy.url).budget(budget.clone()).threads(2);
+    let heap = HeapMeter::start(&process);
     let producer = std::thread::spawn(move || {
-        let mut writer = Writer::create("s3://lake/stalled.arrows", batch.schema(), options)?;
-        (0..50).try_for_each(|_| writer.write(batch.clone()))?;
+        let mut writer = Writer::create("s3://lake/stalled.arrows", tables::schema(), options)?;
+        (0..50).try_for_each(|_| writer.write(tables::rows(0..50_000)))?;
         writer.finish()
     });
     eventually(|| proxy.requests("PUT", "").len() >= 2 && budget.used() >= budget.limit());
-    std::thread::sleep(std::time::Duration::from_millis(300));
+    process.wait_until_idle();
     assert!(proxy.requests("PUT", "").len() <= 4);
     drop(closed);
     assert!(producer.join().unwrap().unwrap().bytes > 50 << 20);
-    assert!(
-        budget.peak() as u64 <= (16 << 20) + PART,
-        "{}",
-        budget.peak()
-    );
+    heap.assert_peak_within(budget.limit() + PART as usize);
 }
 
 #[test]

@@ -132,6 +132,7 @@ impl Proxy {
             for mut client in listener.incoming().flatten() {
                 let shared = Arc::clone(&shared);
                 thread::spawn(move || {
+                    crate::support::memory::exempt_this_thread();
                     let request = Request::read(&client)?;
                     let mut seen = shared.1.lock().unwrap();
                     let earlier = seen.clone();

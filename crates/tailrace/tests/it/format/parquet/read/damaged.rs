@@ -8,7 +8,7 @@ use tailrace::{Error, ErrorKind, Format, WriteOptions};
 use super::handmade::Value::{Int, Struct};
 use super::handmade::*;
 use super::*;
-use crate::support::{corpus, random, write};
+use crate::support::{corpus_if_set, random, write};
 
 #[track_caller]
 fn refusal(file: impl Into<Source>, kind: ErrorKind, words: &str) -> Error {
@@ -247,7 +247,7 @@ fn a_changed_byte_fails_its_checksum() {
 #[test]
 fn altered_files_give_valid_arrays_or_an_error() {
     let rng = &mut Rng::with_seed(7);
-    let public = corpus("parquet")
+    let public = corpus_if_set("parquet")
         .into_iter()
         .map(|file| std::fs::read(file.path).unwrap());
     let mut files: Vec<_> = public.filter(|file| file.len() < 5000).collect();

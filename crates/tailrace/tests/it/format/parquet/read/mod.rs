@@ -157,9 +157,8 @@ impl RangedRead for Watched {
 
     fn read(&self, range: Range<u64>) -> BoxStream<'_, Result<Bytes>> {
         self.reads.lock().unwrap().push(range.clone());
-        futures::stream::iter([Ok(self
-            .file
-            .slice(range.start as usize..range.end as usize))])
-        .boxed()
+        // A copy takes memory, as a real read does.
+        let bytes = Bytes::copy_from_slice(&self.file[range.start as usize..range.end as usize]);
+        futures::stream::iter([Ok(bytes)]).boxed()
     }
 }

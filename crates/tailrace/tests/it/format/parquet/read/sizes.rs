@@ -11,10 +11,13 @@ use tailrace::blocking::Reader;
 
 use super::handmade::{self, Page};
 use super::*;
+use crate::support::memory::{HeapMeter, MIB};
+use crate::support::process::isolate;
 
 #[test]
 fn five_hundred_values_of_five_megabytes_come_in_many_batches() {
     const SIZE: usize = 5_000_000;
+    let Some(process) = isolate() else { return };
     let value = [&(SIZE as u32).to_le_bytes()[..], &vec![b'x'; SIZE]].concat();
     let pages = [
         Page::dictionary(1, value),
@@ -27,7 +30,11 @@ fn five_hundred_values_of_five_megabytes_come_in_many_batches() {
     let budget = Budget::new(64 << 20);
     let file = handmade::Column::required(handmade::BYTE_ARRAY).file(500, &pages);
     let mut rows = 0;
-    for batch in Reader::open(file, ReadOptions::new().budget(budget.clone())).unwrap() {
+    let heap = HeapMeter::start(&process);
+    let options = ReadOptions::new().budget(budget.clone()).threads(2);
+    let reader = Reader::open(file.clone(), options).unwrap();
+    process.wait_until_idle();
+    for batch in reader {
         let values = batch.unwrap().column(0).as_binary::<i32>().clone();
         assert!(values.get_buffer_memory_size() <= 8 << 20);
         assert!(
@@ -39,15 +46,13 @@ fn five_hundred_values_of_five_megabytes_come_in_many_batches() {
         rows += values.len();
     }
     assert_eq!(rows, 500);
-    assert!(
-        budget.peak() <= budget.limit() + 3 * SIZE,
-        "{}",
-        budget.peak()
-    );
+    // The dictionary page, the batch that is always admitted, and the batch in our hands.
+    heap.assert_peak_within(budget.limit() + 3 * SIZE);
 }
 
 #[test]
 fn one_large_row_group_is_read_in_windows_inside_the_budget() {
+    let Some(process) = isolate() else { return };
     let numbers = Arc::new(Int64Array::from_iter_values(0..800_000));
     let text = Arc::new(StringArray::from_iter_values(
         (0..800_000).map(|row| format!("row {row:>12}")),
@@ -58,22 +63,19 @@ fn one_large_row_group_is_read_in_windows_inside_the_budget() {
         small_pages(3001).set_dictionary_enabled(false),
     );
     let watched = Watched::new(&file);
-    let budget = Budget::new(4 << 20);
-    let mut reader =
-        Reader::open(watched.source(), ReadOptions::new().budget(budget.clone())).unwrap();
+    let budget = Budget::new(4 * MIB);
+    let heap = HeapMeter::start(&process);
+    let options = ReadOptions::new().budget(budget.clone()).threads(2);
+    let mut reader = Reader::open(watched.source(), options).unwrap();
     let mut rows = reader.next().unwrap().unwrap().num_rows();
+    process.wait_until_idle();
     assert!(watched.bytes_read() < file.len() / 2);
     for batch in reader.map(Result::unwrap) {
         assert_eq!(batch, written.slice(rows, batch.num_rows()));
         rows += batch.num_rows();
     }
     assert_eq!(rows, 800_000);
-    assert!(
-        budget.peak() < 7 << 20,
-        "{} for a file of {}",
-        budget.peak(),
-        file.len()
-    );
+    heap.assert_peak_within(budget.limit() + 3 * MIB);
 }
 
 #[test]

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use arrow_array::*;
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
-use tailrace::Budget;
+use tailrace::blocking::Writer;
+use tailrace::{Budget, Destination, Format};
 
 use super::{column, group_rows, read_back, settings, write};
-use crate::support::{self, compare::assert_same_rows};
+use crate::support::compare::assert_same_rows;
+use crate::support::memory::{HeapMeter, MIB};
+use crate::support::process::isolate;
 
 /// Values that do not compress, each of which takes 1,000 bytes with its length.
 fn noise(count: usize) -> ArrayRef {
@@ -84,16 +87,15 @@ fn what_is_expanded_counts_at_its_full_size() {
 
 #[test]
 fn a_small_batch_that_expands_to_many_row_groups_keeps_near_the_budget() {
+    let Some(process) = isolate() else { return };
     let batch = column(keyed(noise(10), 40_000));
-    let budget = Budget::new(1 << 20);
+    let budget = Budget::new(MIB);
     let options = settings("encoding=plain compression=none row-group-bytes=1MiB").unwrap();
-    let options = options.budget(budget.clone());
-    let file = support::write(
-        tailrace::Format::Parquet,
-        &batch.schema(),
-        &[batch],
-        options,
-    );
-    assert!(file.unwrap().len() > 40_000_000);
-    assert!(budget.peak() < 8 << 20, "{}", budget.peak());
+    let options = options.format(Format::Parquet).budget(budget).threads(2);
+    let heap = HeapMeter::start(&process);
+    let destination = Destination::blocking_writer(std::io::sink());
+    let mut writer = Writer::create(destination, batch.schema(), options).unwrap();
+    writer.write(batch).unwrap();
+    assert!(writer.finish().unwrap().bytes > 40_000_000);
+    heap.assert_peak_within(8 * MIB);
 }

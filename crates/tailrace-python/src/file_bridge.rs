@@ -14,11 +14,11 @@ use futures::{AsyncRead, AsyncWrite, FutureExt, StreamExt};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
+use tailrace::frontend::lock;
 use tailrace::{Destination, Error, ErrorKind, RangedRead, Result, Source};
 
 use crate::call::Call;
 use crate::error::{carry, usage};
-use crate::lock;
 
 /// The most that one request copies.
 const MAX_BYTES: usize = 4 << 20;
@@ -67,7 +67,7 @@ impl Request {
 
 /// The Python end. Its requests end when the reader or writer lets go of the other end.
 #[pyclass(frozen, module = "tailrace._native")]
-pub(crate) struct Port {
+pub(crate) struct FileBridge {
     name: String,
     size: Option<u64>,
     sender: Mutex<Option<mpsc::UnboundedSender<Request>>>,
@@ -75,7 +75,7 @@ pub(crate) struct Port {
 }
 
 #[pymethods]
-impl Port {
+impl FileBridge {
     /// A source with a `size` is read by ranges, and one without from front to back.
     #[new]
     #[pyo3(signature = (name, size=None))]
@@ -100,31 +100,31 @@ impl Port {
     }
 }
 
-impl Port {
-    fn line(&self) -> PyResult<Line> {
+impl FileBridge {
+    fn request_sender(&self) -> PyResult<RequestSender> {
         let sender = lock(&self.sender).take();
         sender
-            .map(Line)
+            .map(RequestSender)
             .ok_or_else(|| usage("the file object is already in use"))
     }
 
     pub(crate) fn source(&self) -> PyResult<Source> {
         let source = match self.size {
-            Some(size) => Source::ranged(Ranged(self.line()?, size)),
-            None => Source::reader(Sequential::new(self.line()?)),
+            Some(size) => Source::ranged(Ranged(self.request_sender()?, size)),
+            None => Source::reader(Sequential::new(self.request_sender()?)),
         };
         Ok(source.named(&self.name))
     }
 
     pub(crate) fn destination(&self) -> PyResult<Destination> {
-        Ok(Destination::writer(Sequential::new(self.line()?)).named(&self.name))
+        Ok(Destination::writer(Sequential::new(self.request_sender()?)).named(&self.name))
     }
 }
 
 /// The library's end.
-struct Line(mpsc::UnboundedSender<Request>);
+struct RequestSender(mpsc::UnboundedSender<Request>);
 
-impl Line {
+impl RequestSender {
     fn ask(&self, range: Range<u64>, data: Vec<u8>) -> BoxFuture<'static, Result<Bytes>> {
         let (reply, answer) = oneshot::channel();
         let (offset, size) = (range.start, range.end - range.start);
@@ -147,7 +147,7 @@ impl Line {
     }
 }
 
-struct Ranged(Line, u64);
+struct Ranged(RequestSender, u64);
 
 impl RangedRead for Ranged {
     fn size(&self) -> BoxFuture<'_, Result<u64>> {
@@ -160,7 +160,7 @@ impl RangedRead for Ranged {
 }
 
 struct Sequential {
-    line: Line,
+    request_sender: RequestSender,
     answer: Option<BoxFuture<'static, Result<Bytes>>>,
     /// How much the write under way took.
     taken: usize,
@@ -168,9 +168,9 @@ struct Sequential {
 }
 
 impl Sequential {
-    fn new(line: Line) -> Self {
+    fn new(request_sender: RequestSender) -> Self {
         Self {
-            line,
+            request_sender,
             answer: None,
             taken: 0,
             unread: Bytes::new(),
@@ -190,7 +190,7 @@ impl Sequential {
                 joined.extend_from_slice(&slice[..slice.len().min(MAX_BYTES - joined.len())]);
             }
             self.taken = joined.len();
-            self.line.ask(0..size as u64, joined)
+            self.request_sender.ask(0..size as u64, joined)
         });
         let outcome = ready!(answer.poll_unpin(cx));
         self.answer = None;

@@ -6,30 +6,30 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::TempPath;
 
-use super::staged::remove_if_present;
 use crate::error::{Error, Result, error};
+use crate::io::local::file::remove_if_present;
 use crate::runtime::lock;
 
-/// Once it is shut, nothing more is published and the staged files are gone. That holds as soon as
-/// `shut` returns, so a process may exit right after dropping a writer.
+/// Once it is closed, nothing more is published and the staged files are gone. That holds as soon as
+/// `close` returns, so a process may exit right after dropping a writer.
 #[derive(Clone, Default)]
-pub(crate) struct CommitGuard(Arc<Mutex<State>>);
+pub(crate) struct CommitGuard(Arc<Mutex<GuardState>>);
 
 /// Local staged files by their paths. Dropping one removes the file.
 type StagedPaths = HashMap<PathBuf, TempPath>;
 
 #[derive(Default)]
-struct State {
-    is_shut: bool,
+struct GuardState {
+    is_closed: bool,
     staged: StagedPaths,
     /// The first failure to remove something that was staged.
     left_behind: Option<Error>,
 }
 
 impl CommitGuard {
-    pub(crate) fn shut(&self) {
+    pub(crate) fn close(&self) {
         let mut state = lock(&self.0);
-        state.is_shut = true;
+        state.is_closed = true;
         for (path, mut staged) in std::mem::take(&mut state.staged) {
             staged.disable_cleanup(true);
             if let Err(error) = remove_if_present(&path) {
@@ -53,18 +53,21 @@ impl CommitGuard {
         })
     }
 
-    /// Runs `action`, which gets the staged files, unless the gate is shut.
-    pub(crate) fn pass<T>(&self, action: impl FnOnce(&mut StagedPaths) -> Result<T>) -> Result<T> {
+    /// Runs `action`, which gets the staged files, unless the guard is closed.
+    pub(crate) fn unless_closed<T>(
+        &self,
+        action: impl FnOnce(&mut StagedPaths) -> Result<T>,
+    ) -> Result<T> {
         let mut state = lock(&self.0);
-        if state.is_shut {
+        if state.is_closed {
             return Err(error!(Usage, "the writer was aborted"));
         }
         action(&mut state.staged)
     }
 
-    /// Leaves the staged files for the caller to commit or remove, unless the gate is shut.
+    /// Leaves the staged files for the caller to commit or remove, unless the guard is closed.
     pub(crate) fn release(&self) -> Result<()> {
-        self.pass(|staged| {
+        self.unless_closed(|staged| {
             staged
                 .drain()
                 .for_each(|(_, mut path)| path.disable_cleanup(true));

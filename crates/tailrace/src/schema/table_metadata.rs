@@ -67,14 +67,14 @@ fn revise_pandas(metadata: &mut Metadata, first: &Fields, fields: &Fields) {
 }
 
 /// The mark of a calendar that only one of the two has, if `found` has dates or times.
-pub(crate) fn other_calendar(expected: &Schema, found: &Schema) -> Option<&'static str> {
+pub(crate) fn calendar_conflict(expected: &Schema, found: &Schema) -> Option<&'static str> {
     let has = |schema: &Schema, key| schema.metadata().contains_key(key);
     let mut keys = CALENDAR_KEYS.into_iter();
     keys.find(|key| has(expected, key) != has(found, key))
         .filter(|_| found.fields().iter().any(|it| has_dates(it.data_type())))
 }
 
-pub(crate) fn forget_calendar(metadata: &mut Metadata) {
+pub(crate) fn drop_calendar(metadata: &mut Metadata) {
     metadata.retain(|key, _| !CALENDAR_KEYS.contains(&key.as_str()) && key != SPARK_VERSION_KEY);
 }
 

@@ -18,9 +18,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use tailrace::RecordBatchStream;
 use tailrace::arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use tailrace::frontend::poll_with_timeout;
 
+use super::import::{Arrays, import_array};
 use crate::error::{raise, usage};
-use crate::foreign::{Arrays, import_array};
 use crate::wait;
 
 const SCHEMA: &CStr = c"arrow_schema";
@@ -65,7 +66,7 @@ fn wait_for_consumer<T: Send>(
     let is_python_thread = !unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }.is_null();
     if !is_python_thread {
         loop {
-            if let Some(value) = wait::for_a_while(&mut poll) {
+            if let Poll::Ready(value) = poll_with_timeout(wait::SIGNAL_INTERVAL, &mut poll) {
                 return Ok(value);
             }
         }

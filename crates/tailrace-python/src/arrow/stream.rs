@@ -5,13 +5,14 @@ use std::sync::Mutex;
 use arrow_array::{RecordBatchIterator, RecordBatchReader};
 use pyo3::prelude::*;
 use tailrace::arrow_schema::SchemaRef;
+use tailrace::frontend::lock;
 use tailrace::{RecordBatchStream, SendableRecordBatchStream};
 use tailrace_stream::{from_reader, from_stream};
 
-use crate::copy::copy_batch;
+use super::capsule;
+use super::copy::copy_batch;
+use super::schema::Schema;
 use crate::error::usage;
-use crate::schema::Schema;
-use crate::{capsule, lock};
 
 /// A stream that a writer can drain without returning to Python for each batch.
 #[pyclass(frozen, module = "tailrace._native")]

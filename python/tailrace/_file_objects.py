@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakValueDictionary
 
 from ._calls import complete
-from ._native import Port
+from ._native import FileBridge
 
 if TYPE_CHECKING:
     from ._native import Request
@@ -28,31 +28,31 @@ _position_locks: WeakValueDictionary[int, threading.Lock] = WeakValueDictionary(
 
 
 @contextmanager
-def reading(file: Any, follow: bool) -> Iterator[tuple[Port, Loop]]:
-    """A port that reads `file`, and the loop that serves it if it is an asyncio stream."""
+def reading(file: Any, follow: bool) -> Iterator[tuple[FileBridge, Loop]]:
+    """A bridge that reads `file`, and the loop that serves it if it is an asyncio stream."""
     _require_binary(file)
     if inspect.iscoroutinefunction(file.read):
-        with _served_by_task(Port(_name(file)), lambda request: file.read(request.size)) as served:
+        with _served_by_task(FileBridge(_name(file)), lambda request: file.read(request.size)) as served:
             yield served
     elif not follow and hasattr(file, "seekable") and file.seekable():
         size, read_at = _random_access(file)
-        with _served_by_thread(Port(_name(file), size), read_at) as served:
+        with _served_by_thread(FileBridge(_name(file), size), read_at) as served:
             yield served
     else:
         read = _past_the_buffer(file) if type(file) is io.BufferedReader else file.read
-        with _served_by_thread(Port(_name(file)), lambda request: read(request.size)) as served:
+        with _served_by_thread(FileBridge(_name(file)), lambda request: read(request.size)) as served:
             yield served
 
 
 @contextmanager
-def writing(file: Any) -> Iterator[tuple[Port, Loop]]:
-    """A port that writes to `file`, and the loop that serves it if it is an asyncio stream."""
+def writing(file: Any) -> Iterator[tuple[FileBridge, Loop]]:
+    """A bridge that writes to `file`, and the loop that serves it if it is an asyncio stream."""
     _require_binary(file)
-    port = Port(_name(file))
+    bridge = FileBridge(_name(file))
     if hasattr(file, "drain") or inspect.iscoroutinefunction(file.write):
-        serving = _served_by_task(port, lambda request: _write_async(file, request.data))
+        serving = _served_by_task(bridge, lambda request: _write_async(file, request.data))
     else:
-        serving = _served_by_thread(port, lambda request: _write(file, request.data))
+        serving = _served_by_thread(bridge, lambda request: _write(file, request.data))
     with serving as served:
         yield served
 
@@ -160,9 +160,9 @@ async def _write_async(stream: Any, data: bytes) -> bytes:
 
 
 @contextmanager
-def _served_by_thread(port: Port, serve: Callable[[Request], bytes]) -> Iterator[tuple[Port, Loop]]:
+def _served_by_thread(bridge: FileBridge, serve: Callable[[Request], bytes]) -> Iterator[tuple[FileBridge, Loop]]:
     def run() -> None:
-        while (request := port.next().wait()) is not None:
+        while (request := bridge.next().wait()) is not None:
             try:
                 request.answer(serve(request))
             except BaseException as error:
@@ -170,15 +170,15 @@ def _served_by_thread(port: Port, serve: Callable[[Request], bytes]) -> Iterator
 
     threading.Thread(target=run, name="tailrace-file", daemon=True).start()
     try:
-        yield port, None
+        yield bridge, None
     finally:
-        port.release()
+        bridge.release()
 
 
 @contextmanager
 def _served_by_task(
-    port: Port, serve: Callable[[Request], Awaitable[bytes]]
-) -> Iterator[tuple[Port, Loop]]:
+    bridge: FileBridge, serve: Callable[[Request], Awaitable[bytes]]
+) -> Iterator[tuple[FileBridge, Loop]]:
     async def answer(request: Request) -> None:
         try:
             request.answer(await serve(request))
@@ -189,7 +189,7 @@ def _served_by_task(
         # The next request is awaited meanwhile, so that a closed reader lets go of an idle stream.
         answering: asyncio.Task[None] | None = None
         try:
-            while (request := await complete(port.next())) is not None:
+            while (request := await complete(bridge.next())) is not None:
                 answering = asyncio.create_task(answer(request))
         finally:
             if answering is not None:
@@ -200,6 +200,6 @@ def _served_by_task(
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
     try:
-        yield port, loop
+        yield bridge, loop
     finally:
-        port.release()
+        bridge.release()

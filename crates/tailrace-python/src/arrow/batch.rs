@@ -3,10 +3,10 @@
 use arrow_array::RecordBatch;
 use pyo3::prelude::*;
 
-use crate::capsule::{self, Capsule};
-use crate::copy::copy_batch;
+use super::capsule::{self, Capsule};
+use super::copy::copy_batch;
+use super::schema::Schema;
 use crate::error::raise;
-use crate::schema::Schema;
 
 /// An Arrow record batch, made from anything with `__arrow_c_array__`.
 ///

@@ -4,7 +4,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use tailrace::arrow_schema::SchemaRef;
 
-use crate::capsule::{self, Capsule};
+use super::capsule::{self, Capsule};
 
 /// An Arrow schema, made from anything with `__arrow_c_schema__`.
 ///

@@ -20,7 +20,7 @@ impl Names {
                 "readers skip files whose prefix starts with `.` or `_`"
             ));
         }
-        if prefix.contains(|it: char| it == '/' || it.is_control()) {
+        if prefix.contains(|letter: char| letter == '/' || letter.is_control()) {
             return Err(error!(
                 Usage,
                 "a file prefix cannot have a slash or a control character"
@@ -51,7 +51,7 @@ impl Names {
         let numbers = names.iter().filter_map(|name| {
             let number = name.strip_prefix(&self.prefix)?.split('.').next()?;
             let digits = number
-                .strip_prefix(|it: char| it.is_ascii_lowercase())
+                .strip_prefix(|letter: char| letter.is_ascii_lowercase())
                 .unwrap_or(number);
             digits.parse::<u32>().ok()
         });

@@ -1,0 +1,209 @@
+//! Opens one file, recognises its format, and feeds its decoder.
+
+use std::collections::VecDeque;
+
+use tracing::{Instrument, Span, debug, debug_span};
+
+use super::file::DataFile;
+use crate::codec::decoder::{Decoder, Header, Step, Unit};
+use crate::codec::input::Flow;
+use crate::codec::request::ScanRequest;
+use crate::error::{Error, Result, error};
+use crate::format::sniff::{HEAD_BYTES, recognise};
+use crate::format::{FileInfo, Format, FormatCodec};
+use crate::info::Loss;
+use crate::io::source::SourceOptions;
+use crate::io::source::buffered::BufferedSource;
+use crate::io::source::random_access::RandomAccess;
+use crate::options::ReadOptions;
+use crate::runtime::budget::Budget;
+
+/// What every file of a dataset is opened with. Its methods may block.
+#[derive(Clone)]
+pub(crate) struct FileOpener {
+    pub(super) request: ScanRequest,
+    /// The format that the caller requires.
+    format: Option<Format>,
+    pub(crate) source_options: SourceOptions,
+    pub(super) budget: Budget,
+}
+
+type NewDecoder = fn(&ScanRequest) -> Result<Box<dyn Decoder>>;
+
+impl FileOpener {
+    pub(crate) fn new(options: &ReadOptions) -> Self {
+        Self {
+            request: options.scan_request(),
+            format: options.format,
+            source_options: options.into(),
+            budget: options.budget.clone().unwrap_or_default(),
+        }
+    }
+
+    /// Opens `file` and reads as far as its schema.
+    pub(super) async fn open(&self, file: DataFile) -> Result<(FileDecoder, Header)> {
+        in_file(file.name.clone(), async {
+            let mut decoder = self.start(file, |codec| codec.decoder).await?;
+            loop {
+                match decoder.step().await? {
+                    Step::Header(header) => return Ok((decoder, header)),
+                    Step::Loss(loss) => decoder.early_losses.push_back(loss),
+                    _ => return Err(no_schema()),
+                }
+            }
+        })
+        .await
+    }
+
+    /// Reads the metadata of `file`, and none of its values.
+    pub(crate) async fn inspect(&self, file: DataFile) -> Result<FileInfo> {
+        in_file(file.name.clone(), async {
+            let mut decoder = self.start(file, |codec| codec.inspector).await?;
+            loop {
+                match decoder.step().await? {
+                    Step::Info(found) => {
+                        let input = &decoder.source.input;
+                        let size = input.size.unwrap_or(input.end());
+                        return Ok(FileInfo::new(decoder.name, decoder.format, size, *found));
+                    }
+                    Step::Done => return Err(no_schema()),
+                    _ => {}
+                }
+            }
+        })
+        .await
+    }
+
+    /// The format of `file`, and its size unless it is a pipe.
+    pub(super) async fn identify(&self, file: DataFile) -> Result<(Format, Option<u64>)> {
+        in_file(file.name.clone(), async {
+            let mut source = self.buffer(file, &self.request).await?;
+            Ok((self.sniff(&mut source).await?, source.input.size))
+        })
+        .await
+    }
+
+    async fn start(
+        &self,
+        file: DataFile,
+        choose: fn(&FormatCodec) -> NewDecoder,
+    ) -> Result<FileDecoder> {
+        let name = file.name.clone();
+        let mut request = self.request.clone();
+        request.byte_range = file.byte_range.clone().or(request.byte_range);
+        let mut source = self.buffer(file, &request).await?;
+        // The first bytes decide the format. A guess from the name saves the footer's round trip.
+        let likely = self.format.or_else(|| Format::of_name(&name));
+        source.prefetch(|size| (likely?.codec().ok()?.tail)(size, &request));
+        let format = self.sniff(&mut source).await?;
+        let codec = format.codec()?;
+        let decoder = choose(codec)(&request)?;
+        if !codec.sequential {
+            source.require_random_access().await?;
+        }
+        debug!(%format, size = source.input.size, "opened");
+        Ok(FileDecoder {
+            name,
+            format,
+            span: Span::current(),
+            is_sequential: codec.sequential,
+            source,
+            decoder,
+            early_losses: VecDeque::new(),
+        })
+    }
+
+    async fn buffer(&self, file: DataFile, request: &ScanRequest) -> Result<BufferedSource> {
+        let opened = file.open(&self.source_options).await?;
+        let range = request.byte_range.as_ref();
+        let expected_end = range.map_or(u64::MAX, |range| range.end);
+        let mut source = BufferedSource::new(opened, &self.budget, expected_end);
+        if request.follow {
+            source.follow();
+        }
+        Ok(source)
+    }
+
+    async fn sniff(&self, source: &mut BufferedSource) -> Result<Format> {
+        while source.input.len() < HEAD_BYTES && source.input.flow != Flow::Ended {
+            source.fill(HEAD_BYTES, true).await?;
+        }
+        let head = source.input.peek(HEAD_BYTES);
+        recognise(&head[..head.len().min(HEAD_BYTES)], self.format)
+    }
+}
+
+/// Runs `work` in the span of the file called `name`, and puts that name in its error.
+async fn in_file<T>(name: String, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = work.instrument(debug_span!("open", file = name)).await;
+    outcome.map_err(|error| error.in_file(&name))
+}
+
+fn no_schema() -> Error {
+    error!(Truncated, "the input ends before its schema")
+}
+
+/// What a file gives after its header.
+pub(crate) enum Part {
+    Unit(Unit),
+    Loss(Loss),
+}
+
+/// An open file with its format's decoder. Its methods may block.
+pub(crate) struct FileDecoder {
+    pub(crate) name: String,
+    pub(super) format: Format,
+    /// The span in which all work on this file belongs.
+    pub(crate) span: Span,
+    is_sequential: bool,
+    source: BufferedSource,
+    decoder: Box<dyn Decoder>,
+    /// Losses that came before the header.
+    early_losses: VecDeque<Loss>,
+}
+
+impl FileDecoder {
+    /// What the ranges of its units are fetched from.
+    pub(crate) fn random_access(&self) -> Option<&RandomAccess> {
+        self.source.random_access.as_ref()
+    }
+
+    /// The bytes left to fetch, if the file is read front to back and is remote or in memory.
+    pub(crate) fn bytes_to_fetch(&self) -> Option<u64> {
+        self.source.bytes_to_fetch().filter(|_| self.is_sequential)
+    }
+
+    /// Starts fetching those bytes, as far as the budget has room.
+    pub(super) fn prefetch_rest(&mut self) {
+        self.span.in_scope(|| self.source.prefetch_rest());
+    }
+
+    /// How far a sequential format has been read.
+    pub(crate) fn position(&self) -> u64 {
+        self.source.input.position()
+    }
+
+    pub(crate) async fn next_part(&mut self) -> Result<Option<Part>> {
+        if let Some(loss) = self.early_losses.pop_front() {
+            return Ok(Some(Part::Loss(loss)));
+        }
+        match self.step().await {
+            Ok(Step::Unit(unit)) => Ok(Some(Part::Unit(unit))),
+            Ok(Step::Loss(loss)) => Ok(Some(Part::Loss(loss))),
+            Ok(_) => Ok(None),
+            Err(error) => Err(error.in_file(&self.name)),
+        }
+    }
+
+    /// The decoder's next step that is not a request for bytes.
+    async fn step(&mut self) -> Result<Step> {
+        loop {
+            match self.decoder.step(&mut self.source.input)? {
+                Step::Read { at_least, exact } => self.source.fill(at_least, exact).await?,
+                Step::Seek(offset) => self.source.seek(offset),
+                Step::Fetch(ranges) => self.source.fetch(&ranges).await?,
+                step => return Ok(step),
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! One file of a dataset, before it is opened.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_schema::SchemaRef;
+
+use super::hive::{PartitionKeys, PartitionValues};
+use crate::error::Result;
+use crate::io::source::{Expected, FoundFile, Opened, SourceBackend, SourceOptions};
+
+pub(crate) struct DataFile {
+    /// What messages call it. It holds no secret.
+    pub(crate) name: String,
+    pub(super) backend: Box<dyn SourceBackend>,
+    pub(super) size: Option<u64>,
+    /// An object's ETag when it was listed.
+    pub(super) version: Option<String>,
+    pub(super) partition: PartitionValues,
+    /// The partition keys of all the files that [`list`](crate::list) gave with it.
+    pub(super) listed_keys: Option<Arc<PartitionKeys>>,
+    /// The part of the file that a split covers, unless that is all of it.
+    pub(super) byte_range: Option<Range<u64>>,
+    /// For a file of a split: the schema of the whole input, or why it does not decode.
+    pub(super) planned_schema: Option<Result<SchemaRef>>,
+}
+
+impl DataFile {
+    pub(super) fn new(name: String, found: FoundFile) -> Self {
+        Self {
+            name,
+            backend: found.backend,
+            size: found.size,
+            version: found.version,
+            partition: Vec::new(),
+            listed_keys: None,
+            byte_range: None,
+            planned_schema: None,
+        }
+    }
+
+    /// `None` if the file can be read only once.
+    pub(super) fn try_clone(&self) -> Option<Self> {
+        Some(Self {
+            backend: self.backend.try_clone()?,
+            name: self.name.clone(),
+            size: self.size,
+            version: self.version.clone(),
+            partition: self.partition.clone(),
+            listed_keys: self.listed_keys.clone(),
+            byte_range: self.byte_range.clone(),
+            planned_schema: self.planned_schema.clone(),
+        })
+    }
+
+    /// It may block.
+    pub(super) async fn open(self, options: &SourceOptions) -> Result<Opened> {
+        let expected = Expected {
+            size: self.size,
+            version: self.version,
+            is_planned: self.planned_schema.is_some(),
+        };
+        self.backend.open(expected, options).await
+    }
+}

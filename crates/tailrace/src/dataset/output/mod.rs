@@ -1,4 +1,0 @@
-//! Which files a writer's rows go to.
-
-pub(crate) mod naming;
-pub(crate) mod rolling;

@@ -1,0 +1,58 @@
+//! Scans a dataset: opens its files ahead of their turn, and fits each to the schema.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+
+use super::decoder::{FileDecoder, FileOpener};
+use super::open::{Dataset, Files, OPEN_AHEAD, OpenFile, PendingFile};
+use super::table_schema::TableSchema;
+use crate::error::Result;
+use crate::runtime::spawn;
+use crate::schema::adapt::Adapter;
+
+/// A file whose units can be decoded.
+pub(crate) struct FileScan {
+    pub(crate) decoder: Box<FileDecoder>,
+    /// `None` if its batches have the dataset's schema as they are.
+    pub(crate) adapter: Option<Adapter>,
+}
+
+/// A dataset's files in order.
+pub(crate) type FileScans = BoxStream<'static, Result<FileScan>>;
+
+impl Dataset {
+    /// No more files are opened until the stream is polled.
+    pub(crate) fn scan(self) -> FileScans {
+        let (files, table) = match self.files {
+            Files::Adapted { files, table } => (files, Arc::new(table)),
+            Files::Single(decoder) => {
+                let adapter = None;
+                return stream::iter([Ok(FileScan { decoder, adapter })]).boxed();
+            }
+        };
+        let scans = stream::iter(files).map(move |file| {
+            let opener = Arc::clone(&self.opener);
+            let table = Arc::clone(&table);
+            spawn(async move { scan_file(file, &opener, &table).await })
+        });
+        scans.buffered(OPEN_AHEAD).boxed()
+    }
+}
+
+async fn scan_file(
+    file: PendingFile,
+    opener: &FileOpener,
+    table: &TableSchema,
+) -> Result<FileScan> {
+    let file = match file {
+        PendingFile::Open(file) => file,
+        PendingFile::Closed(file) => OpenFile::new(file, opener).await?.0,
+    };
+    let adapter = table.adapter(&file.schema, &file.partition);
+    Ok(FileScan {
+        adapter: Some(adapter.map_err(|error| error.in_file(&file.decoder.name))?),
+        decoder: file.decoder,
+    })
+}

@@ -1,0 +1,82 @@
+//! A dataset's schema, and the rules by which each file must fit it.
+
+use arrow_schema::{Schema, SchemaRef};
+
+use super::hive::PartitionValues;
+use crate::error::{Result, error};
+use crate::options::ReadOptions;
+use crate::schema::adapt::Adapter;
+use crate::schema::column_path::check_ids;
+use crate::schema::projection::Columns;
+use crate::schema::table_metadata::{calendar_conflict, check_geometry};
+
+pub(super) struct TableSchema {
+    schema: SchemaRef,
+    partition_keys: Vec<String>,
+    origin: SchemaOrigin,
+    /// Whether the caller chose the columns by field id.
+    is_by_field_id: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SchemaOrigin {
+    /// Every file must have the first one's columns.
+    FirstFile,
+    /// The option `unify` merged the schemas of all files.
+    Unified,
+    /// The option `schema` gave it.
+    Caller,
+}
+
+impl TableSchema {
+    pub(super) fn new(
+        schema: SchemaRef,
+        partition_keys: Vec<String>,
+        options: &ReadOptions,
+    ) -> Self {
+        let origin = match options.schema {
+            Some(_) => SchemaOrigin::Caller,
+            None if options.unify => SchemaOrigin::Unified,
+            None => SchemaOrigin::FirstFile,
+        };
+        Self {
+            schema,
+            partition_keys,
+            origin,
+            is_by_field_id: matches!(options.columns, Columns::Ids(_)),
+        }
+    }
+
+    /// What gives this schema to the batches of a file with the schema `found`.
+    pub(super) fn adapter(&self, found: &Schema, partition: &PartitionValues) -> Result<Adapter> {
+        if self.is_by_field_id {
+            check_ids(self.schema.fields(), found.fields())?;
+        }
+        self.check_metadata(found)?;
+        let may_widen = self.origin != SchemaOrigin::FirstFile;
+        let values = self.partition_keys.iter().filter_map(|key| {
+            // Of two directories with one key, the deeper wins.
+            match partition.iter().rfind(|(name, _)| name == key) {
+                Some((_, value)) => Some((key.as_str(), value.as_deref())),
+                None => may_widen.then_some((key.as_str(), None)),
+            }
+        });
+        let values: Vec<_> = values.collect();
+        Adapter::new(&self.schema, found.fields(), &values, may_widen)
+    }
+
+    /// Fails if the dataset's metadata would say something false of a file's values.
+    fn check_metadata(&self, found: &Schema) -> Result<()> {
+        if self.origin == SchemaOrigin::Caller {
+            return Ok(());
+        }
+        match calendar_conflict(&self.schema, found) {
+            Some(key) if self.origin == SchemaOrigin::FirstFile => Err(error!(
+                Schema,
+                "only some of the files have `{key}`, so Spark reads their old dates in different \
+                 calendars; the option `unify` drops that mark"
+            )),
+            _ => check_geometry(&self.schema, found),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What the command line and the Python package need beyond the public API. It may change in any
+//! release.
+
+use std::sync::{Mutex, MutexGuard};
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use arrow_schema::{DataType, FieldRef};
+
+use crate::array::types;
+use crate::error::Result;
+use crate::format::Format;
+pub use crate::options::common::Options;
+pub use crate::options::spec::{OptionSpec, Scope, Setter, format_names, is_sequential};
+use crate::runtime::{self, budget::Budget};
+
+/// The size of a budget that the user does not set.
+pub const DEFAULT_BUDGET_BYTES: usize = Budget::DEFAULT_BYTES;
+
+/// Every format's title, as a list in a sentence.
+pub fn format_titles() -> String {
+    Format::all_titles()
+}
+
+/// What `format` calls one group of rows, and several.
+pub fn group_nouns(format: Format) -> Result<(&'static str, &'static str)> {
+    Ok(format.codec()?.group_nouns)
+}
+
+/// The fields directly under a type. A dictionary has those of its values.
+pub fn children(data_type: &DataType) -> Vec<&FieldRef> {
+    types::children(data_type)
+}
+
+/// The type of the values behind any dictionary or run-end encoding.
+pub fn value_type(data_type: &DataType) -> &DataType {
+    types::value_type(data_type)
+}
+
+/// Locks `mutex`, even if a panic has poisoned it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    runtime::lock(mutex)
+}
+
+/// Returns to the executor once.
+pub async fn yield_now() {
+    runtime::yield_now().await;
+}
+
+/// Polls on this thread until the result is ready or `timeout` has passed.
+pub fn poll_with_timeout<T>(
+    timeout: Duration,
+    mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>,
+) -> Poll<T> {
+    let deadline = Instant::now() + timeout;
+    let (parker, unparker) = parking::pair();
+    let waker = Waker::from(unparker);
+    loop {
+        let outcome = poll(&mut Context::from_waker(&waker));
+        // The clock is read first, since parking never times out on a future that wakes itself.
+        if outcome.is_ready() || Instant::now() >= deadline || !parker.park_deadline(deadline) {
+            return outcome;
+        }
+    }
+}

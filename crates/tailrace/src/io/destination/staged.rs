@@ -1,0 +1,83 @@
+//! A whole file that waits for its name, described so that any process can publish it.
+
+use std::path::Path;
+
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, error};
+use crate::io::local::temp_file::StagedPath;
+#[cfg(feature = "object-store")]
+use crate::io::store::write::staged::{StagedObject, StagedUpload};
+use crate::options::StoreOptions;
+
+/// Its serialised form is part of [`PreparedFile`](crate::PreparedFile)'s.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Staged {
+    File(StagedPath),
+    #[cfg(feature = "object-store")]
+    Upload(StagedUpload),
+    #[cfg(feature = "object-store")]
+    Object(StagedObject),
+}
+
+/// Its methods may block.
+pub(crate) trait StagedBackend: Sync {
+    /// After a failure the file stays staged.
+    fn commit<'a>(
+        &'a self,
+        may_replace: bool,
+        options: &'a StoreOptions,
+    ) -> BoxFuture<'a, Result<()>>;
+
+    /// A file that is no longer staged counts as aborted.
+    fn abort<'a>(&'a self, options: &'a StoreOptions) -> BoxFuture<'a, Result<()>>;
+}
+
+impl Staged {
+    /// The path that a local file will have.
+    pub(super) fn local_target(&self) -> Option<&Path> {
+        match self {
+            Self::File(file) => Some(&file.target),
+            #[cfg(feature = "object-store")]
+            _ => None,
+        }
+    }
+
+    pub(crate) fn backend(&self) -> &dyn StagedBackend {
+        match self {
+            Self::File(file) => file,
+            #[cfg(feature = "object-store")]
+            Self::Upload(upload) => upload,
+            #[cfg(feature = "object-store")]
+            Self::Object(object) => object,
+        }
+    }
+}
+
+/// How the staged name of a file called `name` starts. It ends in `.tmp`.
+pub(crate) fn staged_prefix(name: &str) -> String {
+    format!(".{}.", name.chars().take(48).collect::<String>())
+}
+
+/// A description may have been damaged on its way, and must not move or remove any other file.
+pub(crate) fn check_pair(staged: &Path, target: &Path) -> Result<()> {
+    let name = |path: &Path| {
+        path.file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let is_pair = staged.parent() == target.parent()
+        && name(staged).starts_with(&staged_prefix(&name(target)))
+        && name(staged).ends_with(".tmp");
+    if is_pair {
+        return Ok(());
+    }
+    Err(error!(
+        Corrupt,
+        "`{}` is not its staged file",
+        staged.display()
+    ))
+}

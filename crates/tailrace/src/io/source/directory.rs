@@ -1,0 +1,37 @@
+//! Listing a local directory or a prefix in an object store.
+
+use futures::future::BoxFuture;
+
+use super::FoundFile;
+use crate::error::Result;
+
+pub(crate) trait Directory: Send {
+    /// The files at any depth that `filter` takes, in any order. It may block.
+    fn list(self: Box<Self>, filter: &dyn PathFilter) -> BoxFuture<'_, Result<Vec<Entry>>>;
+}
+
+/// Chooses files by their paths below the directory, which have `/` between their segments.
+pub(crate) trait PathFilter: Sync {
+    /// Whether `relative` may be a wanted file or lead to one. An error ends the listing.
+    fn enters(&self, relative: &str) -> Result<bool>;
+
+    /// Whether the file at `relative` is wanted.
+    fn takes(&self, relative: &str) -> bool;
+}
+
+/// A file in a listing.
+pub(crate) struct Entry {
+    /// Its path below the directory.
+    pub(crate) relative: String,
+    /// Its whole path or URL, without secrets.
+    pub(crate) name: String,
+    pub(crate) file: FoundFile,
+}
+
+/// Splits `text` into the directory before its first wildcard and the glob from there on. `None` if
+/// it has no wildcard.
+pub(crate) fn split_glob(text: &str) -> Option<(&str, &str)> {
+    let wildcard = text.find(['*', '?', '[', '{'])?;
+    let directory_end = text[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
+    Some(text.split_at(directory_end))
+}

@@ -14,7 +14,7 @@ use crate::runtime::budget::{Budget, Claim, Reservation};
 use crate::runtime::{Task, lock};
 
 pub(super) enum Item {
-    /// With the memory that they hold.
+    /// With the memory that they hold. That is never 0, and releasing it wakes the later slots.
     Batches(VecDeque<RecordBatch>, Reservation),
     Loss(Loss),
     /// So many more bytes of the input have been dealt with.
@@ -206,7 +206,7 @@ mod tests {
         for unit in 0..UNITS {
             let ticket = queue.open(max_open).await;
             let mut held = queue.budget.reserve(Purpose::Reading, 0);
-            queue.admit(ticket, &mut held, below(MAX_UNIT)).await;
+            queue.admit(ticket, &mut held, 1 + below(MAX_UNIT)).await;
             let shared = Arc::clone(&queue);
             let filler = spawn(async move {
                 for step in 0..STEPS {
@@ -216,7 +216,7 @@ mod tests {
                     let item = Item::Batches(batches, held.split(usize::MAX));
                     shared.put(ticket, vec![item], is_last);
                     if !is_last {
-                        shared.admit(ticket, &mut held, below(MAX_UNIT)).await;
+                        shared.admit(ticket, &mut held, 1 + below(MAX_UNIT)).await;
                     }
                 }
                 Ok(())

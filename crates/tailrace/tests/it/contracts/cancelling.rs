@@ -90,7 +90,6 @@ fn dropping_a_reader_stops_its_requests_and_frees_its_memory() {
         assert!(source.is_released() && budget.used() == 0, "{format}");
         assert!(source.fetched() < file.len() * 3 / 4, "{format}");
         // The threads that were started stay, with their scratch space.
-        println!("PEAK dropped {} {}", heap.used(), heap.peak());
         assert!(heap.used() < 128 << 10, "{format}: {}", heap.used());
     }
 }

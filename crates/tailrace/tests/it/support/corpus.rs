@@ -1,5 +1,5 @@
 //! Public files from other implementations, in the directory that `TAILRACE_CORPUS` names.
-//! `scripts/corpus` builds it.
+//! `scripts/corpus_manifest.py` says what it holds, and writes its manifest.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ pub struct CorpusFile {
 /// A test that calls this needs `corpus` in its path, by which `scripts/test` skips it.
 pub fn corpus(format: &str) -> Vec<CorpusFile> {
     let directory = std::env::var_os("TAILRACE_CORPUS").map(PathBuf::from);
-    let directory = directory.expect("set TAILRACE_CORPUS to a directory from scripts/corpus");
+    let directory = directory.expect("set TAILRACE_CORPUS, or pass `--skip corpus`");
     let manifest = std::fs::read_to_string(directory.join("MANIFEST.tsv")).unwrap();
     let lines = manifest
         .lines()

@@ -100,15 +100,6 @@ impl HeapMeter {
     #[track_caller]
     pub fn assert_peak_within(&self, max: usize) {
         let peak = self.peak();
-        println!(
-            "PEAK {} {:.2} of {:.2}",
-            std::panic::Location::caller(),
-            peak as f64 / MIB as f64,
-            max as f64 / MIB as f64
-        );
-        if std::env::var_os("SOFT").is_some() {
-            return;
-        }
         assert!(peak <= max, "the heap grew by {peak} bytes, over {max}");
     }
 }

@@ -147,7 +147,8 @@ fn a_stalled_upload_stalls_the_producer_inside_the_budget() {
     assert!(proxy.requests("PUT", "").len() <= 4);
     drop(closed);
     assert!(producer.join().unwrap().unwrap().bytes > 50 << 20);
-    heap.assert_peak_within(budget.limit() + PART as usize);
+    // One part that cannot be split, and the batch that the producer holds.
+    heap.assert_peak_within(budget.limit() + PART as usize + (2 << 20));
 }
 
 #[test]

@@ -8,16 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-#: Both are named in every build, so that they share one build of the library.
-PACKAGES = ("--package=tailrace-benchmarks", "--package=tailrace-cli")
+#: The release profile optimises some of arrow-rs for size, which would be unfair to it.
+BENCHMARK_BUILD = ["--profile=benchmark", "--package=tailrace-benchmarks"]
 #: Outputs go to memory-backed storage, so that no disk is timed.
 SCRATCH = "/dev/shm"
 
 
 def build(program: str) -> str:
-    """Builds a program for release, and gives its path."""
-    command = ["cargo", "build", "--release", "--quiet", "--message-format=json-render-diagnostics"]
-    command += [*PACKAGES, "--bin", program]
+    """Builds a program, and gives its path. `tailrace` is built just as users build it."""
+    command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics"]
+    command += ["--release"] if program == "tailrace" else BENCHMARK_BUILD
+    command += ["--bin", program]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     return str(next(filter(None, (json.loads(line).get("executable") for line in lines))))
 

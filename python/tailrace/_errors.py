@@ -17,7 +17,7 @@ class IoError(Error, OSError):
 
 
 class NotFoundError(IoError, FileNotFoundError):
-    """The file, folder or object does not exist."""
+    """The file, directory or object does not exist."""
 
 
 class AlreadyExistsError(IoError, FileExistsError):

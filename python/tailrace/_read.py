@@ -113,7 +113,7 @@ def read(
     """Opens Parquet, Avro or Arrow IPC input and reads its schema.
 
     Args:
-        source: A path, folder, glob, URL or "-"; bytes; a binary file object; a `Split`; or a
+        source: A path, directory, glob, URL or "-"; bytes; a binary file object; a `Split`; or a
             list of these. A seekable file object is read whole, whatever its position.
         format: "parquet", "avro", "ipc-file" or "ipc-stream". By default the bytes decide.
         columns: The columns to read, in this order. "user.id" picks a field of a struct.

@@ -70,11 +70,11 @@ class Writer:
         self._wait(self._native.end_group())
 
     def roll(self) -> None:
-        """Publishes the current file of a folder, so that the next batch starts another."""
+        """Publishes the current file of a directory, so that the next batch starts another."""
         self._wait(self._native.roll())
 
     def published(self) -> Summary:
-        """The files of a folder that are finished so far."""
+        """The files of a directory that are finished so far."""
         return self._wait(self._native.published())
 
     def finish(self) -> Summary:

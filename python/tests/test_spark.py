@@ -68,8 +68,8 @@ def save(frame, path, mode="overwrite", **options):
     frame.write.format("tailrace").options(**options).mode(mode).save(str(path))
 
 
-def ids_by_spark(spark, folder):
-    return sorted(spark.read.parquet(str(folder)).toArrow()["id"].to_pylist())
+def ids_by_spark(spark, directory):
+    return sorted(spark.read.parquet(str(directory)).toArrow()["id"].to_pylist())
 
 
 def failing(frame, marker, attempts):
@@ -107,7 +107,7 @@ def test_append_overwrite_and_a_failed_job(spark, tmp_path):
         save(failing(spark.range(0, 10, numPartitions=2), tmp_path / "failed", 99), out)
     assert sorted(os.listdir(out)) == before
 
-    # The input is the folder that is being replaced.
+    # The input is the directory that is being replaced.
     save(load(spark, out).filter("id >= 15"), out)
     assert ids_by_spark(spark, out) == list(range(15, 20))
 
@@ -181,6 +181,6 @@ def test_a_column_that_spark_cannot_hold_is_named_and_can_be_left_out(spark, tmp
 
 def test_the_spark_page_runs(spark, avro, tmp_path):
     os.rename(avro, "events.avro")
-    # The session's own working folder is not this test's.
+    # The session's own working directory is not this test's.
     exec(examples("spark.md").replace("/data/", f"{tmp_path}/"), {})
     assert ids_by_spark(spark, tmp_path / "events") == list(range(ROWS))

@@ -169,7 +169,7 @@ def test_an_option_is_text_a_number_a_path_or_a_dict(table):
         tailrace.write(table, "out.avro", options={"avro.metadata:key": b"v"})
 
 
-def test_a_deferred_folder_is_whole_or_absent(table):
+def test_a_deferred_directory_is_whole_or_absent(table):
     with pytest.raises(KeyError):
         tailrace.write(failing(table), "out", max_file_rows=100, defer_commit=True)
     assert os.listdir() == []

@@ -22,6 +22,15 @@ use clap::Parser;
 #[doc(hidden)]
 pub use print::scalar::scalar_as_json;
 
+/// Makes ring the process's cryptography for TLS. The library cannot do so itself, since that choice
+/// belongs to whoever owns the process.
+#[doc(hidden)]
+#[allow(deprecated, reason = "ring has no post-quantum key exchange")]
+pub fn use_ring() {
+    // It fails only if a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 /// Runs the program with `args`, of which the first is its name, and gives its exit status:
 /// 0 when done, 1 for bad data or failed I/O, and 2 for bad usage.
 ///
@@ -32,6 +41,7 @@ pub use print::scalar::scalar_as_json;
 /// assert_eq!(tailrace_cli::run(["tailrace", "--version"].map(Into::into)), 0);
 /// ```
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    use_ring();
     match args::Program::try_parse_from(args).map_err(tips::add) {
         Ok(program) => {
             if program.verbose {

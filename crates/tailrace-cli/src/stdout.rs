@@ -57,7 +57,9 @@ pub(crate) fn print_line(line: impl fmt::Display) -> Result<()> {
 
 /// Whether `error` only says that the next program in the pipe wants no more, as `head` does.
 pub(crate) fn was_closed(error: &Error) -> bool {
-    let cause = error.source().and_then(|it| it.downcast_ref::<io::Error>());
+    let cause = error
+        .source()
+        .and_then(|source| source.downcast_ref::<io::Error>());
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
         && error
             .file()

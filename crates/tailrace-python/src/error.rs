@@ -44,7 +44,10 @@ pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
 }
 
 pub(crate) fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
-    if let Some(raised) = error.source().and_then(|it| it.downcast_ref::<Raised>()) {
+    if let Some(raised) = error
+        .source()
+        .and_then(|source| source.downcast_ref::<Raised>())
+    {
         return Ok(raised.exception.bind(py).clone());
     }
     let class = match error.kind() {
@@ -65,7 +68,9 @@ pub(crate) fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'
     exception.setattr("file", error.file())?;
     exception.setattr("offset", error.offset())?;
     exception.setattr("column", error.column())?;
-    let system = error.source().and_then(|it| it.downcast_ref::<io::Error>());
+    let system = error
+        .source()
+        .and_then(|source| source.downcast_ref::<io::Error>());
     if let Some(code) = system.and_then(io::Error::raw_os_error) {
         exception.setattr("errno", code)?;
     }

@@ -36,6 +36,12 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_init]
+    fn init(_: &Bound<'_, PyModule>) -> PyResult<()> {
+        tailrace_cli::use_ring();
+        Ok(())
+    }
+
     /// Runs the `tailrace` command and returns its exit status.
     #[pyfunction]
     fn run(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {

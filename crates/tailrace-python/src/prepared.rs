@@ -24,13 +24,13 @@ fn from_json(files: &[String]) -> PyResult<Vec<PreparedFile>> {
 
 #[pyfunction]
 pub(crate) fn commit(
-    folder: &Bound<'_, PyAny>,
+    directory: &Bound<'_, PyAny>,
     files: Vec<String>,
     keywords: &Bound<'_, PyDict>,
 ) -> PyResult<Call> {
-    let (folder, files) = (location::destination(folder)?, from_json(&files)?);
+    let (directory, files) = (location::destination(directory)?, from_json(&files)?);
     let options = options::writing(keywords)?;
-    let committed = async move { PreparedFile::commit_all(folder, files, &options).await };
+    let committed = async move { PreparedFile::commit_all(directory, files, &options).await };
     Ok(Call::converting(committed, |py, summary| {
         records::summary(py, &summary)
     }))

@@ -152,7 +152,7 @@ impl Reader {
             state
                 .reader
                 .as_ref()
-                .map_or(&state.losses[..], |it| it.losses())
+                .map_or(&state.losses[..], |reader| reader.losses())
                 .to_vec()
         });
         records::each(py, &losses, records::loss)

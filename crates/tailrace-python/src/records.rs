@@ -87,9 +87,12 @@ fn group(py: Python<'_>, group: &GroupInfo) -> Record {
 
 fn column(py: Python<'_>, column: &ColumnInfo) -> Record {
     let value = |bound: &Option<tailrace::Bound>| {
-        bound.as_ref().map(|it| scalar(py, &it.value)).transpose()
+        bound
+            .as_ref()
+            .map(|bound| scalar(py, &bound.value))
+            .transpose()
     };
-    let is_exact = |bound: &Option<tailrace::Bound>| bound.as_ref().map(|it| it.exact);
+    let is_exact = |bound: &Option<tailrace::Bound>| bound.as_ref().map(|bound| bound.exact);
     record!(
         py,
         ColumnInfo {

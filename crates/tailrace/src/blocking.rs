@@ -52,13 +52,13 @@ pub fn commit(file: &PreparedFile, options: &WriteOptions) -> Result<FileSummary
     block_on(file.commit(options))
 }
 
-/// Publishes the prepared files of many writers in their folder. See [`PreparedFile::commit_all`].
+/// Publishes the prepared files of many writers in their directory. See [`PreparedFile::commit_all`].
 pub fn commit_all(
-    folder: impl Into<Destination>,
+    directory: impl Into<Destination>,
     files: impl IntoIterator<Item = PreparedFile>,
     options: &WriteOptions,
 ) -> Result<Summary> {
-    block_on(PreparedFile::commit_all(folder, files, options))
+    block_on(PreparedFile::commit_all(directory, files, options))
 }
 
 /// Removes a prepared file. See [`PreparedFile::abort`].
@@ -142,7 +142,7 @@ impl Writer {
         block_on(self.0.finish())
     }
 
-    /// Ends the current file of a folder. See [`crate::Writer::roll`].
+    /// Ends the current file of a directory. See [`crate::Writer::roll`].
     pub fn roll(&mut self) -> Result<()> {
         block_on(self.0.roll())
     }

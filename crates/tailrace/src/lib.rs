@@ -29,6 +29,7 @@
 //! | `brotli`, `bzip2`, `xz` | yes | that compressor; Snappy, LZ4, zstd and gzip are always there |
 //! | `tokio` | no | sources and destinations with tokio's I/O traits, or that need its runtime |
 //! | `object-store` | no | any `ObjectStore`, and `s3://`, `gs://`, `az://` and `https://` URLs |
+//! | `object-store-base` | no | the same without aws-lc, if you give `object_store` and `reqwest` other cryptography |
 
 // Formats share helpers, so a build without some of them leaves a few unused.
 #![cfg_attr(
@@ -54,7 +55,7 @@ pub mod frontend;
 mod info;
 mod io;
 mod kernel;
-#[cfg(all(doctest, feature = "object-store"))]
+#[cfg(all(doctest, feature = "object-store-base"))]
 mod manual;
 #[cfg(feature = "avro")]
 mod messages;
@@ -79,7 +80,7 @@ pub use io::destination::Destination;
 pub use io::destination::memory::MemoryFile;
 pub use io::destination::upload::Upload;
 pub use io::source::remote::RangedRead;
-#[cfg(feature = "object-store")]
+#[cfg(feature = "object-store-base")]
 pub use object_store;
 pub use options::{IfExists, ReadOptions, WriteOptions};
 pub use read::{Reader, inspect};

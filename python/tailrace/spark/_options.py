@@ -71,7 +71,7 @@ class Options:
 
 
 def _absolute(location: str) -> str:
-    """Executors have working folders of their own."""
+    """Executors have working directories of their own."""
     if location.startswith("file:/"):
         # Spark itself spells these with one slash or three.
         url = urlsplit(location, allow_fragments=False)

@@ -28,11 +28,11 @@ class Prepared(WriterCommitMessage):
 class PreparingWriter(DataSourceArrowWriter):
     def __init__(self, options: Options, schema: StructType, overwrite: bool) -> None:
         if len(options.locations) > 1:
-            raise UsageError("only one folder can be written")
+            raise UsageError("only one directory can be written")
         if "file-prefix" in options.keywords["options"]:
             raise UsageError("the files of a job are named `part-`, so `file-prefix` cannot be set")
         self._options = options
-        self._folder = options.locations[0].rstrip("/") + "/"
+        self._directory = options.locations[0].rstrip("/") + "/"
         self._schema = file_schema(schema)
         self._overwrite = overwrite
         # Names sort by job and then by partition, and no two jobs share one.
@@ -52,7 +52,7 @@ class PreparingWriter(DataSourceArrowWriter):
         # A table without rows still has its schema.
         files = _files(messages) or self._prepare([], "empty", keywords)
         if_exists = "replace" if self._overwrite else "append"
-        _native.commit(self._folder, files, {**keywords, "if_exists": if_exists}).wait()
+        _native.commit(self._directory, files, {**keywords, "if_exists": if_exists}).wait()
         self._sweep()
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
@@ -60,9 +60,9 @@ class PreparingWriter(DataSourceArrowWriter):
         self._sweep()
 
     def _sweep(self) -> None:
-        """Removes what attempts that were killed, or lost the race, staged in a local folder."""
-        if "://" not in self._folder:
-            for staged in Path(self._folder).glob(f".part-{self._job}-*.tmp"):
+        """Removes what attempts that were killed, or lost the race, staged in a local directory."""
+        if "://" not in self._directory:
+            for staged in Path(self._directory).glob(f".part-{self._job}-*.tmp"):
                 staged.unlink(missing_ok=True)
 
     def _prepare(
@@ -73,7 +73,7 @@ class PreparingWriter(DataSourceArrowWriter):
     ) -> list[str]:
         options = {**keywords["options"], "file-prefix": f"part-{self._job}-{attempt}-"}
         keywords = {**keywords, "options": options, "if_exists": "append", "defer_commit": True}
-        writer = Writer(self._folder, self._schema, copy=False, **keywords)
+        writer = Writer(self._directory, self._schema, copy=False, **keywords)
         with writer._giving_up_on_failure():
             writer.write(batches)
             return writer._native.prepare().wait()

@@ -131,10 +131,14 @@ impl Table {
             out.write_str(if self.widths.is_some() { "\n" } else { "" })?;
             let shown = || self.columns.iter().take(widths.len());
             let names: Vec<_> = shown()
-                .map(|it| Cell::new(&it.name).bold().right_if(it.is_number))
+                .map(|column| Cell::new(&column.name).bold().right_if(column.is_number))
                 .collect();
             let types = shown()
-                .map(|it| Cell::new(&it.type_name).dim().right_if(it.is_number))
+                .map(|column| {
+                    Cell::new(&column.type_name)
+                        .dim()
+                        .right_if(column.is_number)
+                })
                 .collect();
             let rules = widths
                 .iter()

@@ -62,7 +62,7 @@ impl<'a> Values<'a> {
                 Layout::List(spans(maps.value_offsets()), Box::new(pairs))
             }
             DataType::Struct(fields) => members(
-                fields.iter().map(|it| it.name().as_str()),
+                fields.iter().map(|field| field.name().as_str()),
                 array.as_struct().columns(),
             )?,
             DataType::Union(fields, _) => {

@@ -102,7 +102,7 @@ fn several_inputs_are_read_in_order_and_unified_on_request() {
 }
 
 #[test]
-fn files_roll_into_a_folder() {
+fn files_roll_into_a_directory() {
     let scratch = Scratch::new();
     let convert = "tailrace convert orders.arrow parts --to avro --max-file-rows 200";
     let summary = scratch.json(&format!("{convert} --json"));

@@ -11,3 +11,4 @@ mod pipes;
 mod support;
 mod terminal;
 mod usage;
+mod verbose;

@@ -2,7 +2,7 @@
 
 use crate::support::{Scratch, repository};
 
-/// Commands in `console` blocks run in order in one folder, and must print the lines under them.
+/// Commands in `console` blocks run in order in one directory, and must print the lines under them.
 /// There, `…` stands for the rest of a line, and alone on a line for all the lines left.
 #[test]
 fn the_manuals_examples_print_what_it_says() {

@@ -1,4 +1,4 @@
-//! A scratch folder in which shell commands find the program.
+//! A scratch directory in which shell commands find the program.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -68,7 +68,7 @@ impl Scratch {
         self.write_batches(name, &batches);
     }
 
-    /// Everything in the folder, hidden files included, in order.
+    /// Everything in the directory, hidden files included, in order.
     pub fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(self.0.path()).unwrap();
         let mut names: Vec<_> = entries

@@ -153,7 +153,7 @@ fn fetch<T>(
     }
     // SAFETY: the last call failed. Its message, if any, is a C string that lasts until the next.
     let message = unsafe {
-        NonNull::new(last_error(stream).cast_mut()).map(|it| CStr::from_ptr(it.as_ptr()))
+        NonNull::new(last_error(stream).cast_mut()).map(|text| CStr::from_ptr(text.as_ptr()))
     };
     Err(ArrowError::CDataInterface(match message {
         Some(message) => message.to_string_lossy().into_owned(),

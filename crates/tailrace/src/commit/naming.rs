@@ -1,4 +1,4 @@
-//! The names of a folder's files.
+//! The names of a directory's files.
 
 use crate::error::{Result, error};
 use crate::format::Format;

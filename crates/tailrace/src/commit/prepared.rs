@@ -91,7 +91,7 @@ impl PreparedFile {
     }
 
     /// Gives a deserialised file its store back, if it was written to a [`Destination::object`].
-    #[cfg(feature = "object-store")]
+    #[cfg(feature = "object-store-base")]
     #[must_use]
     pub fn with_store(mut self, store: std::sync::Arc<dyn object_store::ObjectStore>) -> Self {
         self.staged.set_store(store);
@@ -125,17 +125,17 @@ impl PreparedFile {
         .await
     }
 
-    /// Commits the files of many writers to their `folder`, in order. `options` say
+    /// Commits the files of many writers to their `directory`, in order. `options` say
     /// [what becomes](WriteOptions::if_exists) of the files that it has, as they would for a writer.
     /// No two may have the same name. After a failure, those not yet committed are aborted.
     ///
     /// It is safe to cancel: the work goes on.
     pub async fn commit_all(
-        folder: impl Into<Destination>,
+        directory: impl Into<Destination>,
         files: impl IntoIterator<Item = Self>,
         options: &WriteOptions,
     ) -> Result<Summary> {
-        let destination = folder.into();
+        let destination = directory.into();
         let name = destination.name;
         let backend = destination.backend;
         let mut files = Vec::from_iter(files);
@@ -167,7 +167,7 @@ impl PreparedFile {
 
     pub(crate) fn name_in(&self, directory: &dyn OutputDirectory) -> Result<String> {
         let name = directory.name_of(&self.staged);
-        name.ok_or_else(|| error!(Usage, "`{}` was prepared for another folder", self.path))
+        name.ok_or_else(|| error!(Usage, "`{}` was prepared for another directory", self.path))
     }
 
     /// It may block.

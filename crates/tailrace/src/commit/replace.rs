@@ -15,7 +15,7 @@ use crate::options::{IfExists, WriteOptions};
 /// neither hidden nor data, so that reading the directory fails, even after a crash.
 const MARKER: &str = "REPLACE-UNFINISHED";
 const MARKER_TEXT: &str =
-    "Old and new files may be mixed in this folder. Write it again with `replace`.\n";
+    "Old and new files may be mixed in this directory. Write it again with `replace`.\n";
 
 /// Checks that a directory which holds `names` may be written to, and gives the files to replace.
 pub(crate) fn files_to_replace(
@@ -28,11 +28,11 @@ pub(crate) fn files_to_replace(
     match options.if_exists.unwrap_or(IfExists::Error) {
         IfExists::Error => Err(error!(
             AlreadyExists,
-            "the folder is not empty (it has `{first}`); set `if-exists` to replace or append"
+            "the directory is not empty (it has `{first}`); set `if-exists` to replace or append"
         )),
         IfExists::Append if names.iter().any(|name| name == MARKER) => Err(error!(
             AlreadyExists,
-            "replacing this folder was left unfinished; replace it again"
+            "replacing this directory was left unfinished; replace it again"
         )),
         IfExists::Append => Ok(Vec::new()),
         IfExists::Replace => {
@@ -45,7 +45,7 @@ pub(crate) fn files_to_replace(
                 None => Ok(names),
                 Some(other) => Err(error!(
                     AlreadyExists,
-                    "the folder has `{other}`, which would mix with the new files; remove it first, \
+                    "the directory has `{other}`, which would mix with the new files; remove it first, \
                      since replacing deletes only data files that have the writer's file prefix"
                 )),
             }
@@ -53,7 +53,7 @@ pub(crate) fn files_to_replace(
     }
 }
 
-/// All but a file whose ending says that it is something else, such as `README.md`.
+/// All but a file whose extension says that it is something else, such as `README.md`.
 fn may_be_data(name: &str) -> bool {
     name.ends_with('/') || !name.contains('.') || Format::of_name(name).is_some()
 }

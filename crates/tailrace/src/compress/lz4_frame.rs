@@ -100,7 +100,7 @@ pub(crate) fn stored_blocks(input: &[u8]) -> Option<Vec<&[u8]>> {
         len += u64::from(size);
     }
     let is_plain = flags & (BLOCK_CHECKSUMS | CONTENT_CHECKSUM) == 0;
-    (is_plain && input.is_empty() && stated.is_none_or(|it| it == len)).then_some(blocks)
+    (is_plain && input.is_empty() && stated.is_none_or(|stated| stated == len)).then_some(blocks)
 }
 
 /// Reads a frame's header, and gives its flags and the size that it states, if any.
@@ -167,5 +167,5 @@ fn take<'a>(input: &mut &'a [u8], len: usize) -> Result<&'a [u8]> {
 }
 
 fn take_word(input: &mut &[u8]) -> Result<u32> {
-    take(input, 4).map(|it| u32::from_le_bytes([it[0], it[1], it[2], it[3]]))
+    take(input, 4).map(|bytes| u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]))
 }

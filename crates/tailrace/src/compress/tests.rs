@@ -114,7 +114,7 @@ fn output_grows_past_the_size_that_is_taken_on_trust() {
 fn a_false_size_is_not_allocated() {
     let claims_4_gib = vec![0xff, 0xff, 0xff, 0xff, 0x0f, 0, 0];
     for (method, stored) in methods()
-        .map(|it| (it, compressed(it, b"small")))
+        .map(|method| (method, compressed(method, b"small")))
         .chain([(Snappy, claims_4_gib)])
     {
         let mut out = Vec::new();

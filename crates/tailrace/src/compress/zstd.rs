@@ -24,7 +24,7 @@ pub(super) fn compress(level: i32, input: &[u8], out: &mut Vec<u8>) -> Result<()
     let mut end = Cursor::new(out);
     end.set_position(start as u64);
     let result = context.compress(&mut end, input, level);
-    COMPRESSOR.set(Some(context).filter(|it| it.sizeof() <= KEPT_CONTEXT_SIZE));
+    COMPRESSOR.set(Some(context).filter(|context| context.sizeof() <= KEPT_CONTEXT_SIZE));
     result
         .map(drop)
         .map_err(|code| Zstd.failed(get_error_name(code)))
@@ -44,6 +44,6 @@ pub(super) fn decompress(input: &[u8], size: Size, out: &mut Vec<u8>) -> Result<
         *input = &input[source.pos()..];
         Ok(wanted.map_err(damaged)? == 0 && input.is_empty())
     });
-    DECOMPRESSOR.set(Some(context).filter(|it| it.sizeof() <= KEPT_CONTEXT_SIZE));
+    DECOMPRESSOR.set(Some(context).filter(|context| context.sizeof() <= KEPT_CONTEXT_SIZE));
     result
 }

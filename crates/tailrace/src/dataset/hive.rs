@@ -20,7 +20,7 @@ pub(super) fn parse_path(relative: &str) -> Result<PartitionValues> {
         Ok(text) => Ok(text.into_owned()),
         Err(_) => Err(error!(
             Value,
-            "a folder's name in `{relative}` does not decode to UTF-8"
+            "a directory's name in `{relative}` does not decode to UTF-8"
         )),
     };
     let (directories, _file_name) = relative.rsplit_once('/').unwrap_or_default();

@@ -155,7 +155,7 @@ impl PathFilter for DataFileFilter {
             return Err(error!(
                 Unsupported,
                 "this holds a Delta table, whose log says which files count; \
-                 to read them all regardless, use a glob such as FOLDER/**/*.parquet"
+                 to read them all regardless, use a glob such as DIRECTORY/**/*.parquet"
             ));
         }
         Ok(self.pattern.may_match_under(relative))

@@ -82,7 +82,7 @@ impl Target {
             Self::Single(destination) => {
                 let destination = destination.take();
                 let destination =
-                    destination.ok_or_else(|| error!(Usage, "this is not a folder"))?;
+                    destination.ok_or_else(|| error!(Usage, "this is not a directory"))?;
                 Ok((
                     destination.backend.open(options, context).await?,
                     destination.name,

@@ -4,7 +4,7 @@ pub(crate) mod destination;
 pub(crate) mod local;
 pub(crate) mod location;
 pub(crate) mod source;
-#[cfg_attr(not(feature = "object-store"), path = "without_store.rs")]
+#[cfg_attr(not(feature = "object-store-base"), path = "without_store.rs")]
 pub(crate) mod store;
 #[cfg(feature = "tokio")]
 mod tokio;

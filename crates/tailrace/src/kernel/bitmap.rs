@@ -113,7 +113,7 @@ impl Bitmap {
             let word = part
                 .iter()
                 .rev()
-                .fold(0, |word, it| word << 1 | u64::from(*it > level));
+                .fold(0, |word, found| word << 1 | u64::from(*found > level));
             self.push(word, part.len());
         }
     }
@@ -292,7 +292,7 @@ mod tests {
                 rng.usize(..=levels.len()),
                 rng.usize(..80),
             );
-            let bits: Vec<bool> = levels.iter().map(|it| *it > level).collect();
+            let bits: Vec<bool> = levels.iter().map(|found| *found > level).collect();
             let (mut fast, mut plain) = (Bitmap::filled(true, cut), Bitmap::filled(true, cut));
             fast.extend_above(&levels, level);
             plain.extend_above_plain(&levels, level);

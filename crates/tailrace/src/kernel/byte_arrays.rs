@@ -149,7 +149,7 @@ mod tests {
     fn plain<'a>(values: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
         values
             .into_iter()
-            .flat_map(|it| [&(it.len() as u32).to_le_bytes(), it].concat())
+            .flat_map(|value| [&(value.len() as u32).to_le_bytes(), value].concat())
             .collect()
     }
 

@@ -75,9 +75,15 @@ mod tests {
                 .zip(integers.iter().copied().max());
             assert_eq!(integer_extremes(&integers), expected);
 
-            let float = |it: &i64| if it % 3 == 0 { f64::NAN } else { *it as f64 };
+            let float = |number: &i64| {
+                if number % 3 == 0 {
+                    f64::NAN
+                } else {
+                    *number as f64
+                }
+            };
             let floats: Vec<_> = integers.iter().map(float).collect();
-            let numbers = floats.iter().copied().filter(|it| !it.is_nan());
+            let numbers = floats.iter().copied().filter(|number| !number.is_nan());
             let expected = numbers
                 .clone()
                 .reduce(f64::min)

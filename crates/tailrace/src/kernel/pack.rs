@@ -147,12 +147,12 @@ mod tests {
                 };
                 check(&|out| pack_any(&values, width, out));
                 if width <= 32 {
-                    let words: Vec<_> = values.iter().map(|it| *it as u32).collect();
+                    let words: Vec<_> = values.iter().map(|value| *value as u32).collect();
                     check(&|out| pack_words(&words, width, out));
                     check(&|out| pack_words_portable(&words, width, out));
                 }
                 if width <= 8 {
-                    let bytes: Vec<_> = values.iter().map(|it| *it as u8).collect();
+                    let bytes: Vec<_> = values.iter().map(|value| *value as u8).collect();
                     check(&|out| pack_bytes(&bytes, width, out));
                 }
             }

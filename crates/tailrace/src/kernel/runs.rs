@@ -16,7 +16,7 @@ impl Lane for u32 {}
 fn all_are<T: Lane, const N: usize>(block: &[T; N], value: T) -> bool {
     block
         .iter()
-        .fold(T::default(), |odd, it| odd | (*it ^ value))
+        .fold(T::default(), |odd, other| odd | (*other ^ value))
         == T::default()
 }
 
@@ -36,10 +36,17 @@ pub(crate) fn next_run<T: Lane, const N: usize>(values: &[T]) -> Option<Range<us
                 last += 1;
             }
             let before = values[..first * N].as_chunks::<8>().0.iter().rev();
-            let start = first * N - 8 * before.take_while(|it| all_are(it, value)).count();
+            let start = first * N - 8 * before.take_while(|other| all_are(other, value)).count();
             let after = values[last * N..].as_chunks::<8>().0.iter();
-            let end = last * N + 8 * after.take_while(|it| all_are(it, value)).count();
-            Some(start..end + values[end..].iter().take_while(|it| **it == value).count())
+            let end = last * N + 8 * after.take_while(|other| all_are(other, value)).count();
+            Some(
+                start
+                    ..end
+                        + values[end..]
+                            .iter()
+                            .take_while(|other| **other == value)
+                            .count(),
+            )
         },
     )
 }
@@ -51,7 +58,7 @@ mod tests {
     #[test]
     fn a_run_starts_on_a_group_and_ends_where_the_value_changes() {
         let mut values = vec![0u32; 200];
-        values.iter_mut().step_by(2).for_each(|it| *it = 1);
+        values.iter_mut().step_by(2).for_each(|other| *other = 1);
         assert_eq!(next_run::<_, 32>(&values), None);
         values[13..109].fill(7);
         assert_eq!(next_run::<_, 32>(&values), Some(16..109));

@@ -47,7 +47,7 @@ macro_rules! impl_common_options {
 
             /// Runs a store's requests on this runtime, which needs I/O and time enabled, instead of
             /// on tailrace's own. It needs the feature `object-store`.
-            #[cfg(feature = "object-store")]
+            #[cfg(feature = "object-store-base")]
             pub fn store_runtime(mut self, runtime: tokio::runtime::Handle) -> Self {
                 self.store.runtime = Some(runtime);
                 self

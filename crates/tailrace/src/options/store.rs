@@ -6,7 +6,7 @@ use std::fmt;
 pub(crate) struct StoreOptions {
     /// In the order given, with keys in lower case and with underscores.
     pub(crate) pairs: Vec<(String, String)>,
-    #[cfg(feature = "object-store")]
+    #[cfg(feature = "object-store-base")]
     pub(crate) runtime: Option<tokio::runtime::Handle>,
 }
 

@@ -196,7 +196,7 @@ impl Decoder {
         if !fetched
             .iter()
             .map(|bytes| bytes.len() as u64)
-            .eq(ranges.iter().map(|it| it.end - it.start))
+            .eq(ranges.iter().map(|range| range.end - range.start))
         {
             return Err(error!(
                 Usage,
@@ -218,7 +218,7 @@ impl Decoder {
             self.input.end(),
             at_least
                 .checked_sub(self.input.len())
-                .filter(|it| *it > 0)?,
+                .filter(|count| *count > 0)?,
         );
         let least = if self.codec.is_some() { RANGE_BYTES } else { 0 };
         match self.input.size {

@@ -19,7 +19,7 @@ use crate::schema::exact;
 
 enum Origin {
     Column(usize),
-    /// One value, from a folder's name.
+    /// One value, from a directory's name.
     Constant(ArrayRef),
     Missing,
 }
@@ -41,14 +41,14 @@ impl Adapter {
         partition: &[(&str, Option<&str>)],
         may_widen: bool,
     ) -> Result<Self> {
-        let from_folder = |field: &Field| {
+        let from_directory = |field: &Field| {
             let value = partition.iter().find(|(key, _)| key == field.name())?.1;
             found.find(field.name()).is_none().then_some(value)
         };
         let stored: Fields = schema
             .fields()
             .iter()
-            .filter(|field| from_folder(field).is_none())
+            .filter(|field| from_directory(field).is_none())
             .cloned()
             .collect();
         let by_name = if may_widen && stored != *found {
@@ -66,7 +66,7 @@ impl Adapter {
         let origins = schema
             .fields()
             .iter()
-            .map(|field| match (from_folder(field), &by_name) {
+            .map(|field| match (from_directory(field), &by_name) {
                 (Some(text), _) => exact::parse(text, field.data_type())
                     .map(Origin::Constant)
                     .map_err(|error| error.in_column(field.name())),

@@ -127,7 +127,8 @@ fn check_nulls(field: &Field, array: &dyn Array, visible: Visible<'_>) -> Result
     {
         return Err(error!(Value, "a null in a field that is not nullable").in_column(field.name()));
     }
-    check_children(array, &|| valid_runs(array, visible())).map_err(|it| it.in_column(field.name()))
+    check_children(array, &|| valid_runs(array, visible()))
+        .map_err(|error| error.in_column(field.name()))
 }
 
 fn valid_runs(array: &dyn Array, visible: Vec<Range<usize>>) -> Vec<Range<usize>> {

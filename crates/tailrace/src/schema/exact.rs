@@ -1,4 +1,4 @@
-//! Reads a folder's value as a column's type, unless that would round it.
+//! Reads a directory's value as a column's type, unless that would round it.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::TimestampMicrosecondType;
@@ -16,7 +16,7 @@ pub(crate) fn parse(text: Option<&str>, to: &DataType) -> Result<ArrayRef> {
     match text {
         Some(text) if !is_exact(text.trim(), to)? => Err(error!(
             Value,
-            "{to} cannot hold the folder's value `{text}` exactly"
+            "{to} cannot hold the directory's value `{text}` exactly"
         )),
         _ => Ok(value),
     }
@@ -59,7 +59,9 @@ fn unit_digits(unit: &TimeUnit) -> usize {
 /// How many digits after the point it takes to write a time's seconds.
 fn fraction_digits(time: &str) -> usize {
     let after_point = time.split_once('.').map_or("", |(_, after)| after);
-    let digits = after_point.split(|it: char| !it.is_ascii_digit()).next();
+    let digits = after_point
+        .split(|letter: char| !letter.is_ascii_digit())
+        .next();
     digits.unwrap_or("").trim_end_matches('0').len()
 }
 

@@ -28,7 +28,7 @@ pub(crate) fn revise(metadata: &mut Metadata, first: &Fields, fields: &Fields, h
     revise_pandas(metadata, first, fields);
     if has_others && let Some(mut geo) = parsed(metadata, GEO_KEY) {
         let columns = geo.get_mut("columns").and_then(Value::as_object_mut);
-        let columns = columns.into_iter().flat_map(|it| it.values_mut());
+        let columns = columns.into_iter().flat_map(|columns| columns.values_mut());
         for column in columns.filter_map(Value::as_object_mut) {
             column.remove("bbox");
             column.remove("orientation");
@@ -71,7 +71,12 @@ pub(crate) fn calendar_conflict(expected: &Schema, found: &Schema) -> Option<&'s
     let has = |schema: &Schema, key| schema.metadata().contains_key(key);
     let mut keys = CALENDAR_KEYS.into_iter();
     keys.find(|key| has(expected, key) != has(found, key))
-        .filter(|_| found.fields().iter().any(|it| has_dates(it.data_type())))
+        .filter(|_| {
+            found
+                .fields()
+                .iter()
+                .any(|field| has_dates(field.data_type()))
+        })
 }
 
 pub(crate) fn drop_calendar(metadata: &mut Metadata) {
@@ -81,10 +86,12 @@ pub(crate) fn drop_calendar(metadata: &mut Metadata) {
 fn has_dates(data_type: &DataType) -> bool {
     match data_type {
         DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => true,
-        DataType::Struct(fields) => fields.iter().any(|it| has_dates(it.data_type())),
-        DataType::Map(entries, _) => entry(entries).iter().any(|it| has_dates(it.data_type())),
+        DataType::Struct(fields) => fields.iter().any(|field| has_dates(field.data_type())),
+        DataType::Map(entries, _) => entry(entries)
+            .iter()
+            .any(|field| has_dates(field.data_type())),
         DataType::Dictionary(_, values) => has_dates(values),
-        other => item(other).is_some_and(|it| has_dates(it.data_type())),
+        other => item(other).is_some_and(|field| has_dates(field.data_type())),
     }
 }
 
@@ -122,7 +129,7 @@ fn placement(column: &Value) -> [(&'static str, Value); 4] {
     let epsg_wgs84 = json!({"authority": "EPSG", "code": 4326});
     // The long form of one system differs between versions of PROJ.
     let crs = column.get("crs").map(|crs| crs.get("id").unwrap_or(crs));
-    let crs = crs.filter(|it| **it != epsg_wgs84).unwrap_or(&wgs84);
+    let crs = crs.filter(|crs| **crs != epsg_wgs84).unwrap_or(&wgs84);
     let edges = column["edges"].as_str().unwrap_or("planar");
     [
         ("crs", crs.clone()),

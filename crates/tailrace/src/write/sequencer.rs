@@ -113,7 +113,7 @@ pub(super) async fn write_output(
             Ending::Prepare if target.replaces_files() => {
                 return Err(error!(
                     Usage,
-                    "prepared files cannot replace a folder one by one; prepare them with `append`, \
+                    "prepared files cannot replace a directory one by one; prepare them with `append`, \
                      and give `replace` to the commit of them all"
                 ));
             }
@@ -171,7 +171,7 @@ impl Sequencer<'_> {
         &mut self,
         instructions: &mut UnboundedReceiver<Instruction>,
     ) -> Result<Ending> {
-        // A folder's files start with their first rows, so that none is empty.
+        // A directory's files start with their first rows, so that none is empty.
         let mut encoder = match self.target.directory() {
             Some(_) => None,
             None => Some(self.start_file().await?),

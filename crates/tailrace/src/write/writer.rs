@@ -34,7 +34,7 @@ use crate::schema::check;
 /// stops accepting, so a slow destination stalls the producer. It runs under any executor.
 ///
 /// A file is published by [`finish`](Self::finish), or the sink's `close`. After an error,
-/// [`abort`](Self::abort) or drop it never is, and an older file stays as it was. A folder's files
+/// [`abort`](Self::abort) or drop it never is, and an older file stays as it was. A directory's files
 /// are each published as they end, and pipes and [live](WriteOptions::live) files are written in
 /// place. Work goes on in the background, so a failure may surface at a later call; every call after
 /// that fails too.
@@ -174,7 +174,7 @@ impl Writer {
         self.command(Command::EndGroup)
     }
 
-    /// Ends the current file of a [folder](Destination::folder), if it has rows, and waits until it
+    /// Ends the current file of a [directory](Destination::folder), if it has rows, and waits until it
     /// is committed or, if commits are deferred, prepared. Later rows go to a new file.
     ///
     /// It is safe to cancel: the file may end all the same, and another call waits for it.
@@ -183,7 +183,7 @@ impl Writer {
             self.driver
                 .shared
                 .state
-                .fail(error!(Usage, "only a writer to a folder can roll"));
+                .fail(error!(Usage, "only a writer to a directory can roll"));
         }
         poll_fn(|cx| self.unless_forked(self.driver.shared.state.poll_health(cx))).await?;
         self.command(Command::Roll)?;

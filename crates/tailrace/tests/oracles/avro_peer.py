@@ -205,7 +205,7 @@ def order_of(field):
     return field["name"] if "space." in json.dumps(field["type"]) else ""
 
 
-def generate(folder, seed, count):
+def generate(directory, seed, count):
     for case in range(int(count)):
         generator = Generator(f"{seed} {case}")
         schema = generator.record(3)
@@ -214,8 +214,8 @@ def generate(folder, seed, count):
         out = io.BytesIO()
         fastavro.writer(out, schema, rows, codec=codec, sync_interval=2000)
         for name in (f"{case}.avro", f"{case}-evolved.avro"):
-            Path(folder, name).write_bytes(out.getvalue())
-        Path(folder, f"{case}-evolved.avro.avsc").write_text(json.dumps(generator.evolve(schema)))
+            Path(directory, name).write_bytes(out.getvalue())
+        Path(directory, f"{case}-evolved.avro.avsc").write_text(json.dumps(generator.evolve(schema)))
 
 
 if __name__ == "__main__":

@@ -75,31 +75,31 @@ def numbers(start, stop):
     return pa.record_batch({"n": pa.array(rows, pa.int64()), "s": [f"row {n}" for n in rows]})
 
 
-def unusual(folder):
+def unusual(directory):
     """Writes files in the ways that arrow-rs cannot."""
     from pyarrow import feather
 
-    folder, batches = Path(folder), [numbers(0, 300), numbers(300, 500)]
+    directory, batches = Path(directory), [numbers(0, 300), numbers(300, 500)]
     v4 = pa.ipc.MetadataVersion.V4
     for ending in ("arrow", "arrows"):
         save(
-            folder / f"legacy.{ending}",
+            directory / f"legacy.{ending}",
             batches,
             use_legacy_format=True,
             metadata_version=v4,
         )
         for codec in ("lz4", "zstd"):
             save(
-                folder / f"v4-{codec}.{ending}",
+                directory / f"v4-{codec}.{ending}",
                 batches,
                 compression=codec,
                 metadata_version=v4,
             )
-    with pa.ipc.new_file(folder / "footer.arrow", batches[0].schema, metadata={"by": "pyarrow"}):
+    with pa.ipc.new_file(directory / "footer.arrow", batches[0].schema, metadata={"by": "pyarrow"}):
         pass
     with warnings.catch_warnings(action="ignore"):
-        feather.write_feather(pa.table(batches[0]), folder / "v1.feather", version=1)
-    with pa.OSFile(str(folder / "tensor"), "wb") as file:
+        feather.write_feather(pa.table(batches[0]), directory / "v1.feather", version=1)
+    with pa.OSFile(str(directory / "tensor"), "wb") as file:
         import numpy as np
 
         pa.ipc.write_tensor(pa.Tensor.from_numpy(np.zeros((2, 2))), file)

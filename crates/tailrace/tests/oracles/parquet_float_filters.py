@@ -1,4 +1,4 @@
-"""parquet_float_filters.py FOLDER: filters the float column `a` of each file in three engines.
+"""parquet_float_filters.py DIRECTORY: filters the float column `a` of each file in three engines.
 
 Prints the filters that keep other rows when they may use statistics than when they may not.
 """

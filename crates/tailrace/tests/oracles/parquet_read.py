@@ -1,7 +1,7 @@
 """Other implementations' side of the tests of Parquet reading.
 
 parquet_read.py read OUT (ORACLE PATH)...   saves what each oracle reads as OUT/N.arrows
-parquet_read.py write FOLDER                writes each N.arrows there as N.parquet, seeded by N
+parquet_read.py write DIRECTORY                writes each N.arrows there as N.parquet, seeded by N
 """
 
 import io
@@ -34,8 +34,8 @@ def read(out: Path, jobs: list[str]) -> None:
             writer.write_table(table)
 
 
-def write(folder: Path) -> None:
-    for path in folder.glob("*.arrows"):
+def write(directory: Path) -> None:
+    for path in directory.glob("*.arrows"):
         rng = random.Random(int(path.stem))
         table = pa.ipc.open_stream(path).read_all()
         options = {

@@ -1,4 +1,4 @@
-"""parquet_to_ipc.py FOLDER READER...: has each reader read each NAME.parquet in FOLDER.
+"""parquet_to_ipc.py DIRECTORY READER...: has each reader read each NAME.parquet in DIRECTORY.
 
 What it read goes to NAME.READER.arrows, or its error to NAME.READER.error.
 """
@@ -31,8 +31,8 @@ def by_duckdb(path):
     return pa.table(database.read_parquet(str(path)))
 
 
-def main(folder, *readers):
-    for path in sorted(Path(folder).glob("*.parquet")):
+def main(directory, *readers):
+    for path in sorted(Path(directory).glob("*.parquet")):
         for reader in readers:
             try:
                 table = globals()[f"by_{reader}"](path)

@@ -67,18 +67,18 @@ def seaweed(program):
         for part in ("s3", "master", "volume", "filer")
         for kind in ("", ".grpc")
     ]
-    with contextlib.ExitStack() as stack, tempfile.TemporaryDirectory() as folder:
+    with contextlib.ExitStack() as stack, tempfile.TemporaryDirectory() as directory:
         ports = [stack.enter_context(reserved_port()) for _ in flags]
         identity = {
             "name": "test",
             "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
             "actions": ["Admin", "Read", "Write", "List"],
         }
-        Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
+        Path(directory, "s3.json").write_text(json.dumps({"identities": [identity]}))
         command = [
             program,
             "server",
-            f"-dir={folder}",
+            f"-dir={directory}",
             "-ip=127.0.0.1",
             "-ip.bind=127.0.0.1",
         ]
@@ -87,10 +87,10 @@ def seaweed(program):
             "-master.volumeSizeLimitMB=256",
             "-volume.max=64",
         ]
-        command += ["-s3", f"-s3.config={folder}/s3.json", "-s3.port.iceberg=0"]
+        command += ["-s3", f"-s3.config={directory}/s3.json", "-s3.port.iceberg=0"]
         command += [f"{flag}={port}" for flag, port in zip(flags, ports, strict=True)]
         quiet = subprocess.DEVNULL
-        server = subprocess.Popen(command, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet)
+        server = subprocess.Popen(command, cwd=directory, stdin=quiet, stdout=quiet, stderr=quiet)
         try:
             yield ports[0]
         finally:

@@ -1,7 +1,7 @@
 //! Times reading and writing behind a slow store, and measures memory behind a slower one.
 //!
 //! ```text
-//! store speed TABLE.arrow SCRATCH_FOLDER [RUNS [FORMAT]]
+//! store speed TABLE.arrow SCRATCH_DIRECTORY [RUNS [FORMAT]]
 //! store memory TABLE.arrow TAILRACE_PROGRAM
 //! ```
 

@@ -93,7 +93,9 @@ fn column_types(info: &FileInfo) -> impl Iterator<Item = String> {
             none if none.is_empty() && !matches!(field.data_type(), DataType::Struct(_)) => {
                 leaves.push(field)
             }
-            members => members.into_iter().for_each(|it| add_leaves(it, leaves)),
+            members => members
+                .into_iter()
+                .for_each(|member| add_leaves(member, leaves)),
         }
     }
     let mut fields = Vec::new();

@@ -137,7 +137,7 @@ impl Table {
         let latest = &found[count.saturating_sub(64)..count];
         let partial = latest
             .iter()
-            .filter(|it| it.start as usize % 8 != layout.start % 8);
+            .filter(|other| other.start as usize % 8 != layout.start % 8);
         self.words_repeat = 4 * partial.count() < latest.len();
         (count, end)
     }

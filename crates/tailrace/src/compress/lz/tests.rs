@@ -77,7 +77,8 @@ const SNAPPY: Format = Format {
         block[block.iter().position(|&byte| byte < 0x80).unwrap() + 1..].to_vec()
     },
     their_decode: |elements, len| {
-        let length = [len | 0x80, len >> 7 | 0x80, len >> 14 | 0x80, len >> 21].map(|it| it as u8);
+        let length =
+            [len | 0x80, len >> 7 | 0x80, len >> 14 | 0x80, len >> 21].map(|byte| byte as u8);
         snap::raw::Decoder::new()
             .decompress_vec(&[&length, elements].concat())
             .ok()
@@ -98,7 +99,7 @@ const LZ4: Format = Format {
     their_decode: |block, len| {
         lz4_flex::block::decompress(block, len)
             .ok()
-            .filter(|it| it.len() == len)
+            .filter(|bytes| bytes.len() == len)
     },
 };
 

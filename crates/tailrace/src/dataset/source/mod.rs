@@ -1,6 +1,6 @@
 //! The input as the caller names it.
 
-#[cfg(feature = "object-store")]
+#[cfg(feature = "object-store-base")]
 mod store;
 #[cfg(feature = "tokio")]
 mod tokio;

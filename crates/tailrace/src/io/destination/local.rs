@@ -70,7 +70,7 @@ async fn open_path(
     if older.as_ref().is_some_and(fs::Metadata::is_dir) {
         return Err(error!(
             Usage,
-            "this is a folder; name a file, end it in a slash, or set a largest file size or row count"
+            "this is a directory; name a file, end it in a slash, or set a largest file size or row count"
         ));
     }
     let is_descriptor = sys::is_descriptor_path(&path);
@@ -110,7 +110,7 @@ impl OutputDirectory for LocalDirectory {
         if self.0.components().as_path().exists() {
             return Err(error!(
                 Usage,
-                "this is a file, and rolling output needs a folder"
+                "this is a file, and rolling output needs a directory"
             ));
         }
         fs::create_dir_all(&self.0)?;

@@ -44,7 +44,7 @@ use upload::Upload;
 /// use tailrace::Destination;
 ///
 /// let file = Destination::from("events.parquet");
-/// let folder = Destination::from("events").folder();
+/// let directory = Destination::from("events").folder();
 /// let pipe = Destination::blocking_writer(std::io::stdout()).named("events.arrows");
 /// ```
 #[must_use]
@@ -121,7 +121,7 @@ impl Destination {
         Self::new("", Box::new(Box::new(upload) as Box<dyn Upload>))
     }
 
-    /// Makes this path, URL or prefix a folder of files, for [`Writer::roll`](crate::Writer::roll).
+    /// Makes this path, URL or prefix a directory of files, for [`Writer::roll`](crate::Writer::roll).
     /// It is one already if it ends in a slash, or if the options limit a file's size or rows.
     pub fn folder(mut self) -> Self {
         self.is_directory = true;
@@ -168,7 +168,7 @@ impl Destination {
         {
             Err(error!(
                 Usage,
-                "an object, a folder or a deferred file appears whole, so it cannot be live"
+                "an object, a directory or a deferred file appears whole, so it cannot be live"
             ))
         } else {
             Ok(())
@@ -179,7 +179,7 @@ impl Destination {
 fn not_a_directory() -> Error {
     error!(
         Usage,
-        "only a path, a URL or a store can take a folder of files"
+        "only a path, a URL or a store can take a directory of files"
     )
 }
 
@@ -191,7 +191,7 @@ pub(super) fn may_replace(exists: bool, options: &WriteOptions) -> Result<bool> 
         IfExists::Error => Err(error!(AlreadyExists, "the file exists")),
         IfExists::Append => Err(error!(
             Usage,
-            "the file exists, and only a folder can be appended to"
+            "the file exists, and only a directory can be appended to"
         )),
     }
 }

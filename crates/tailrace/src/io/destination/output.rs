@@ -11,7 +11,7 @@ use crate::runtime::budget::{Budget, InFlight, Reservation};
 
 /// What the outputs of one writer share.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "object-store"), expect(dead_code))]
+#[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
 pub(crate) struct OutputContext {
     pub(crate) guard: CommitGuard,
     pub(crate) budget: Budget,

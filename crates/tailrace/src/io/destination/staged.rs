@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, error};
 use crate::io::local::temp_file::StagedPath;
-#[cfg(feature = "object-store")]
+#[cfg(feature = "object-store-base")]
 use crate::io::store::write::staged::{StagedObject, StagedUpload};
 use crate::options::StoreOptions;
 
@@ -16,9 +16,9 @@ use crate::options::StoreOptions;
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Staged {
     File(StagedPath),
-    #[cfg(feature = "object-store")]
+    #[cfg(feature = "object-store-base")]
     Upload(StagedUpload),
-    #[cfg(feature = "object-store")]
+    #[cfg(feature = "object-store-base")]
     Object(StagedObject),
 }
 
@@ -40,7 +40,7 @@ impl Staged {
     pub(super) fn local_target(&self) -> Option<&Path> {
         match self {
             Self::File(file) => Some(&file.target),
-            #[cfg(feature = "object-store")]
+            #[cfg(feature = "object-store-base")]
             _ => None,
         }
     }
@@ -48,9 +48,9 @@ impl Staged {
     pub(crate) fn backend(&self) -> &dyn StagedBackend {
         match self {
             Self::File(file) => file,
-            #[cfg(feature = "object-store")]
+            #[cfg(feature = "object-store-base")]
             Self::Upload(upload) => upload,
-            #[cfg(feature = "object-store")]
+            #[cfg(feature = "object-store-base")]
             Self::Object(object) => object,
         }
     }

@@ -20,7 +20,7 @@ pub(crate) struct SpillFile {
 
 impl SpillFile {
     pub(crate) fn create() -> Result<Arc<dyn Spill>> {
-        let file = tempfile::tempfile().map_err(in_temporary_folder)?;
+        let file = tempfile::tempfile().map_err(in_temporary_directory)?;
         Ok(Arc::new(Self {
             file,
             length: Mutex::new(0),
@@ -32,7 +32,7 @@ impl Spill for SpillFile {
     fn store(&self, chunks: &[Bytes]) -> Result<Range<u64>> {
         let mut length = lock(&self.length);
         let start = *length;
-        write_chunks(&self.file, chunks).map_err(in_temporary_folder)?;
+        write_chunks(&self.file, chunks).map_err(in_temporary_directory)?;
         *length += chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>();
         Ok(start..*length)
     }
@@ -42,11 +42,11 @@ impl Spill for SpillFile {
     }
 }
 
-pub(crate) fn in_temporary_folder(cause: io::Error) -> Error {
-    let folder = std::env::temp_dir();
+pub(crate) fn in_temporary_directory(cause: io::Error) -> Error {
+    let directory = std::env::temp_dir();
     error!(
         Io,
         "cannot write a temporary file in {} (set TMPDIR to move it): {cause}",
-        folder.display()
+        directory.display()
     )
 }

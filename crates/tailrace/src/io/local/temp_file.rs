@@ -149,7 +149,7 @@ fn rename(staged: TempPath, target: &Path, may_replace: bool) -> Result<()> {
     Ok(renamed.map_err(|failure| failure.error)?)
 }
 
-/// Makes the name of the file at `path` last. The file is whole and in place, so a folder that
+/// Makes the name of the file at `path` last. The file is whole and in place, so a directory that
 /// cannot be synced is no failure.
 pub(crate) fn sync_parent(path: &Path) {
     let _ = sys::sync_directory(parent_of(path));
@@ -169,9 +169,9 @@ pub(crate) fn follow_links(path: &Path) -> PathBuf {
 /// The staged name would only confuse, since the user never chose it.
 fn without_staged_name(cause: io::Error) -> Error {
     match cause.kind() {
-        io::ErrorKind::NotFound => error!(NotFound, "its folder does not exist"),
+        io::ErrorKind::NotFound => error!(NotFound, "its directory does not exist"),
         io::ErrorKind::PermissionDenied => {
-            error!(PermissionDenied, "its folder cannot be written to")
+            error!(PermissionDenied, "its directory cannot be written to")
         }
         _ => cause.into(),
     }

@@ -19,7 +19,7 @@ use crate::codec::input::{Flow, Input};
 use crate::codec::workers::CurrentThread;
 use crate::error::{Result, error};
 use crate::io::local::file::read_into;
-use crate::io::local::spill::in_temporary_folder;
+use crate::io::local::spill::in_temporary_directory;
 use crate::runtime::budget::Budget;
 use crate::runtime::{StallReporter, Task, sleep};
 
@@ -224,10 +224,10 @@ impl BufferedSource {
 
     async fn spool(&mut self) -> Result<File> {
         debug!("copying the pipe to a temporary file, since the format starts from its footer");
-        let mut file = tempfile::tempfile().map_err(in_temporary_folder)?;
+        let mut file = tempfile::tempfile().map_err(in_temporary_directory)?;
         while self.input.len() > 0 || self.input.flow != Flow::Ended {
             let held = self.input.take(self.input.len());
-            file.write_all(&held).map_err(in_temporary_folder)?;
+            file.write_all(&held).map_err(in_temporary_directory)?;
             self.fill(MAX_FILE_READ, false).await?;
         }
         Ok(file)

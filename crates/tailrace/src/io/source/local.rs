@@ -135,7 +135,7 @@ fn walk(root: PathBuf, filter: &dyn PathFilter) -> Result<Vec<Entry>> {
         let id = sys::file_id(&or_current(&directory)).map_err(located)?;
         ancestors.truncate(depth);
         if ancestors.contains(&id) {
-            let cause = "a link leads back to a folder that holds it, so its rows would repeat";
+            let cause = "a link leads back to a directory that holds it, so its rows would repeat";
             return Err(error!(Io, "{cause}").in_file(&directory.to_string_lossy()));
         }
         ancestors.push(id);

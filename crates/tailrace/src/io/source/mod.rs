@@ -53,7 +53,7 @@ pub(crate) trait SourceBackend: Send {
 
 /// The part of [`ReadOptions`] that back ends use.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "object-store"), expect(dead_code))]
+#[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
 pub(crate) struct SourceOptions {
     pub(crate) store: StoreOptions,
     /// Whether the input may stay idle for any time.
@@ -74,7 +74,7 @@ pub(crate) enum Resolved {
     /// One file, which the same back end opens.
     File,
     /// One file, with what the look-up learnt of it.
-    #[cfg_attr(not(feature = "object-store"), expect(dead_code))]
+    #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
     Found(FoundFile),
     /// The files under a directory that match `glob`, or all of them.
     Directory {
@@ -95,7 +95,7 @@ pub(crate) struct FoundFile {
 pub(crate) struct Expected {
     pub(crate) size: Option<u64>,
     /// An object's ETag.
-    #[cfg_attr(not(feature = "object-store"), expect(dead_code))]
+    #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
     pub(crate) version: Option<String>,
     /// Whether a split was planned on `size`, so that a local file must still have it.
     pub(crate) is_planned: bool,

@@ -157,7 +157,7 @@ impl Remote {
     /// What `take` was given counts only if this succeeds.
     async fn request(&self, range: Range<u64>, take: impl FnMut(Bytes)) -> Result<()> {
         let _permit = self.requests.acquire().await;
-        let span = debug_span!("request", ?range);
+        let span = debug_span!("read", ?range);
         self.receive(range, take).instrument(span).await
     }
 

@@ -73,7 +73,7 @@ impl Bucket {
         if name.is_empty()
             || !name
                 .chars()
-                .all(|it| it.is_ascii_alphanumeric() || "-._@$".contains(it))
+                .all(|letter| letter.is_ascii_alphanumeric() || "-._@$".contains(letter))
         {
             return Err(error!(Usage, "the URL does not start with a bucket's name"));
         }
@@ -229,7 +229,8 @@ fn is_true(value: Option<&str>) -> bool {
 }
 
 fn check_endpoint(endpoint: &str) -> Result<()> {
-    let is_plain = !endpoint.contains(|it: char| !it.is_ascii_graphic() || "?#@".contains(it));
+    let is_plain =
+        !endpoint.contains(|letter: char| !letter.is_ascii_graphic() || "?#@".contains(letter));
     match Url::parse(endpoint) {
         Ok(url) if is_http(url.scheme()) && is_plain => Ok(()),
         _ => {

@@ -32,6 +32,7 @@ use crate::io::source::pipe::Pipe;
 use crate::io::source::remote::{RangedRead, Remote};
 use crate::io::source::{Expected, Opened, SourceBackend, SourceOptions};
 use crate::options::StoreOptions;
+use crate::runtime::StallReporter;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -212,6 +213,8 @@ impl Http {
                 request.headers_mut().insert(name, value);
             }
         }
+        debug!(range, "request");
+        let _reporter = StallReporter::start("the server");
         match self.client.execute(request).await.map_err(broken)? {
             reply if reply.status() == 206 || reply.status() == 416 => Ok(reply),
             reply => successful(reply),

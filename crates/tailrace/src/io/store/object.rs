@@ -7,6 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use tokio::runtime::Handle;
+use tracing::{debug, debug_span};
 
 use super::client::Bucket;
 use super::runtime::{self, Running};
@@ -15,8 +16,9 @@ use crate::error::{ErrorKind, Result, error};
 use crate::format::Format;
 use crate::io::location::{is_http, redact, split_scheme};
 use crate::options::StoreOptions;
+use crate::runtime::StallReporter;
 
-/// An object, or the prefix of a folder.
+/// An object, or the prefix of a directory.
 #[derive(Clone)]
 pub(crate) struct Object {
     pub(crate) bucket: Arc<Bucket>,
@@ -104,19 +106,24 @@ impl Object {
         runtime::handle(self.runtime.as_ref())
     }
 
-    /// Starts the request that `make` gives for this key.
+    /// Starts the request that `make` gives for this key. `operation` is its name in the log.
     pub(crate) fn start<T, F>(
         &self,
+        operation: &'static str,
         make: impl FnOnce(Arc<dyn ObjectStore>, Path) -> F,
     ) -> Result<Running<T>>
     where
         T: Send + 'static,
         F: Future<Output = object_store::Result<T>> + Send + 'static,
     {
-        let (bucket, runtime) = (Arc::clone(&self.bucket), self.runtime()?);
+        let bucket = Arc::clone(&self.bucket);
+        let runtime = self.runtime()?;
+        let _span = debug_span!("store", operation, key = self.name()).entered();
+        debug!("request");
         let _entered = runtime.enter();
         let request = make(Arc::clone(&bucket.store), self.path.clone());
         Ok(Running::start(&runtime, async move {
+            let _reporter = StallReporter::start("the store");
             request.await.map_err(|error| bucket.error(&error))
         }))
     }
@@ -126,7 +133,7 @@ impl Object {
             return Ok(None);
         }
         match self
-            .start(|store, path| async move { store.head(&path).await })?
+            .start("head", |store, path| async move { store.head(&path).await })?
             .await
         {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -147,30 +154,33 @@ impl Object {
 
     /// Every object under this prefix, with its key from there on.
     pub(crate) async fn descendants(&self) -> Result<Vec<(String, ObjectMeta)>> {
-        let listing = self.start(|store, path| store.list(Some(&path)).try_collect::<Vec<_>>());
+        let listing = self.start("list", |store, path| {
+            store.list(Some(&path)).try_collect::<Vec<_>>()
+        });
         let objects = listing?
             .await?
             .into_iter()
-            .filter(|it| !is_folder_marker(it));
+            .filter(|found| !is_directory_marker(found));
         Ok(objects
-            .filter_map(|it| Some((self.relative(&it.location)?, it)))
+            .filter_map(|found| Some((self.relative(&found.location)?, found)))
             .collect())
     }
 
-    /// The names directly under this prefix. Those of folders end in a slash.
+    /// The names directly under this prefix. Those of directories end in a slash.
     pub(crate) async fn children(&self) -> Result<Vec<String>> {
-        let listing =
-            self.start(|store, path| async move { store.list_with_delimiter(Some(&path)).await });
+        let listing = self.start("list", |store, path| async move {
+            store.list_with_delimiter(Some(&path)).await
+        });
         let listing = listing?.await?;
-        let folders = listing
+        let directories = listing
             .common_prefixes
             .iter()
-            .filter_map(|it| Some(self.relative(it)? + "/"));
+            .filter_map(|found| Some(self.relative(found)? + "/"));
         let objects = listing
             .objects
             .iter()
-            .filter_map(|it| self.relative(&it.location));
-        Ok(folders.chain(objects).collect())
+            .filter_map(|found| self.relative(&found.location));
+        Ok(directories.chain(objects).collect())
     }
 
     fn relative(&self, path: &Path) -> Option<String> {
@@ -183,9 +193,9 @@ impl Object {
         let payload = PutPayload::from_iter(chunks);
         let put = |mode: PutMode| {
             let payload = payload.clone();
-            self.start(
-                |store, path| async move { store.put_opts(&path, payload, mode.into()).await },
-            )
+            self.start("put", |store, path| async move {
+                store.put_opts(&path, payload, mode.into()).await
+            })
         };
         if !may_replace {
             match put(PutMode::Create)?.await {
@@ -204,14 +214,16 @@ impl Object {
             target.require_absent().await?;
         }
         let target = target.path.clone();
-        self.start(|store, path| async move { store.rename(&path, &target).await })?
-            .await
+        self.start("rename", |store, path| async move {
+            store.rename(&path, &target).await
+        })?
+        .await
     }
 
     /// Deletes `objects`, which are in this one's bucket. They need not exist.
     pub(crate) async fn delete(&self, objects: Vec<Self>) -> Result<()> {
         let paths = stream::iter(objects).map(|object| Ok(object.path)).boxed();
-        let deleting = self.start(|store, _| async move {
+        let deleting = self.start("delete", |store, _| async move {
             let mut outcomes = store.delete_stream(paths);
             while let Some(outcome) = outcomes.next().await {
                 if !matches!(outcome, Err(object_store::Error::NotFound { .. })) {
@@ -233,7 +245,7 @@ fn parse_key(key: &str) -> Result<Path> {
     })
 }
 
-/// Consoles and Hadoop write an empty object for each folder. A listing drops its final slash.
-fn is_folder_marker(object: &ObjectMeta) -> bool {
+/// Consoles and Hadoop write an empty object for each directory. A listing drops its final slash.
+fn is_directory_marker(object: &ObjectMeta) -> bool {
     object.size == 0 && Format::of_name(object.location.as_ref()).is_none()
 }

@@ -42,7 +42,7 @@ impl PinnedObject {
             range: Some(range.into()),
             ..GetOptions::default()
         };
-        let request = self.object.start(|store, path| async move {
+        let request = self.object.start("get", |store, path| async move {
             let reply = store.get_opts(&path, options).await?;
             let found = reply.meta.clone();
             let mut body = reply.into_stream();

@@ -46,7 +46,7 @@ impl Settings {
     ) -> Result<Self> {
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             let (name, value) = (name.to_str()?, value.to_str()?.trim());
-            let is_wanted = prefixes.iter().any(|it| name.starts_with(it)) && !value.is_empty();
+            let is_wanted = prefixes.iter().any(|word| name.starts_with(word)) && !value.is_empty();
             is_wanted.then(|| (name.to_ascii_lowercase(), value.to_owned()))
         });
         let mut environment: Vec<_> = variables.collect();
@@ -83,7 +83,10 @@ impl Settings {
 
     pub(crate) fn secrets(&self) -> Vec<String> {
         let is_secret = |key: &str| {
-            ["key", "secret", "token"].iter().any(|it| key.contains(it)) && !key.ends_with("_file")
+            ["key", "secret", "token"]
+                .iter()
+                .any(|word| key.contains(word))
+                && !key.ends_with("_file")
         };
         let all = self.environment.iter().chain(&self.explicit);
         all.filter(|(key, value)| is_secret(key) && value.len() >= SHORTEST_SECRET)

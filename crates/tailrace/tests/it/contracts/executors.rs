@@ -26,8 +26,8 @@ async fn convert(source: Source, destination: Destination) -> Result<u64> {
 
 /// Runs `job` from a file of each format to a Parquet file.
 fn check(job: impl Fn(&Path, &Path) -> Result<u64>) {
-    let folder = tempfile::tempdir().unwrap();
-    let (from, to) = (folder.path().join("from"), folder.path().join("to"));
+    let directory = tempfile::tempdir().unwrap();
+    let (from, to) = (directory.path().join("from"), directory.path().join("to"));
     for format in FORMATS {
         std::fs::write(&from, grouped_file(format, &batches(10, 2000))).unwrap();
         assert_eq!(job(&from, &to).unwrap(), 20_000);

@@ -13,8 +13,8 @@ use crate::support::tables::{grouped_file, ids, rows};
 use crate::support::{read, write};
 
 fn stored(name: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/0.1");
-    folder.join(name)
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/0.1");
+    directory.join(name)
 }
 
 #[test]
@@ -59,9 +59,9 @@ fn split(version: u32, place: Value, size: usize) -> Value {
 
 #[test]
 fn a_split_of_version_1_reads() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let file = grouped_file(Format::IpcStream, &[rows(0..2).project(&[0]).unwrap()]);
-    let path = folder.path().join("a");
+    let path = directory.path().join("a");
     fs::write(&path, &file).unwrap();
     let local = split(1, json!({"path": path}), file.len());
     let local: Split = serde_json::from_value(local).unwrap();
@@ -90,8 +90,11 @@ fn prepared(staged: Value) -> Value {
 
 #[test]
 fn a_prepared_file_of_version_1_commits() {
-    let folder = tempfile::tempdir().unwrap();
-    let (staged, target) = (folder.path().join(".a.x1.tmp"), folder.path().join("a"));
+    let directory = tempfile::tempdir().unwrap();
+    let (staged, target) = (
+        directory.path().join(".a.x1.tmp"),
+        directory.path().join("a"),
+    );
     fs::write(&staged, "new").unwrap();
     fs::write(&target, "old").unwrap();
     let described = prepared(json!({"file": {"staged": staged, "target": target}}));

@@ -16,8 +16,8 @@ use super::mocks::{Recorded, Recorder, eventually};
 use crate::support::tables::{batches, ids, rows, schema};
 use crate::support::{FORMATS, read};
 
-fn names(folder: &Path) -> Vec<String> {
-    let names = fs::read_dir(folder)
+fn names(directory: &Path) -> Vec<String> {
+    let names = fs::read_dir(directory)
         .unwrap()
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let mut names: Vec<_> = names.collect();
@@ -187,15 +187,15 @@ fn no_way_of_giving_up_touches_the_older_file() {
     ];
     for format in FORMATS {
         for give_up in ways {
-            let folder = tempfile::tempdir().unwrap();
-            let path = folder.path().join("out");
+            let directory = tempfile::tempdir().unwrap();
+            let path = directory.path().join("out");
             fs::write(&path, "older").unwrap();
             let mut writer = create(&path, format);
             block_on(writer.write(rows(0..100))).unwrap();
             block_on(writer.end_group()).unwrap();
-            eventually("a file is staged", || names(folder.path()).len() == 2);
+            eventually("a file is staged", || names(directory.path()).len() == 2);
             give_up(writer);
-            assert_eq!(names(folder.path()), ["out"]);
+            assert_eq!(names(directory.path()), ["out"]);
             assert_eq!(fs::read(&path).unwrap(), b"older");
         }
     }
@@ -216,8 +216,8 @@ fn a_panic_in_the_background_reaches_the_caller() {
 
 #[test]
 fn a_finished_writer_gives_its_summary_again_and_takes_no_more() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("OUT.Arrows");
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("OUT.Arrows");
     let mut writer = Writer::create(&path, schema(), WriteOptions::new()).unwrap();
     block_on(async {
         writer.write(rows(0..5)).await.unwrap();
@@ -238,8 +238,11 @@ fn a_finished_writer_gives_its_summary_again_and_takes_no_more() {
 
 #[test]
 fn replacing_follows_a_link_and_keeps_permissions() {
-    let folder = tempfile::tempdir().unwrap();
-    let (target, link) = (folder.path().join("target"), folder.path().join("link"));
+    let directory = tempfile::tempdir().unwrap();
+    let (target, link) = (
+        directory.path().join("target"),
+        directory.path().join("link"),
+    );
     fs::write(&target, "older").unwrap();
     fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
     symlink("target", &link).unwrap();
@@ -254,22 +257,22 @@ fn replacing_follows_a_link_and_keeps_permissions() {
 
 #[test]
 fn a_file_that_appears_meanwhile_is_not_replaced_when_that_is_forbidden() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("out.arrow");
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("out.arrow");
     let mut writer = Writer::create(
         &path,
         schema(),
         WriteOptions::new().if_exists(IfExists::Error),
     )
     .unwrap();
-    eventually("a file is staged", || names(folder.path()).len() == 1);
+    eventually("a file is staged", || names(directory.path()).len() == 1);
     fs::write(&path, "theirs").unwrap();
     assert_eq!(
         block_on(writer.finish()).unwrap_err().kind(),
         ErrorKind::AlreadyExists
     );
     assert_eq!(fs::read(&path).unwrap(), b"theirs");
-    assert_eq!(names(folder.path()), ["out.arrow"]);
+    assert_eq!(names(directory.path()), ["out.arrow"]);
 }
 
 #[test]
@@ -318,8 +321,8 @@ fn a_pipe_that_resumes_long_after_an_abort_still_ends_torn() {
 
 #[test]
 fn an_abort_waits_neither_for_a_pipes_reader_nor_for_its_closing() {
-    let folder = tempfile::tempdir().unwrap();
-    let fifo = folder.path().join("fifo");
+    let directory = tempfile::tempdir().unwrap();
+    let fifo = directory.path().join("fifo");
     assert!(
         Command::new("mkfifo")
             .arg(&fifo)

@@ -1,6 +1,6 @@
 //! Reading many files, and files that are far away.
 
-mod folders;
+mod directories;
 mod metadata;
 mod nested;
 mod round_trips;

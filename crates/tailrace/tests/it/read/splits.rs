@@ -2,7 +2,7 @@
 
 use tailrace::{ErrorKind, Format, ReadOptions, Source, Split, blocking};
 
-use super::folders::put;
+use super::directories::put;
 use crate::support::tables::{batches, grouped_file, ids, rows};
 use crate::support::{FORMATS, read};
 
@@ -12,14 +12,14 @@ fn through_json(split: &Split) -> Split {
 
 #[test]
 fn splits_of_any_size_cover_a_file_once() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     for format in FORMATS {
         let file = grouped_file(format, &batches(24, 200));
-        put(folder.path(), "file", &file);
+        put(directory.path(), "file", &file);
         for parts in [1, 2, 5, 100] {
             let bytes = (file.len() as u64).div_ceil(parts);
             let splits =
-                blocking::splits(folder.path().join("file"), ReadOptions::new(), bytes).unwrap();
+                blocking::splits(directory.path().join("file"), ReadOptions::new(), bytes).unwrap();
             let read = splits
                 .iter()
                 .flat_map(|split| ids(&read(through_json(split), ReadOptions::new()).unwrap().1));
@@ -45,15 +45,15 @@ fn splits_of_any_size_cover_a_file_once() {
 
 #[test]
 fn each_split_has_the_schema_of_the_whole_input() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let file = |ids, columns: &[usize]| {
         grouped_file(Format::IpcStream, &[rows(ids).project(columns).unwrap()])
     };
-    put(folder.path(), "key=1/a", file(0..2, &[0]));
-    put(folder.path(), "key=x/a", file(2..4, &[0, 2]));
+    put(directory.path(), "key=1/a", file(0..2, &[0]));
+    put(directory.path(), "key=x/a", file(2..4, &[0, 2]));
     let options = ReadOptions::new().unify(true);
-    let (schema, whole) = read(folder.path(), options.clone()).unwrap();
-    let splits = blocking::splits(folder.path(), options.clone(), 1).unwrap();
+    let (schema, whole) = read(directory.path(), options.clone()).unwrap();
+    let splits = blocking::splits(directory.path(), options.clone(), 1).unwrap();
     assert_eq!(splits.len(), 2);
     for (split, expected) in splits.iter().zip(whole) {
         assert_eq!(
@@ -62,13 +62,13 @@ fn each_split_has_the_schema_of_the_whole_input() {
         );
     }
     assert_eq!(
-        blocking::splits(folder.path(), options.clone(), 1 << 20)
+        blocking::splits(directory.path(), options.clone(), 1 << 20)
             .unwrap()
             .len(),
         1
     );
 
-    put(folder.path(), "key=1/a", file(0..200, &[0]));
+    put(directory.path(), "key=1/a", file(0..200, &[0]));
     assert_eq!(
         read(splits[0].clone(), options).unwrap_err().kind(),
         ErrorKind::Changed
@@ -77,14 +77,14 @@ fn each_split_has_the_schema_of_the_whole_input() {
 
 #[test]
 fn splits_read_together_keep_the_schema_of_their_plan() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     for (id, key) in (0..).zip(["1", "2", "x"]) {
         let file = grouped_file(Format::IpcStream, &[rows(id..id + 1)]);
-        put(folder.path(), &format!("key={key}/a"), file);
+        put(directory.path(), &format!("key={key}/a"), file);
     }
-    let (schema, whole) = read(folder.path(), ReadOptions::new()).unwrap();
-    let splits = blocking::splits(folder.path(), ReadOptions::new(), 1).unwrap();
-    let listed = blocking::list(folder.path(), ReadOptions::new()).unwrap();
+    let (schema, whole) = read(directory.path(), ReadOptions::new()).unwrap();
+    let splits = blocking::splits(directory.path(), ReadOptions::new(), 1).unwrap();
+    let listed = blocking::list(directory.path(), ReadOptions::new()).unwrap();
     for two in [
         Source::many(splits[..2].to_vec()),
         Source::many(listed.into_iter().take(2)),
@@ -93,32 +93,32 @@ fn splits_read_together_keep_the_schema_of_their_plan() {
         assert_eq!(found, (schema.clone(), whole[..2].to_vec()));
     }
 
-    let mixed = [splits[0].clone().into(), Source::from(folder.path())];
+    let mixed = [splits[0].clone().into(), Source::from(directory.path())];
     let error = read(Source::many(mixed), ReadOptions::new()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Usage);
 }
 
 #[test]
 fn a_split_is_not_split_again() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let file = grouped_file(Format::Avro, &batches(8, 200));
-    put(folder.path(), "a", file);
-    let splits = blocking::splits(folder.path(), ReadOptions::new(), 5000).unwrap();
+    put(directory.path(), "a", file);
+    let splits = blocking::splits(directory.path(), ReadOptions::new(), 5000).unwrap();
     let error = blocking::splits(splits[1].clone(), ReadOptions::new(), 1000).unwrap_err();
     assert!(error.to_string().contains("split again"), "{error}");
 }
 
 #[test]
 fn a_chosen_column_need_not_be_in_each_file() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     for format in FORMATS {
         put(
-            folder.path(),
+            directory.path(),
             "key=1/a",
             grouped_file(format, &batches(4, 200)),
         );
         let options = ReadOptions::new().columns(["id", "key"]);
-        let splits = blocking::splits(folder.path(), options.clone(), 1000).unwrap();
+        let splits = blocking::splits(directory.path(), options.clone(), 1000).unwrap();
         let (schema, batches) = read(Source::many(splits), options).unwrap();
         assert_eq!(schema.field(1).name(), "key");
         assert_eq!(ids(&batches), (0..800).collect::<Vec<_>>());

@@ -34,11 +34,11 @@ fn another_process_commits_one_file_and_aborts_another() {
         assert_eq!(commit(&files[0], &WriteOptions::new()).unwrap().rows, 3);
         return abort(&files[1], &WriteOptions::new()).unwrap();
     }
-    let folder = tempdir().unwrap();
+    let directory = tempdir().unwrap();
     let files = ["a.parquet", "b.avro"]
-        .map(|it| prepare(&folder.path().join(it), 0..3, WriteOptions::new()));
+        .map(|it| prepare(&directory.path().join(it), 0..3, WriteOptions::new()));
     assert!(
-        names(folder.path())
+        names(directory.path())
             .iter()
             .all(|name| name.starts_with('.'))
     );
@@ -49,14 +49,14 @@ fn another_process_commits_one_file_and_aborts_another() {
         .output()
         .unwrap();
     assert!(output.status.success(), "{output:?}");
-    assert_eq!(names(folder.path()), ["a.parquet"]);
-    assert_eq!(ids_in(folder.path()), [0, 1, 2]);
+    assert_eq!(names(directory.path()), ["a.parquet"]);
+    assert_eq!(ids_in(directory.path()), [0, 1, 2]);
 }
 
 #[test]
 fn a_second_commit_fails_and_a_late_abort_does_nothing() {
-    let (folder, options) = (tempdir().unwrap(), WriteOptions::new());
-    let file = &prepare(&folder.path().join("a.parquet"), 0..3, options.clone())[0];
+    let (directory, options) = (tempdir().unwrap(), WriteOptions::new());
+    let file = &prepare(&directory.path().join("a.parquet"), 0..3, options.clone())[0];
     assert_eq!(commit(file, &options).unwrap().columns.len(), 3);
     assert_eq!(
         commit(file, &options).unwrap_err().kind(),
@@ -68,8 +68,9 @@ fn a_second_commit_fails_and_a_late_abort_does_nothing() {
 
 #[test]
 fn two_attempts_at_one_name_do_not_both_win() {
-    let (folder, options) = (tempdir().unwrap(), WriteOptions::new());
-    let [first, second] = [0..2, 2..4].map(|ids| prepare(folder.path(), ids, task("a")).remove(0));
+    let (directory, options) = (tempdir().unwrap(), WriteOptions::new());
+    let [first, second] =
+        [0..2, 2..4].map(|ids| prepare(directory.path(), ids, task("a")).remove(0));
     commit(&first, &options).unwrap();
     assert_eq!(
         commit(&second, &options).unwrap_err().kind(),
@@ -77,27 +78,29 @@ fn two_attempts_at_one_name_do_not_both_win() {
     );
     abort(&second, &options).unwrap();
     assert_eq!(
-        (names(folder.path()).len(), ids_in(folder.path())),
+        (names(directory.path()).len(), ids_in(directory.path())),
         (1, vec![0, 1])
     );
 }
 
 #[test]
 fn the_files_of_many_writers_are_committed_together() {
-    let (folder, other) = (tempdir().unwrap(), tempdir().unwrap());
+    let (directory, other) = (tempdir().unwrap(), tempdir().unwrap());
     let job = |name: &str, into: &Path, if_exists| {
         let tasks = [(0, 0..3), (1, 3..5)];
-        let files =
-            tasks.map(|(index, ids)| prepare(folder.path(), ids, task(&format!("{name}{index}"))));
+        let files = tasks
+            .map(|(index, ids)| prepare(directory.path(), ids, task(&format!("{name}{index}"))));
         commit_all(
             into,
             files.concat(),
             &WriteOptions::new().if_exists(if_exists),
         )
     };
-    assert_eq!(job("a", folder.path(), IfExists::Error).unwrap().rows, 5);
+    assert_eq!(job("a", directory.path(), IfExists::Error).unwrap().rows, 5);
     assert_eq!(
-        job("b", folder.path(), IfExists::Error).unwrap_err().kind(),
+        job("b", directory.path(), IfExists::Error)
+            .unwrap_err()
+            .kind(),
         ErrorKind::AlreadyExists
     );
     assert_eq!(
@@ -106,54 +109,55 @@ fn the_files_of_many_writers_are_committed_together() {
             .kind(),
         ErrorKind::Usage
     );
-    job("d", folder.path(), IfExists::Append).unwrap();
-    assert_eq!(names(folder.path()).len(), 6);
-    job("e", folder.path(), IfExists::Replace).unwrap();
+    job("d", directory.path(), IfExists::Append).unwrap();
+    assert_eq!(names(directory.path()).len(), 6);
+    job("e", directory.path(), IfExists::Replace).unwrap();
     assert_eq!(
-        names(folder.path()),
+        names(directory.path()),
         ["e0-00000", "e0-00001", "e1-00000"].map(|it| format!("part-{it}.parquet"))
     );
-    assert_eq!(ids_in(folder.path()), [0, 1, 2, 3, 4]);
+    assert_eq!(ids_in(directory.path()), [0, 1, 2, 3, 4]);
 }
 
 #[test]
 fn deferred_files_appear_at_the_finish() {
-    let folder = tempdir().unwrap();
-    let mut writer = Writer::create(folder.path(), schema(), task("a").defer_commit(true)).unwrap();
+    let directory = tempdir().unwrap();
+    let mut writer =
+        Writer::create(directory.path(), schema(), task("a").defer_commit(true)).unwrap();
     writer.write(rows(0..5)).unwrap();
     writer.roll().unwrap();
     assert_eq!(
-        names(folder.path())
+        names(directory.path())
             .iter()
             .filter(|name| name.starts_with('.'))
             .count(),
         3
     );
     assert_eq!(writer.finish().unwrap().files.len(), 3);
-    assert_eq!(ids_in(folder.path()), [0, 1, 2, 3, 4]);
+    assert_eq!(ids_in(directory.path()), [0, 1, 2, 3, 4]);
 }
 
 #[test]
 fn forwarding_leaves_the_choice_between_commit_and_prepare() {
-    let folder = tempdir().unwrap();
+    let directory = tempdir().unwrap();
     let forwarded = |name| {
         let options = task(name).defer_commit(true);
-        let mut writer = tailrace::Writer::create(folder.path(), schema(), options).unwrap();
+        let mut writer = tailrace::Writer::create(directory.path(), schema(), options).unwrap();
         smol::block_on(stream::iter([Ok(rows(0..2))]).forward(&mut writer)).unwrap();
         Writer::from(writer)
     };
     let prepared = forwarded("a").prepare().unwrap();
     abort(&prepared[0], &WriteOptions::new()).unwrap();
-    assert!(names(folder.path()).is_empty());
+    assert!(names(directory.path()).is_empty());
     forwarded("b").finish().unwrap();
-    assert_eq!(ids_in(folder.path()), [0, 1]);
+    assert_eq!(ids_in(directory.path()), [0, 1]);
 }
 
 #[test]
 fn files_that_were_never_handed_over_go_with_the_writer() {
-    let folder = tempdir().unwrap();
+    let directory = tempdir().unwrap();
     let mut writer =
-        tailrace::Writer::create(folder.path(), schema(), task("a").defer_commit(true)).unwrap();
+        tailrace::Writer::create(directory.path(), schema(), task("a").defer_commit(true)).unwrap();
     smol::block_on(async {
         writer.write(rows(0..5)).await.unwrap();
         writer.roll().await.unwrap();
@@ -163,16 +167,16 @@ fn files_that_were_never_handed_over_go_with_the_writer() {
         .now_or_never()
         .map_or(0, |files| files.unwrap().len());
     drop(writer);
-    assert_eq!(names(folder.path()).len(), handed_over);
+    assert_eq!(names(directory.path()).len(), handed_over);
 }
 
 #[test]
 fn a_description_of_another_version_or_file_is_refused() {
-    let folder = tempdir().unwrap();
-    let file = &prepare(&folder.path().join("a.avro"), 0..1, WriteOptions::new())[0];
+    let directory = tempdir().unwrap();
+    let file = &prepare(&directory.path().join("a.avro"), 0..1, WriteOptions::new())[0];
     let (mut described, bystander) = (
         serde_json::to_value(file).unwrap(),
-        folder.path().join("mine"),
+        directory.path().join("mine"),
     );
     fs::write(&bystander, "").unwrap();
     described["staged"]["file"]["staged"] = bystander.to_str().into();
@@ -189,57 +193,61 @@ fn a_description_of_another_version_or_file_is_refused() {
 
 #[test]
 fn what_cannot_be_prepared_says_so() {
-    let (folder, deferring) = (tempdir().unwrap(), WriteOptions::new().defer_commit(true));
+    let (directory, deferring) = (tempdir().unwrap(), WriteOptions::new().defer_commit(true));
     let in_memory = Writer::create(&MemoryFile::new(), schema(), deferring).unwrap_err();
-    let mut writer =
-        Writer::create(folder.path().join("a.avro"), schema(), WriteOptions::new()).unwrap();
+    let mut writer = Writer::create(
+        directory.path().join("a.avro"),
+        schema(),
+        WriteOptions::new(),
+    )
+    .unwrap();
     for error in [in_memory, writer.prepare().unwrap_err()] {
         assert!(error.to_string().contains("defer"), "{error}");
     }
-    assert!(names(folder.path()).is_empty());
+    assert!(names(directory.path()).is_empty());
 }
 
 #[test]
 fn committing_together_loses_no_file_to_another_of_its_name() {
     for if_exists in [IfExists::Replace, IfExists::Append] {
-        let (folder, options) = (tempdir().unwrap(), WriteOptions::new().if_exists(if_exists));
-        let older = prepare(folder.path(), 0..1, task("old"));
-        commit_all(folder.path(), older, &options).unwrap();
-        let twins = [1..3, 3..5].map(|ids| prepare(folder.path(), ids, task("a")));
-        let error = commit_all(folder.path(), twins.concat(), &options).unwrap_err();
+        let (directory, options) = (tempdir().unwrap(), WriteOptions::new().if_exists(if_exists));
+        let older = prepare(directory.path(), 0..1, task("old"));
+        commit_all(directory.path(), older, &options).unwrap();
+        let twins = [1..3, 3..5].map(|ids| prepare(directory.path(), ids, task("a")));
+        let error = commit_all(directory.path(), twins.concat(), &options).unwrap_err();
         assert!(
             error.to_string().contains("called `part-a-00000.parquet`"),
             "{error}"
         );
-        assert_eq!(names(folder.path()), ["part-old-00000.parquet"]);
+        assert_eq!(names(directory.path()), ["part-old-00000.parquet"]);
     }
 
-    let (folder, appending) = (
+    let (directory, appending) = (
         tempdir().unwrap(),
         WriteOptions::new().if_exists(IfExists::Append),
     );
-    let path = folder.path().join("a.parquet");
+    let path = directory.path().join("a.parquet");
     let append = |ids| {
         commit_all(
-            folder.path(),
+            directory.path(),
             prepare(&path, ids, WriteOptions::new()),
             &appending,
         )
     };
     append(0..1).unwrap();
     assert_eq!(append(1..2).unwrap_err().kind(), ErrorKind::AlreadyExists);
-    assert_eq!(ids_in(folder.path()), [0]);
+    assert_eq!(ids_in(directory.path()), [0]);
 }
 
 #[test]
 fn a_local_replacement_whose_first_commit_fails_changes_nothing() {
-    let (folder, options) = (
+    let (directory, options) = (
         tempdir().unwrap(),
         WriteOptions::new().if_exists(IfExists::Replace),
     );
-    let files = prepare(folder.path(), 0..3, task("a"));
-    commit_all(folder.path(), files.clone(), &options).unwrap();
-    let error = commit_all(folder.path(), files, &options).unwrap_err();
+    let files = prepare(directory.path(), 0..3, task("a"));
+    commit_all(directory.path(), files.clone(), &options).unwrap();
+    let error = commit_all(directory.path(), files, &options).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
-    assert_eq!(ids_in(folder.path()), [0, 1, 2]);
+    assert_eq!(ids_in(directory.path()), [0, 1, 2]);
 }

@@ -13,8 +13,8 @@ use crate::support::tables::{batches, ids, rows, schema};
 use crate::support::{FORMATS, read};
 
 /// Hidden ones too.
-pub fn names(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).unwrap();
+pub fn names(directory: &Path) -> Vec<String> {
+    let entries = fs::read_dir(directory).unwrap();
     let mut names =
         Vec::from_iter(entries.map(|it| it.unwrap().file_name().into_string().unwrap()));
     names.sort();
@@ -39,9 +39,9 @@ fn by_rows(most: u64, if_exists: IfExists) -> WriteOptions {
 fn files_come_near_the_size_limit() {
     let (limit, batch) = (10 << 20, rows(0..400_000));
     for format in FORMATS {
-        let folder = tempdir().unwrap();
+        let directory = tempdir().unwrap();
         let options = WriteOptions::new().format(format).max_file_size(limit);
-        let mut writer = Writer::create(folder.path(), schema(), options).unwrap();
+        let mut writer = Writer::create(directory.path(), schema(), options).unwrap();
         (0..5).for_each(|_| writer.write(batch.clone()).unwrap());
         let summary = writer.finish().unwrap();
         assert!(
@@ -68,9 +68,9 @@ fn files_are_cut_at_the_row_limit_whatever_the_batches() {
             (40, 7, vec![100, 100, 80]),
             (4, 50, vec![100, 100]),
         ] {
-            let folder = tempdir().unwrap();
+            let directory = tempdir().unwrap();
             let options = WriteOptions::new().format(format).max_file_rows(100);
-            let mut writer = Writer::create(folder.path(), schema(), options).unwrap();
+            let mut writer = Writer::create(directory.path(), schema(), options).unwrap();
             batches(count, each)
                 .into_iter()
                 .for_each(|batch| writer.write(batch).unwrap());
@@ -79,7 +79,7 @@ fn files_are_cut_at_the_row_limit_whatever_the_batches() {
                 Vec::from_iter(files.iter().map(|it| ids_in(it.path.as_ref()).len())),
                 expected
             );
-            assert_eq!(ids_in(folder.path()), Vec::from_iter(0..count * each));
+            assert_eq!(ids_in(directory.path()), Vec::from_iter(0..count * each));
         }
     }
 }
@@ -88,10 +88,10 @@ fn files_are_cut_at_the_row_limit_whatever_the_batches() {
 fn both_limits_hold_and_neither_threads_nor_flushes_move_a_cut() {
     for format in FORMATS {
         let files = |threads, flushes| {
-            let folder = tempdir().unwrap();
+            let directory = tempdir().unwrap();
             let options = WriteOptions::new().format(format).threads(threads);
             let options = options.max_file_size(100_000).max_file_rows(6000);
-            let mut writer = Writer::create(folder.path(), schema(), options).unwrap();
+            let mut writer = Writer::create(directory.path(), schema(), options).unwrap();
             for batch in batches(100, 300) {
                 writer.write(batch).unwrap();
                 if flushes {
@@ -99,7 +99,7 @@ fn both_limits_hold_and_neither_threads_nor_flushes_move_a_cut() {
                 }
             }
             let files = writer.finish().unwrap().files;
-            assert_eq!(ids_in(folder.path()), Vec::from_iter(0..30_000));
+            assert_eq!(ids_in(directory.path()), Vec::from_iter(0..30_000));
             Vec::from_iter(files.iter().map(|file| (file.rows, file.bytes)))
         };
         let plain = files(1, false);
@@ -115,11 +115,15 @@ fn both_limits_hold_and_neither_threads_nor_flushes_move_a_cut() {
 
 #[test]
 fn a_roll_commits_and_is_heard_and_the_file_outlives_an_abort() {
-    let (folder, (tell, heard)) = (tempdir().unwrap(), mpsc::channel());
+    let (directory, (tell, heard)) = (tempdir().unwrap(), mpsc::channel());
     let options =
         WriteOptions::new().on_file(move |file| tell.send(ids_in(file.path.as_ref())).unwrap());
-    let mut writer =
-        Writer::create(Destination::from(folder.path()).folder(), schema(), options).unwrap();
+    let mut writer = Writer::create(
+        Destination::from(directory.path()).folder(),
+        schema(),
+        options,
+    )
+    .unwrap();
     writer.roll().unwrap();
     writer.write(rows(0..3)).unwrap();
     writer.roll().unwrap();
@@ -128,23 +132,23 @@ fn a_roll_commits_and_is_heard_and_the_file_outlives_an_abort() {
     writer.write(rows(3..5)).unwrap();
     writer.end_group().unwrap();
     writer.abort().unwrap();
-    assert_eq!(names(folder.path()), ["part-00000.parquet"]);
+    assert_eq!(names(directory.path()), ["part-00000.parquet"]);
     assert_eq!((writer.summary().rows, heard.try_iter().count()), (3, 0));
 }
 
 #[test]
 fn a_listener_that_panics_fails_the_writer() {
-    let folder = tempdir().unwrap();
+    let directory = tempdir().unwrap();
     let options = by_rows(2, IfExists::Error).on_file(|_| panic!("on purpose"));
     assert_eq!(
-        write(folder.path(), 6, options).unwrap_err().kind(),
+        write(directory.path(), 6, options).unwrap_err().kind(),
         ErrorKind::Panic
     );
-    assert_eq!(names(folder.path()), ["part-00000.parquet"]);
+    assert_eq!(names(directory.path()), ["part-00000.parquet"]);
 }
 
 #[test]
-fn no_rows_give_one_file_with_the_schema_and_a_failure_gives_no_folder() {
+fn no_rows_give_one_file_with_the_schema_and_a_failure_gives_no_directory() {
     let parent = tempdir().unwrap();
     write(
         format!("file://{}/a%20b.AVRO/", parent.path().display()),
@@ -173,58 +177,58 @@ fn no_rows_give_one_file_with_the_schema_and_a_failure_gives_no_folder() {
 }
 
 #[test]
-fn a_folder_with_files_is_refused_but_markers_do_not_count() {
-    let folder = tempdir().unwrap();
-    fs::write(folder.path().join("_SUCCESS"), "").unwrap();
-    write(folder.path(), 3, WriteOptions::new().max_file_rows(2)).unwrap();
-    let error = write(folder.path(), 9, WriteOptions::new().max_file_rows(2)).unwrap_err();
+fn a_directory_with_files_is_refused_but_markers_do_not_count() {
+    let directory = tempdir().unwrap();
+    fs::write(directory.path().join("_SUCCESS"), "").unwrap();
+    write(directory.path(), 3, WriteOptions::new().max_file_rows(2)).unwrap();
+    let error = write(directory.path(), 9, WriteOptions::new().max_file_rows(2)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::AlreadyExists);
-    assert_eq!(ids_in(folder.path()), [0, 1, 2]);
+    assert_eq!(ids_in(directory.path()), [0, 1, 2]);
 }
 
 #[test]
 fn appended_names_sort_after_the_others_past_five_digits() {
-    let folder = tempdir().unwrap();
+    let directory = tempdir().unwrap();
     write(
-        folder.path().join("part-99998.parquet"),
+        directory.path().join("part-99998.parquet"),
         1,
         WriteOptions::new(),
     )
     .unwrap();
-    write(folder.path(), 4, by_rows(2, IfExists::Append)).unwrap();
-    write(folder.path(), 1, by_rows(2, IfExists::Append)).unwrap();
+    write(directory.path(), 4, by_rows(2, IfExists::Append)).unwrap();
+    write(directory.path(), 1, by_rows(2, IfExists::Append)).unwrap();
     let expected = ["99998", "99999", "a100000", "a100001"].map(|it| format!("part-{it}.parquet"));
-    assert_eq!(names(folder.path()), expected);
-    assert_eq!(ids_in(folder.path()), [0, 0, 1, 2, 3, 0]);
+    assert_eq!(names(directory.path()), expected);
+    assert_eq!(ids_in(directory.path()), [0, 0, 1, 2, 3, 0]);
 }
 
 #[test]
 fn replacing_waits_for_the_end_and_keeps_what_is_not_data() {
-    let folder = tempdir().unwrap();
+    let directory = tempdir().unwrap();
     write(
-        folder.path(),
+        directory.path(),
         6,
         by_rows(2, IfExists::Error).format(Format::Avro),
     )
     .unwrap();
-    fs::write(folder.path().join("README.md"), "mine").unwrap();
-    let before = names(folder.path());
+    fs::write(directory.path().join("README.md"), "mine").unwrap();
+    let before = names(directory.path());
     let mut writer =
-        Writer::create(folder.path(), schema(), by_rows(2, IfExists::Replace)).unwrap();
+        Writer::create(directory.path(), schema(), by_rows(2, IfExists::Replace)).unwrap();
     writer.write(rows(0..5)).unwrap();
     writer.roll().unwrap();
     assert!(writer.summary().files.is_empty());
     drop(writer);
-    assert_eq!(names(folder.path()), before);
+    assert_eq!(names(directory.path()), before);
     assert_eq!(
-        write(folder.path(), 3, by_rows(2, IfExists::Replace))
+        write(directory.path(), 3, by_rows(2, IfExists::Replace))
             .unwrap()
             .files
             .len(),
         2
     );
     assert_eq!(
-        names(folder.path()),
+        names(directory.path()),
         ["README.md", "part-00000.parquet", "part-00001.parquet"]
     );
 }
@@ -237,39 +241,39 @@ fn replacing_refuses_data_that_is_not_its_own() {
         "day=1/part-00000.parquet",
         "_delta_log/0.json",
     ] {
-        let folder = tempdir().unwrap();
-        write(folder.path(), 4, by_rows(2, IfExists::Error)).unwrap();
-        fs::create_dir_all(folder.path().join(other).parent().unwrap()).unwrap();
-        fs::write(folder.path().join(other), "mine").unwrap();
-        let error = write(folder.path(), 1, by_rows(2, IfExists::Replace)).unwrap_err();
+        let directory = tempdir().unwrap();
+        write(directory.path(), 4, by_rows(2, IfExists::Error)).unwrap();
+        fs::create_dir_all(directory.path().join(other).parent().unwrap()).unwrap();
+        fs::write(directory.path().join(other), "mine").unwrap();
+        let error = write(directory.path(), 1, by_rows(2, IfExists::Replace)).unwrap_err();
         assert!(
             error.to_string().contains(other.split('/').next().unwrap()),
             "{error}"
         );
-        assert_eq!(names(folder.path()).len(), 3);
+        assert_eq!(names(directory.path()).len(), 3);
     }
 }
 
 #[test]
-fn a_folder_is_compacted_in_place() {
-    let folder = tempdir().unwrap();
-    write(folder.path(), 100, by_rows(5, IfExists::Error)).unwrap();
+fn a_directory_is_compacted_in_place() {
+    let directory = tempdir().unwrap();
+    write(directory.path(), 100, by_rows(5, IfExists::Error)).unwrap();
     let mut writer =
-        Writer::create(folder.path(), schema(), by_rows(60, IfExists::Replace)).unwrap();
-    Reader::open(folder.path(), ReadOptions::new())
+        Writer::create(directory.path(), schema(), by_rows(60, IfExists::Replace)).unwrap();
+    Reader::open(directory.path(), ReadOptions::new())
         .unwrap()
         .for_each(|it| writer.write(it.unwrap()).unwrap());
     writer.finish().unwrap();
     assert_eq!(
-        (names(folder.path()).len(), ids_in(folder.path())),
+        (names(directory.path()).len(), ids_in(directory.path())),
         (2, Vec::from_iter(0..100))
     );
 }
 
 #[test]
 fn what_cannot_roll_says_so() {
-    let folder = tempdir().unwrap();
-    let (file, rolling) = (folder.path().join("a.avro"), by_rows(2, IfExists::Error));
+    let directory = tempdir().unwrap();
+    let (file, rolling) = (directory.path().join("a.avro"), by_rows(2, IfExists::Error));
     let mut single = Writer::create(&file, schema(), WriteOptions::new()).unwrap();
     let rolled = single.roll().unwrap_err();
     assert!(single.finish().is_err() && !file.exists());
@@ -277,10 +281,10 @@ fn what_cannot_roll_says_so() {
     let errors = [
         write(&MemoryFile::new(), 1, rolling.clone()),
         write(&file, 1, rolling.clone()),
-        write(folder.path(), 1, by_rows(0, IfExists::Append)),
-        write(folder.path(), 1, rolling.clone().file_prefix("../up")),
-        write(folder.path(), 1, rolling.clone().file_prefix("a/b")),
-        write(folder.path(), 1, rolling.format(Format::Avro).live(true)),
+        write(directory.path(), 1, by_rows(0, IfExists::Append)),
+        write(directory.path(), 1, rolling.clone().file_prefix("../up")),
+        write(directory.path(), 1, rolling.clone().file_prefix("a/b")),
+        write(directory.path(), 1, rolling.format(Format::Avro).live(true)),
     ];
     for error in errors.into_iter().map(Result::unwrap_err).chain([rolled]) {
         assert_eq!(error.kind(), ErrorKind::Usage, "{error}");

@@ -20,7 +20,7 @@ pub(super) enum Multipart {
 impl Multipart {
     pub(super) fn begin(object: &Object) -> Result<Running<Self>> {
         let uploads = object.bucket.uploads.clone();
-        object.start(|store, path| async move {
+        object.start("begin upload", |store, path| async move {
             Ok(match uploads {
                 Some(uploads) => {
                     let id = uploads.create_multipart(&path).await?;
@@ -40,7 +40,7 @@ impl Multipart {
         part: PutPayload,
         held: impl Send + 'static,
     ) -> Result<Running<(usize, String)>> {
-        object.start(|_, path| {
+        object.start("upload part", |_, path| {
             let sending = match self {
                 Self::ById(uploads, id) => {
                     let (uploads, id) = (Arc::clone(uploads), id.clone());
@@ -68,7 +68,7 @@ impl Multipart {
                 Ok((self, completed))
             }
             Self::Opaque(mut upload) => {
-                let completing = object.start(|_, _| async move {
+                let completing = object.start("complete upload", |_, _| async move {
                     let completed = upload.complete().await;
                     Ok((upload, completed.map(drop)))
                 });
@@ -84,7 +84,7 @@ impl Multipart {
             Self::ById(_, id) => object.abort_upload(&id).await,
             Self::Opaque(mut upload) => {
                 object
-                    .start(|_, _| async move { upload.abort().await })?
+                    .start("abort upload", |_, _| async move { upload.abort().await })?
                     .await
             }
         }
@@ -107,8 +107,9 @@ impl Object {
             .cloned()
             .map(|content_id| PartId { content_id })
             .collect();
-        let completing = self
-            .start(|_, path| async move { uploads.complete_multipart(&path, &id, parts).await });
+        let completing = self.start("complete upload", |_, path| async move {
+            uploads.complete_multipart(&path, &id, parts).await
+        });
         completing?.await.map(drop)
     }
 
@@ -116,7 +117,9 @@ impl Object {
     pub(super) async fn abort_upload(&self, id: &str) -> Result<()> {
         let (uploads, id) = (self.uploads()?, id.to_owned());
         match self
-            .start(|_, path| async move { uploads.abort_multipart(&path, &id).await })?
+            .start("abort upload", |_, path| async move {
+                uploads.abort_multipart(&path, &id).await
+            })?
             .await
         {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

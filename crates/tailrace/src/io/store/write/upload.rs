@@ -6,7 +6,6 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use tracing::debug;
 
 use super::multipart::Multipart;
 use super::staged::{StagedObject, StagedUpload};
@@ -16,7 +15,6 @@ use crate::io::destination::staged::{Staged, staged_prefix};
 use crate::io::store::object::Object;
 use crate::io::store::runtime::Running;
 use crate::options::WriteOptions;
-use crate::runtime::StallReporter;
 use crate::runtime::budget::{Purpose, Reservation};
 
 const PART_BYTES: u64 = 8 << 20;
@@ -54,9 +52,9 @@ impl ObjectUpload {
         let mut target = None;
         if context.is_deferred && object.bucket.uploads.is_none() {
             let key = object.path.to_string();
-            let (folder, name) = key.rsplit_once('/').unwrap_or(("", &key));
+            let (directory, name) = key.rsplit_once('/').unwrap_or(("", &key));
             let hidden = format!(
-                "{folder}/{}{:016x}.tmp",
+                "{directory}/{}{:016x}.tmp",
                 staged_prefix(name),
                 unique_number()
             );
@@ -87,7 +85,7 @@ impl ObjectUpload {
             return Err(error!(
                 Limit,
                 "the object needs more than the store's {max_parts} parts of {} bytes; \
-                 raise `store.part-size`, or write a folder with `max-file-size`",
+                 raise `store.part-size`, or write a directory with `max-file-size`",
                 self.part_bytes
             ));
         }
@@ -108,7 +106,6 @@ impl ObjectUpload {
         );
         let sending = multipart.send(&self.object, index, part, held);
         self.multipart = Some(multipart);
-        debug!(part = index + 1, bytes, "request: sending a part");
         self.sending.push(sending?);
         self.parts.push(String::new());
         Ok(())
@@ -130,11 +127,10 @@ impl ObjectUpload {
 
     /// Waits until at most `max_parts` parts are under way.
     async fn settle(&mut self, max_parts: usize) -> Result<()> {
-        while self.sending.len() > max_parts {
-            let _reporter = StallReporter::start("a part to be sent");
-            if let Some(sent) = self.sending.next().await {
-                self.note(sent)?;
-            }
+        while self.sending.len() > max_parts
+            && let Some(sent) = self.sending.next().await
+        {
+            self.note(sent)?;
         }
         Ok(())
     }

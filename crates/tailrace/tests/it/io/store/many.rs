@@ -11,7 +11,7 @@ use super::{assert_holds, upload};
 use crate::support::{FORMATS, read, tables};
 
 #[test]
-fn a_prefix_or_glob_skips_markers_and_gives_folder_keys_as_columns() {
+fn a_prefix_or_glob_skips_markers_and_gives_directory_keys_as_columns() {
     upload("s3://lake/tree/kind=a b/1.parquet", 10, writing(&direct())).unwrap();
     upload("s3://lake/tree/kind=c/2.avro", 20, writing(&direct())).unwrap();
     for key in [

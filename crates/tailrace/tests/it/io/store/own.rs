@@ -33,7 +33,7 @@ fn every_format_goes_to_and_from_it() {
 }
 
 #[test]
-fn a_folder_in_it_is_replaced() {
+fn a_directory_in_it_is_replaced() {
     let store: Arc<dyn ObjectStore> = Arc::new(InMemory::new());
     let options = WriteOptions::new()
         .max_file_rows(30)

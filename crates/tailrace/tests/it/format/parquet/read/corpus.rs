@@ -20,20 +20,21 @@ fn each_file_reads_as_its_oracle_does_and_again_once_rewritten() {
         .into_iter()
         .filter(|file| !file.path.ends_with(SPARK))
         .collect();
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let jobs = files
         .iter()
         .flat_map(|file| [OsString::from(&file.oracle), file.path.clone().into()]);
     python(
         "parquet_read.py",
-        ["read".into(), folder.path().into()]
+        ["read".into(), directory.path().into()]
             .into_iter()
             .chain(jobs),
     );
     let mut rng = Rng::with_seed(1);
     for (number, file) in files.iter().enumerate() {
         println!("{}", file.path.display());
-        let (their_schema, expected) = ipc_stream(&folder.path().join(format!("{number}.arrows")));
+        let (their_schema, expected) =
+            ipc_stream(&directory.path().join(format!("{number}.arrows")));
         let (schema, ours) = read(file.path.as_path(), ReadOptions::new()).unwrap();
         assert_eq!(
             Some(

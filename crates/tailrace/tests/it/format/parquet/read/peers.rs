@@ -135,8 +135,8 @@ fn files_from_pyarrow_hold_what_it_was_given() {
             && !is_refused
             && !matches!(data_type, T::Date64 | T::Timestamp(TimeUnit::Second, _))
     };
-    let folder = tempfile::tempdir().unwrap();
-    let path = |seed: u64, ending: &str| folder.path().join(format!("{seed}.{ending}"));
+    let directory = tempfile::tempdir().unwrap();
+    let path = |seed: u64, ending: &str| directory.path().join(format!("{seed}.{ending}"));
     let nullable = |data_type: &DataType| match data_type {
         T::Struct(fields) => {
             pyarrow_writes(data_type) && fields.iter().all(|field| field.is_nullable())
@@ -161,7 +161,7 @@ fn files_from_pyarrow_hold_what_it_was_given() {
     let tables: Vec<_> = tables.collect();
     python(
         "parquet_read.py",
-        ["write".as_ref(), folder.path().as_os_str()],
+        ["write".as_ref(), directory.path().as_os_str()],
     );
     let mut seen = BTreeSet::new();
     for (seed, written) in tables {

@@ -9,7 +9,7 @@ use parquet::file::statistics::Statistics;
 use tailrace::blocking::Writer;
 use tailrace::{ColumnInfo, Format, MemoryFile};
 
-use super::{Folder, column, metadata, naive, settings, write};
+use super::{Directory, column, metadata, naive, settings, write};
 use crate::support::python;
 
 fn statistics(file: &Bytes) -> Statistics {
@@ -128,17 +128,17 @@ fn no_filter_of_another_engine_loses_a_nan_or_a_zero() {
     ];
     let doubles = Float64Array::from(groups.concat());
     let floats = arrow_cast::cast(&doubles, &arrow_schema::DataType::Float32).unwrap();
-    let folder = Folder::new();
+    let directory = Directory::new();
     for (name, batch) in [("doubles", column(doubles)), ("floats", column(floats))] {
         for words in ["page-rows=2", "encoding=dictionary", "bloom-filter=true"] {
             let file = write(
                 std::slice::from_ref(&batch),
                 &format!("row-group-rows=4 {words}"),
             );
-            folder.add(&format!("{name}-{}", &words[..4]), &file);
+            directory.add(&format!("{name}-{}", &words[..4]), &file);
         }
     }
-    let printed = python("parquet_float_filters.py", [folder.path()]);
+    let printed = python("parquet_float_filters.py", [directory.path()]);
     assert_eq!(printed.trim(), "6 files, lost: []");
 }
 

@@ -10,7 +10,9 @@ use bytes::Bytes;
 use parquet::basic::Encoding;
 use parquet::column::page::Page;
 
-use super::{Folder, column, group_rows, metadata, naive, pages, read_back, read_by_crate, write};
+use super::{
+    Directory, column, group_rows, metadata, naive, pages, read_back, read_by_crate, write,
+};
 use crate::support::compare::assert_same_rows;
 use crate::support::python_command;
 
@@ -60,12 +62,12 @@ fn an_ordered_dictionary_keeps_its_order_and_unused_values() {
         &[words(&[2, 0, 2], &["low", "mid", "high", "absent"], true)],
         "",
     );
-    let folder = Folder::new();
-    folder.add("levels", &file);
-    folder.read_with(python_command("parquet_to_ipc.py"), &["pyarrow"]);
+    let directory = Directory::new();
+    directory.add("levels", &file);
+    directory.read_with(python_command("parquet_to_ipc.py"), &["pyarrow"]);
     for read in [
         read_back(&file),
-        folder.result("levels", "pyarrow").unwrap(),
+        directory.result("levels", "pyarrow").unwrap(),
     ] {
         assert_eq!(entries(&read[0]), ["low", "mid", "high", "absent"]);
         assert_eq!(read[0].schema().field(0).dict_is_ordered(), Some(true));

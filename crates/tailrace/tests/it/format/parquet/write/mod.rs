@@ -104,10 +104,10 @@ fn pages(file: &Bytes, column: usize) -> Vec<Page> {
     pages.map(Result::unwrap).collect()
 }
 
-/// A folder of Parquet files for the readers in Python.
-struct Folder(tempfile::TempDir);
+/// A directory of Parquet files for the readers in Python.
+struct Directory(tempfile::TempDir);
 
-impl Folder {
+impl Directory {
     fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }

@@ -5,7 +5,7 @@ use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use bytes::Bytes;
 use fastrand::Rng;
 
-use super::{Folder, naive, read_back, read_by_crate, write};
+use super::{Directory, naive, read_back, read_by_crate, write};
 use crate::support::compare::assert_same_rows;
 use crate::support::{python_command, random};
 
@@ -102,19 +102,19 @@ fn pyarrow_reads_the_same_rows() {
     let allow = |data_type: &DataType| {
         keeps_its_numbers(data_type) && !matches!(data_type, DataType::Interval(_))
     };
-    let folder = Folder::new();
+    let directory = Directory::new();
     let cases: Vec<_> = (3000..3200)
         .map(|seed| (seed.to_string(), case(seed, &allow)))
         .collect();
     cases
         .iter()
-        .for_each(|(name, (_, file))| drop(folder.add(name, file)));
-    folder.read_with(python_command("parquet_to_ipc.py"), &["pyarrow"]);
+        .for_each(|(name, (_, file))| drop(directory.add(name, file)));
+    directory.read_with(python_command("parquet_to_ipc.py"), &["pyarrow"]);
     let mut errors = Vec::new();
     let mut unread = 0;
     for (name, (batches, _)) in cases {
         println!("comparing seed {name}");
-        match folder.result(&name, "pyarrow") {
+        match directory.result(&name, "pyarrow") {
             Ok(read) => assert_same_rows(&batches, &read),
             // A fixed-size list that is required under a null struct fails in pyarrow's own files too.
             Err(error) if error.contains("Expected all lists to be of size") => unread += 1,

@@ -7,7 +7,7 @@ use arrow_array::*;
 use arrow_cast::cast;
 use arrow_schema::{DataType, Field};
 
-use super::{Folder, column, write};
+use super::{Directory, column, write};
 use crate::support::compare::cell;
 use crate::support::{python_command, say_skipped};
 
@@ -191,15 +191,15 @@ fn compare(expected: &ArrayRef, found: &ArrayRef) -> Result<(), String> {
 
 /// Checks that each reader reads every type but those listed for it, as `docs/parquet.md` says.
 fn check(python: Command, words: &str, unknown: &[(&str, &[&str])]) {
-    let folder = Folder::new();
+    let directory = Directory::new();
     let samples = samples();
     for (number, (_, batch)) in samples.iter().enumerate() {
-        folder.add(
+        directory.add(
             &number.to_string(),
             &write(std::slice::from_ref(batch), words),
         );
     }
-    folder.read_with(
+    directory.read_with(
         python,
         &unknown
             .iter()
@@ -209,7 +209,7 @@ fn check(python: Command, words: &str, unknown: &[(&str, &[&str])]) {
     let mut surprises = Vec::new();
     for (reader, unknown) in unknown {
         for (number, (name, batch)) in samples.iter().enumerate() {
-            let read = folder.result(&number.to_string(), reader);
+            let read = directory.result(&number.to_string(), reader);
             let outcome = read.and_then(|read| compare(batch.column(0), read[0].column(0)));
             if outcome.is_err() != unknown.contains(name) {
                 surprises.push(format!("{reader}, {name}: {outcome:.200?}"));
@@ -273,8 +273,8 @@ fn old_readers_read_each_type_that_they_know_and_more_with_the_compatible_settin
 #[test]
 fn pyarrow_skips_row_groups_on_a_float_column() {
     let floats = column(Float64Array::from_iter_values((0..400).map(f64::from)));
-    let folder = Folder::new();
-    let path = folder.add("floats", &write(&[floats], "row-group-rows=100"));
+    let directory = Directory::new();
+    let path = directory.add("floats", &write(&[floats], "row-group-rows=100"));
     let script = "parquet_row_groups_kept.py";
     for mut python in [Some(python_command(script)), old_python(script)]
         .into_iter()

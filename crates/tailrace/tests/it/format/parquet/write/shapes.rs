@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Schema};
 use fastrand::Rng;
 use tailrace::Format;
 
-use super::{Folder, column, metadata, naive, pages, read_back, read_by_crate, settings, write};
+use super::{Directory, column, metadata, naive, pages, read_back, read_by_crate, settings, write};
 use crate::support::compare::assert_same_rows;
 use crate::support::{self, python_command, random};
 
@@ -67,7 +67,7 @@ fn pages_that_point_into_their_batches_hold_the_right_values() {
 
 #[test]
 fn pages_of_nulls_in_every_encoding_and_version() {
-    let folder = Folder::new();
+    let directory = Directory::new();
     let mut cases = Vec::new();
     for encoding in [
         "auto",
@@ -93,15 +93,15 @@ fn pages_of_nulls_in_every_encoding_and_version() {
                 &format!("encoding={encoding} page-version={version} compression={codec}"),
             );
             assert_same_rows(&batches, &read_by_crate(&file));
-            folder.add(&cases.len().to_string(), &file);
+            directory.add(&cases.len().to_string(), &file);
             cases.push(batches);
         }
     }
-    folder.read_with(python_command("parquet_to_ipc.py"), &["pyarrow"]);
+    directory.read_with(python_command("parquet_to_ipc.py"), &["pyarrow"]);
     for (number, batches) in cases.iter().enumerate() {
         assert_same_rows(
             batches,
-            &folder.result(&number.to_string(), "pyarrow").unwrap(),
+            &directory.result(&number.to_string(), "pyarrow").unwrap(),
         );
     }
 }

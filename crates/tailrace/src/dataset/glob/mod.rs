@@ -1,8 +1,9 @@
 //! Which files under a directory or prefix belong to an input.
 
-use globset::{GlobBuilder, GlobMatcher};
+mod name;
 
-use crate::error::{Result, error};
+use crate::error::Result;
+use name::NameGlob;
 
 /// A glob, with one segment for each level of a path. The empty glob matches every data file.
 pub(super) struct PathPattern(Vec<Segment>);
@@ -11,7 +12,7 @@ enum Segment {
     /// `**`
     AnyDirectories,
     Name {
-        glob: GlobMatcher,
+        glob: NameGlob,
         /// Whether it starts with `.` or `_`, and so asks for hidden names.
         matches_hidden: bool,
     },
@@ -25,7 +26,7 @@ impl PathPattern {
             Ok(match name {
                 "**" => Segment::AnyDirectories,
                 _ => Segment::Name {
-                    glob: compile(name)?,
+                    glob: NameGlob::parse(name)?,
                     matches_hidden: name.starts_with(['.', '_']),
                 },
             })
@@ -42,13 +43,6 @@ impl PathPattern {
     pub(super) fn may_match_under(&self, relative: &str) -> bool {
         matches(&self.0, &Vec::from_iter(relative.split('/')), true)
     }
-}
-
-fn compile(name: &str) -> Result<GlobMatcher> {
-    let glob = GlobBuilder::new(name).allow_unclosed_class(true).build();
-    Ok(glob
-        .map_err(|cause| error!(Usage, "{cause}"))?
-        .compile_matcher())
 }
 
 fn matches(segments: &[Segment], names: &[&str], is_prefix: bool) -> bool {
@@ -68,7 +62,7 @@ fn matches(segments: &[Segment], names: &[&str], is_prefix: bool) -> bool {
             matches_hidden,
         } => {
             (*matches_hidden || !is_hidden(name))
-                && glob.is_match(name)
+                && glob.matches(name)
                 && matches(later, deeper, is_prefix)
         }
     }

@@ -1,4 +1,4 @@
-//! Lists, folders, globs and `key=value` folders.
+//! Lists, directories, globs and `key=value` directories.
 
 use std::ops::Range;
 use std::os::unix::fs::symlink;
@@ -11,15 +11,15 @@ use crate::support::compare::cell;
 use crate::support::tables::{grouped_file, ids, rows, schema};
 use crate::support::{FORMATS, read, write};
 
-pub fn put(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) {
-    let path = folder.join(name);
+pub fn put(directory: &Path, name: &str, bytes: impl AsRef<[u8]>) {
+    let path = directory.join(name);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(path, bytes).unwrap();
 }
 
-fn put_rows(folder: &Path, name: &str, ids: Range<i64>) {
+fn put_rows(directory: &Path, name: &str, ids: Range<i64>) {
     put(
-        folder,
+        directory,
         name,
         grouped_file(FORMATS[ids.start as usize % 4], &[rows(ids)]),
     );
@@ -30,15 +30,15 @@ fn read_ids(source: impl Into<Source>) -> Vec<i64> {
 }
 
 #[test]
-fn a_folder_reads_in_name_order_in_any_formats_without_markers() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
+fn a_directory_reads_in_name_order_in_any_formats_without_markers() {
+    let directory = tempfile::tempdir().unwrap();
+    let directory = directory.path();
     for (id, name) in ["a.x", "b/1.x", "b/2.y", "b/c/1.x", "d[1].x"]
         .iter()
         .enumerate()
         .rev()
     {
-        put_rows(folder, name, id as i64..id as i64 + 1);
+        put_rows(directory, name, id as i64..id as i64 + 1);
     }
     for marker in [
         "_SUCCESS",
@@ -47,25 +47,25 @@ fn a_folder_reads_in_name_order_in_any_formats_without_markers() {
         "b/.hidden/x",
         "b_$folder$",
     ] {
-        put(folder, marker, "not data");
+        put(directory, marker, "not data");
     }
-    let glob = |pattern: &str| read_ids(format!("{}/{pattern}", folder.display()));
-    assert_eq!(read_ids(folder), [0, 1, 2, 3, 4]);
+    let glob = |pattern: &str| read_ids(format!("{}/{pattern}", directory.display()));
+    assert_eq!(read_ids(directory), [0, 1, 2, 3, 4]);
     assert_eq!(glob("*"), [0, 1, 2, 3, 4]);
     assert_eq!(glob("*.x"), [0, 4]);
     assert_eq!(glob("**/*.x"), [0, 1, 3, 4]);
     assert_eq!(glob("b/?.{x,y}"), [1, 2]);
     assert_eq!(glob("d[1].x"), [4]);
     assert_eq!(
-        read_ids(Source::many([folder.join("b/c"), folder.join("a.x")])),
+        read_ids(Source::many([directory.join("b/c"), directory.join("a.x")])),
         [3, 0]
     );
-    let error = read(format!("{}/*.z", folder.display()), ReadOptions::new()).unwrap_err();
+    let error = read(format!("{}/*.z", directory.display()), ReadOptions::new()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
 
-    put(folder, "b/notes.txt", "id,name\n1,a\n");
+    put(directory, "b/notes.txt", "id,name\n1,a\n");
     assert!(
-        read(folder, ReadOptions::new())
+        read(directory, ReadOptions::new())
             .unwrap_err()
             .file()
             .unwrap()
@@ -74,37 +74,37 @@ fn a_folder_reads_in_name_order_in_any_formats_without_markers() {
 }
 
 #[test]
-fn a_delta_table_is_not_mistaken_for_a_plain_folder() {
-    let folder = tempfile::tempdir().unwrap();
-    put_rows(folder.path(), "part.parquet", 0..2);
-    put(folder.path(), "_delta_log/0.json", "{}");
+fn a_delta_table_is_not_mistaken_for_a_plain_directory() {
+    let directory = tempfile::tempdir().unwrap();
+    put_rows(directory.path(), "part.parquet", 0..2);
+    put(directory.path(), "_delta_log/0.json", "{}");
     assert!(
-        read(folder.path(), ReadOptions::new())
+        read(directory.path(), ReadOptions::new())
             .unwrap_err()
             .to_string()
             .contains("Delta table")
     );
     assert_eq!(
-        read_ids(format!("{}/**/*.parquet", folder.path().display())),
+        read_ids(format!("{}/**/*.parquet", directory.path().display())),
         [0, 1]
     );
 }
 
 #[test]
-fn key_value_folders_become_columns() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
+fn key_value_directories_become_columns() {
+    let directory = tempfile::tempdir().unwrap();
+    let directory = directory.path();
     put_rows(
-        folder,
+        directory,
         "day=2024-02-29/n=-1/code=007/city=S%C3%A3o%2FPaulo/a=b.x",
         0..1,
     );
     put_rows(
-        folder,
+        directory,
         "day=2024-03-01/n=__HIVE_DEFAULT_PARTITION__/code=8/city=/x",
         1..2,
     );
-    let (schema, batches) = read(folder, ReadOptions::new()).unwrap();
+    let (schema, batches) = read(directory, ReadOptions::new()).unwrap();
     let added: Vec<_> = schema.fields()[3..]
         .iter()
         .map(|it| (it.name().as_str(), it.data_type().clone()))
@@ -138,7 +138,7 @@ fn key_value_folders_become_columns() {
         }
     }
 
-    let (_, only_keys) = read(folder, ReadOptions::new().columns(["code"])).unwrap();
+    let (_, only_keys) = read(directory, ReadOptions::new().columns(["code"])).unwrap();
     assert_eq!(
         only_keys
             .iter()
@@ -149,7 +149,7 @@ fn key_value_folders_become_columns() {
             .map(|it| it["code"].clone())
             .collect::<Vec<_>>()
     );
-    let chosen = blocking::list(folder, ReadOptions::new())
+    let chosen = blocking::list(directory, ReadOptions::new())
         .unwrap()
         .remove(0);
     assert_eq!(
@@ -157,7 +157,7 @@ fn key_value_folders_become_columns() {
         7
     );
     assert_eq!(
-        read(folder, ReadOptions::new().partitions(false))
+        read(directory, ReadOptions::new().partitions(false))
             .unwrap()
             .0
             .fields()
@@ -165,28 +165,28 @@ fn key_value_folders_become_columns() {
         3
     );
     assert!(
-        read(folder, ReadOptions::new().columns(["nosie"]))
+        read(directory, ReadOptions::new().columns(["nosie"]))
             .unwrap_err()
             .to_string()
             .contains("did you mean `noise`")
     );
 
-    put_rows(folder, "day=2024-03-02/x", 2..3);
+    put_rows(directory, "day=2024-03-02/x", 2..3);
     assert_eq!(
-        read(folder, ReadOptions::new()).unwrap_err().column(),
+        read(directory, ReadOptions::new()).unwrap_err().column(),
         Some("n")
     );
-    assert!(read(folder, ReadOptions::new().unify(true)).unwrap().1[2]["city"].is_null(0));
+    assert!(read(directory, ReadOptions::new().unify(true)).unwrap().1[2]["city"].is_null(0));
 }
 
 #[test]
 fn thousands_of_small_files_compact_into_one_row_group() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     for id in 0..2000 {
-        put_rows(folder.path(), &format!("{id:04}"), id..id + 1);
+        put_rows(directory.path(), &format!("{id:04}"), id..id + 1);
     }
     for unify in [false, true] {
-        let (_, batches) = read(folder.path(), ReadOptions::new().unify(unify)).unwrap();
+        let (_, batches) = read(directory.path(), ReadOptions::new().unify(unify)).unwrap();
         assert_eq!(ids(&batches), (0..2000).collect::<Vec<_>>());
         let file = write(Format::Parquet, &schema(), &batches, WriteOptions::new()).unwrap();
         assert_eq!(
@@ -200,7 +200,7 @@ fn thousands_of_small_files_compact_into_one_row_group() {
 }
 
 #[test]
-fn a_folders_value_is_never_rounded() {
+fn a_directories_value_is_never_rounded() {
     use DataType::*;
     let in_dictionary = Dictionary(Box::new(Int32), Box::new(Decimal128(9, 1)));
     let cases = [
@@ -221,10 +221,10 @@ fn a_folders_value_is_never_rounded() {
     ];
     for (data_type, exact, rounded) in cases {
         let read_as = |value: &str| {
-            let folder = tempfile::tempdir().unwrap();
-            put_rows(folder.path(), &format!("key={value}/a"), 0..1);
+            let directory = tempfile::tempdir().unwrap();
+            put_rows(directory.path(), &format!("key={value}/a"), 0..1);
             let schema = Schema::new(vec![Field::new("key", data_type.clone(), true)]);
-            read(folder.path(), ReadOptions::new().schema(schema.into()))
+            read(directory.path(), ReadOptions::new().schema(schema.into()))
         };
         assert!(read_as(exact).unwrap().1[0]["key"].is_valid(0));
         let error = read_as(rounded).expect_err(rounded);
@@ -242,17 +242,17 @@ fn links_are_followed_but_not_in_a_circle() {
         &[(".", "here")],
         &[("../b", "a/other"), ("../a", "b/other")],
     ] {
-        let (folder, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let folder = folder.path();
-        put_rows(folder, "a/x", 0..1);
-        put_rows(folder, "b/x", 1..2);
+        let (directory, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let directory = directory.path();
+        put_rows(directory, "a/x", 0..1);
+        put_rows(directory, "b/x", 1..2);
         put_rows(elsewhere.path(), "x", 2..3);
-        symlink(elsewhere.path(), folder.join("c")).unwrap();
-        assert_eq!(read_ids(folder), [0, 1, 2]);
+        symlink(elsewhere.path(), directory.join("c")).unwrap();
+        assert_eq!(read_ids(directory), [0, 1, 2]);
         for (target, link) in links {
-            symlink(target, folder.join(link)).unwrap();
+            symlink(target, directory.join(link)).unwrap();
         }
-        let error = read(folder, ReadOptions::new()).unwrap_err();
+        let error = read(directory, ReadOptions::new()).unwrap_err();
         assert!(error.to_string().contains("a link leads back"), "{error}");
     }
 }

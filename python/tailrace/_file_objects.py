@@ -32,7 +32,9 @@ def reading(file: Any, follow: bool) -> Iterator[tuple[FileBridge, Loop]]:
     """A bridge that reads `file`, and the loop that serves it if it is an asyncio stream."""
     _require_binary(file)
     if inspect.iscoroutinefunction(file.read):
-        with _served_by_task(FileBridge(_name(file)), lambda request: file.read(request.size)) as served:
+        with _served_by_task(
+            FileBridge(_name(file)), lambda request: file.read(request.size)
+        ) as served:
             yield served
     elif not follow and hasattr(file, "seekable") and file.seekable():
         size, read_at = _random_access(file)
@@ -40,7 +42,9 @@ def reading(file: Any, follow: bool) -> Iterator[tuple[FileBridge, Loop]]:
             yield served
     else:
         read = _past_the_buffer(file) if type(file) is io.BufferedReader else file.read
-        with _served_by_thread(FileBridge(_name(file)), lambda request: read(request.size)) as served:
+        with _served_by_thread(
+            FileBridge(_name(file)), lambda request: read(request.size)
+        ) as served:
             yield served
 
 
@@ -160,7 +164,9 @@ async def _write_async(stream: Any, data: bytes) -> bytes:
 
 
 @contextmanager
-def _served_by_thread(bridge: FileBridge, serve: Callable[[Request], bytes]) -> Iterator[tuple[FileBridge, Loop]]:
+def _served_by_thread(
+    bridge: FileBridge, serve: Callable[[Request], bytes]
+) -> Iterator[tuple[FileBridge, Loop]]:
     def run() -> None:
         while (request := bridge.next().wait()) is not None:
             try:

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self, TypeVar, Unpack
 
-from . import _native, _file_objects
+from . import _file_objects, _native
 from ._calls import complete, refuse_to_block
 from ._errors import IoError, NotFoundError
 from ._keywords import InspectKeywords, Path, ReadKeywords, Source

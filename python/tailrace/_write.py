@@ -25,7 +25,7 @@ def write(
     Args:
         data: Anything with `__arrow_c_stream__` or `__arrow_c_array__`, or an iterable of such.
         destination: A path, URL or "-", or a binary file object.
-        format: "parquet", "avro", "ipc-file" or "ipc-stream". By default the name's extension decides.
+        format: "parquet", "avro", "ipc-file" or "ipc-stream". By default the extension decides.
         compression: A codec and perhaps a level, such as "snappy", "zstd:3" or "none".
         schema: The schema of `data`, needed only if that is an iterable that may be empty.
         if_exists: "replace" (the default for a file), "error" (for a directory) or "append".

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from inspect import CORO_CREATED, getcoroutinestate
 from typing import Any, Self, TypeVar, Unpack
 
-from . import _native, _file_objects
+from . import _file_objects, _native
 from ._calls import complete, refuse_to_block
 from ._errors import UsageError
 from ._keywords import ArrowSchema, Destination, Table, WriteKeywords

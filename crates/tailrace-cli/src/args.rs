@@ -15,7 +15,7 @@ use crate::help;
     version,
     max_term_width = 100
 )]
-#[command(about = format!("Convert, inspect and verify {} files", format_titles()))]
+#[command(about = format!("Convert, inspect and verify files in {}", format_titles()))]
 #[command(after_help = help::PROGRAM)]
 pub(crate) struct Program {
     #[command(subcommand)]

@@ -76,9 +76,11 @@ impl FileOpener {
 
     /// The format of `file`, and its size unless it is a pipe.
     pub(super) async fn identify(&self, file: DataFile) -> Result<(Format, Option<u64>)> {
+        let by_extension = Format::of_name(&file.name);
         in_file(file.name.clone(), async {
             let mut source = self.buffer(file, &self.request).await?;
-            Ok((self.sniff(&mut source).await?, source.input.size))
+            let format = self.sniff(&mut source, by_extension).await?;
+            Ok((format, source.input.size))
         })
         .await
     }
@@ -93,9 +95,10 @@ impl FileOpener {
         request.byte_range = file.byte_range.clone().or(request.byte_range);
         let mut source = self.buffer(file, &request).await?;
         // The first bytes decide the format. A guess from the name saves the footer's round trip.
-        let likely = self.format.or_else(|| Format::of_name(&name));
+        let by_extension = Format::of_name(&name);
+        let likely = self.format.or(by_extension);
         source.prefetch(|size| (likely?.codec().ok()?.tail)(size, &request));
-        let format = self.sniff(&mut source).await?;
+        let format = self.sniff(&mut source, by_extension).await?;
         let codec = format.codec()?;
         let decoder = choose(codec)(&request)?;
         if !codec.sequential {
@@ -124,12 +127,20 @@ impl FileOpener {
         Ok(source)
     }
 
-    async fn sniff(&self, source: &mut BufferedSource) -> Result<Format> {
+    async fn sniff(
+        &self,
+        source: &mut BufferedSource,
+        by_extension: Option<Format>,
+    ) -> Result<Format> {
         while source.input.len() < HEAD_BYTES && source.input.flow != Flow::Ended {
             source.fill(HEAD_BYTES, true).await?;
         }
         let head = source.input.peek(HEAD_BYTES);
-        recognise(&head[..head.len().min(HEAD_BYTES)], self.format)
+        recognise(
+            &head[..head.len().min(HEAD_BYTES)],
+            self.format,
+            by_extension,
+        )
     }
 }
 

@@ -23,7 +23,7 @@ formats! {
         name: "parquet",
         title: "Parquet",
         extensions: ["parquet", "pq"],
-        magic: b"PAR1",
+        magic: Some(b"PAR1"),
         // An encrypted footer, which the decoder refuses by name.
         other_magic: [b'P', b'A', b'R', b'E', ..],
         codec: parquet::CODEC,
@@ -33,7 +33,7 @@ formats! {
         name: "avro",
         title: "Avro",
         extensions: ["avro"],
-        magic: b"Obj\x01",
+        magic: Some(b"Obj\x01"),
         // Other versions, which the decoder refuses by name.
         other_magic: [b'O', b'b', b'j', 0..=8, ..],
         codec: avro::CODEC,
@@ -43,7 +43,7 @@ formats! {
         name: "ipc-file",
         title: "Arrow IPC",
         extensions: ["arrow", "feather", "ipc"],
-        magic: b"ARROW1",
+        magic: Some(b"ARROW1"),
         codec: ipc::FILE,
     }
     /// The Arrow IPC stream format: `ipc-stream`; `.arrows`.
@@ -51,7 +51,7 @@ formats! {
         name: "ipc-stream",
         title: "Arrow IPC",
         extensions: ["arrows"],
-        magic: b"\xff\xff\xff\xff",
+        magic: Some(b"\xff\xff\xff\xff"),
         // Before Arrow 0.15: the schema message's length, then the small offset of its root table.
         other_magic: [length, _, _, 0..=1, root @ 4..=64, 0, 0, 0, ..] if (length | root) % 4 == 0,
         codec: ipc::STREAM,

@@ -22,8 +22,8 @@ pub(crate) struct Entry {
     pub(crate) title: &'static str,
     /// File extensions without the dot, the usual one first.
     pub(crate) extensions: &'static [&'static str],
-    /// The bytes that its files start with.
-    pub(super) magic: &'static [u8],
+    /// The bytes that its files start with. A format without any is chosen by name alone.
+    pub(super) magic: Option<&'static [u8]>,
     /// Whether these first bytes are another start that its files may have.
     pub(super) is_other_magic: fn(&[u8]) -> bool,
     /// `None` if the build lacks the feature.
@@ -68,7 +68,7 @@ macro_rules! formats {
         name: $name:literal,
         title: $title:literal,
         extensions: $extensions:expr,
-        magic: $magic:literal,
+        magic: $magic:expr,
         $(other_magic: $start:pat $(if $guard:expr)?,)?
         codec: $codec:path,
     })*) => {

@@ -38,9 +38,16 @@ const OTHER_FORMATS: &[(&[u8], &str)] = &[
 ];
 
 /// The format of input that starts with `head`, which is shorter than [`HEAD_BYTES`] only if the
-/// input is. `required` is the format that the caller named.
-pub(crate) fn recognise(head: &[u8], required: Option<Format>) -> Result<Format> {
-    match (format_of(head), required) {
+/// input is. `required` is the format that the caller named, and `by_extension` that of the file's
+/// name.
+pub(crate) fn recognise(
+    head: &[u8],
+    required: Option<Format>,
+    by_extension: Option<Format>,
+) -> Result<Format> {
+    let named = required.or(by_extension);
+    let without_magic = named.filter(|format| format.entry().magic.is_none());
+    match (format_of(head).or(without_magic), required) {
         (Some(found), Some(required)) if found != required => {
             Err(error!(Corrupt, "the input is {found}, not {required}"))
         }
@@ -52,7 +59,7 @@ pub(crate) fn recognise(head: &[u8], required: Option<Format>) -> Result<Format>
 fn format_of(head: &[u8]) -> Option<Format> {
     Format::ALL.iter().copied().find(|format| {
         let entry = format.entry();
-        head.starts_with(entry.magic) || (entry.is_other_magic)(head)
+        entry.magic.is_some_and(|magic| head.starts_with(magic)) || (entry.is_other_magic)(head)
     })
 }
 
@@ -75,9 +82,8 @@ fn describe(head: &[u8]) -> Error {
         .iter()
         .all(|byte| *byte >= b' ' || byte.is_ascii_whitespace());
     let is_utf16 = head.starts_with(b"\xff\xfe");
-    let is_cut = Format::ALL
-        .iter()
-        .any(|format| format.entry().magic.starts_with(head));
+    let mut magics = Format::ALL.iter().filter_map(|format| format.entry().magic);
+    let is_cut = magics.any(|magic| magic.starts_with(head));
     if is_cut || (head.len() < HEAD_BYTES && !is_text) {
         return error!(Truncated, "the input is cut off after {} bytes", head.len());
     }

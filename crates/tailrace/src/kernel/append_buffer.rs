@@ -20,11 +20,11 @@ pub(crate) struct AppendBuffer {
     lane: u8,
 }
 
-// SAFETY: the pointers lead only into `memory`, which the tape owns.
+// SAFETY: the pointers lead only into `memory`, which the buffer owns.
 unsafe impl Send for AppendBuffer {}
 
 impl AppendBuffer {
-    /// Tapes that are used together should have consecutive `lane`s.
+    /// Buffers that are used together should have consecutive `lane`s.
     pub(crate) fn new(lane: usize) -> Self {
         let mut memory = MutableBuffer::new(0);
         let start = memory.as_mut_ptr();
@@ -123,7 +123,7 @@ impl AppendBuffer {
     #[inline(always)]
     pub(crate) fn extend(&mut self, bytes: &[u8]) {
         self.make_room(bytes.len());
-        // SAFETY: there is room for the bytes, and they cannot be borrowed from this tape.
+        // SAFETY: there is room for the bytes, and they cannot be borrowed from this buffer.
         unsafe {
             copy_nonoverlapping(bytes.as_ptr(), self.next, bytes.len());
             self.next = self.next.add(bytes.len());
@@ -164,25 +164,25 @@ mod tests {
     use super::AppendBuffer;
 
     #[test]
-    fn a_tape_holds_what_a_vector_would() {
+    fn an_append_buffer_holds_what_a_vector_would() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut tape, mut plain) = (AppendBuffer::new(3), Vec::new());
+        let (mut buffer, mut plain) = (AppendBuffer::new(3), Vec::new());
         for steps in [0, 1, 100, 20_000, 5] {
             for _ in 0..steps {
                 let (window, len) = (random.u128(..).to_ne_bytes(), random.usize(..=16));
-                tape.push(i128::from_ne_bytes(window));
-                tape.extend(&window[len..]);
-                tape.extend_zeros(len);
-                tape.reserve(len);
+                buffer.push(i128::from_ne_bytes(window));
+                buffer.extend(&window[len..]);
+                buffer.extend_zeros(len);
+                buffer.reserve(len);
                 plain.extend(
                     [&window[..], &window[len..], &[0; 16][..len], &window[..len]].concat(),
                 );
-                assert_eq!(tape.push_prefix(&window, len), plain.len());
+                assert_eq!(buffer.push_prefix(&window, len), plain.len());
             }
-            assert_eq!(tape.bytes(), plain);
-            let buffer = tape.take();
+            assert_eq!(buffer.bytes(), plain);
+            let taken = buffer.take();
             assert_eq!(
-                (&buffer[..], buffer.as_ptr().addr() % 16),
+                (&taken[..], taken.as_ptr().addr() % 16),
                 (&std::mem::take(&mut plain)[..], 0)
             );
         }

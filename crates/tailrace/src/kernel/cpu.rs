@@ -24,7 +24,6 @@ pub(crate) enum InstructionSet {
     Avx2(Avx2),
 }
 
-#[derive(Debug)]
 struct Features {
     vectors: InstructionSet,
     #[cfg(target_arch = "x86_64")]
@@ -37,6 +36,16 @@ impl Features {
         #[cfg(target_arch = "x86_64")]
         bmi2: None,
     };
+
+    fn name(&self) -> &'static str {
+        match self.vectors {
+            InstructionSet::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2(_) if self.bmi2.is_some() => "avx2 bmi2",
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2(_) => "avx2",
+        }
+    }
 
     #[cfg(target_arch = "x86_64")]
     fn detect() -> Self {
@@ -57,7 +66,7 @@ static FEATURES: LazyLock<Features> = LazyLock::new(|| {
         Some(choice) if choice == "portable" => Features::PORTABLE,
         _ => Features::detect(),
     };
-    tracing::debug!(?features, "selected the CPU kernels");
+    tracing::debug!(instructions = features.name(), "selected the CPU kernels");
     features
 });
 

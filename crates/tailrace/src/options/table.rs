@@ -85,7 +85,7 @@ pub(super) fn reading() -> Vec<OptionSpec<ReadOptions>> {
         option(
             "follow",
             Bool(ReadOptions::follow),
-            "wait for more of {sequential} input that is still being written",
+            "keep reading {sequential} input as it grows",
         )
         .switch("follow")
         .short('f')

@@ -161,7 +161,7 @@ impl Decoder {
             self.need = Some(Need::Bytes(HEAD_BYTES));
             return Ok(());
         }
-        let format = recognise(self.input.peek(HEAD_BYTES), self.options.format)?;
+        let format = recognise(self.input.peek(HEAD_BYTES), self.options.format, None)?;
         let codec = format.codec()?;
         if !codec.sequential && self.input.size.is_none() {
             return Err(error!(

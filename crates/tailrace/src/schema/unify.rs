@@ -196,6 +196,12 @@ impl Compatibility {
             return Err(other_metadata(key));
         }
         let (ours, theirs) = (expected.data_type(), found.data_type());
+        let is_dictionary = |of: &DataType| matches!(of, DataType::Dictionary(..));
+        if self == Self::Holds && (is_dictionary(ours) || is_dictionary(theirs)) {
+            // The field's metadata describes the dictionary's values.
+            self.field(&unpacked(expected), &unpacked(found))?;
+            return Ok(expected.clone());
+        }
         match (self.data_type(ours, theirs)?, self) {
             (Some(merged), Self::Merge) => Ok(merged_field(expected, found, merged)),
             (Some(_), _) => Ok(expected.clone()),

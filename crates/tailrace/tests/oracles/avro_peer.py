@@ -215,7 +215,9 @@ def generate(directory, seed, count):
         fastavro.writer(out, schema, rows, codec=codec, sync_interval=2000)
         for name in (f"{case}.avro", f"{case}-evolved.avro"):
             Path(directory, name).write_bytes(out.getvalue())
-        Path(directory, f"{case}-evolved.avro.avsc").write_text(json.dumps(generator.evolve(schema)))
+        Path(directory, f"{case}-evolved.avro.avsc").write_text(
+            json.dumps(generator.evolve(schema))
+        )
 
 
 if __name__ == "__main__":

@@ -173,17 +173,14 @@ fn every_format_and_codec_agrees_with_the_default_kernels_and_with_arrow_rs() {
         (directory, selections[0].to_owned())
     };
     let (portable, selection) = run("portable");
-    assert!(
-        selection.contains("Portable") && !selection.contains("FastBmi2"),
-        "{selection}"
-    );
+    assert!(selection.contains("\"portable\""), "{selection}");
     let (default, selection) = run("");
     #[cfg(target_arch = "x86_64")]
     let has_vector_kernels = is_x86_feature_detected!("avx2");
     #[cfg(not(target_arch = "x86_64"))]
     let has_vector_kernels = false;
     assert_eq!(
-        !selection.contains("Portable"),
+        selection.contains("avx2"),
         has_vector_kernels,
         "{selection}"
     );

@@ -84,6 +84,18 @@ fn snowflake_chunks_widen_and_keep_their_metadata() {
 }
 
 #[test]
+fn the_scale_of_a_dictionarys_integers_is_never_ignored() {
+    let values = Arc::new(Int64Array::from(vec![150]));
+    let plain = column(DictionaryArray::new(Int8Array::from(vec![0]), values));
+    let scaled = described(plain.clone(), &[("scale", "2")]);
+    for expected in [decimals(vec![], 30, 4), plain] {
+        let options = ReadOptions::new().schema(expected.schema());
+        let error = read(files(std::slice::from_ref(&scaled)), options).unwrap_err();
+        assert!(error.to_string().contains("scale"), "{error}");
+    }
+}
+
+#[test]
 fn types_widen_without_loss() {
     let cases = [
         [

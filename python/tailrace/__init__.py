@@ -9,6 +9,7 @@ so none of them is required.
 """
 
 from . import _native
+from ._clean import clean
 from ._errors import (
     AlreadyExistsError,
     DataError,
@@ -23,7 +24,7 @@ from ._errors import (
 )
 from ._native import Batch, Budget, Schema, Split, option_keys
 from ._read import Reader, inspect, inspect_async, read, read_async, splits
-from ._records import ColumnInfo, FileInfo, FileSummary, GroupInfo, Loss, Summary
+from ._records import ColumnInfo, FileInfo, FileSummary, GroupInfo, Leftover, Loss, Summary
 from ._write import write, write_async
 from ._writer import AsyncWriter, Writer
 
@@ -41,6 +42,7 @@ __all__ = [
     "FileSummary",
     "GroupInfo",
     "IoError",
+    "Leftover",
     "Loss",
     "NotFoundError",
     "PermissionDeniedError",
@@ -53,6 +55,7 @@ __all__ = [
     "UnsupportedError",
     "UsageError",
     "Writer",
+    "clean",
     "inspect",
     "inspect_async",
     "option_keys",

@@ -77,7 +77,7 @@ def _random_access(file: Any) -> tuple[int, Callable[[Request], bytes]]:
     if type(raw) is io.FileIO and stat.S_ISREG((status := _flushed_status(file)).st_mode):
         # This leaves the position alone, which the file's owner may be using.
         return status.st_size, lambda request: _read_fully(
-            lambda size, done: os.pread(raw.fileno(), size, request.offset + done), request.size
+            lambda size, done: os.pread(file.fileno(), size, request.offset + done), request.size
         )
 
     lock = _position_locks.setdefault(id(file), threading.Lock())

@@ -6,7 +6,7 @@ import io
 import json
 import os
 import pathlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self, TypeVar, Unpack
@@ -55,15 +55,16 @@ class Reader:
 
     @property
     def losses(self) -> list[Loss]:
-        """What `salvage` has left out so far."""
+        """What `salvage` has left out so far, or that an IPC stream lacks its end marker."""
         return self._native.losses
 
     def close(self) -> None:
         """Stops the work and frees the memory now. A file object stays open."""
         self._native.close()
 
-    def __iter__(self) -> Self:
-        return self
+    def __iter__(self) -> Iterator[Batch]:
+        """The batches left. A second loop is an error; to pause one, keep this iterator."""
+        return _Loop(self)
 
     def __next__(self) -> Batch:
         refuse_to_block(self._loop)
@@ -71,8 +72,8 @@ class Reader:
             raise StopIteration
         return batch
 
-    def __aiter__(self) -> Self:
-        return self
+    def __aiter__(self) -> AsyncIterator[Batch]:
+        return _Loop(self)
 
     async def __anext__(self) -> Batch:
         """The next batch. Cancelling loses none."""
@@ -102,6 +103,33 @@ class Reader:
 
     def __repr__(self) -> str:
         return f"<tailrace.Reader of {self.format} with {len(self.schema)} columns>"
+
+
+class _Loop:
+    """The one pass over a reader, which begins at its first step."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._has_begun = False
+
+    def _begun(self) -> Reader:
+        if not self._has_begun:
+            self._reader._native.begin_loop()
+            self._has_begun = True
+        return self._reader
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Batch:
+        refuse_to_block(self._reader._loop)
+        return next(self._begun())
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Batch:
+        return await anext(self._begun())
 
 
 def read(

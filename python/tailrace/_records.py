@@ -2,6 +2,7 @@
 
 import builtins
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
 
 from ._errors import Error
@@ -84,3 +85,13 @@ class Loss:
     byte_range: tuple[int, int]
     rows: int | None
     cause: Error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leftover:
+    """Something that a writer left behind: a "staged-file", an "upload" or a "replacement"."""
+
+    path: str
+    kind: str
+    bytes: int | None
+    modified: datetime

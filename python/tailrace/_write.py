@@ -6,7 +6,8 @@ from typing import Unpack
 from ._calls import complete
 from ._errors import UsageError
 from ._keywords import ArrowSchema, Destination, Table, WriteKeywords
-from ._parts import Data, Part, is_whole, parts_of, parts_of_async
+from ._native import Copier
+from ._parts import Data, Part, is_whole, parts_of, parts_of_async, readers_in
 from ._records import Summary
 from ._writer import Writer
 
@@ -39,9 +40,12 @@ def write(
         options: A format's own options. `option_keys` lists them.
         storage_options: Settings for an object store, such as {"region": "eu-west-1"}.
     """
-    parts = parts_of(data, _must_copy(data, keywords))
+    parts = parts_of(data, _copier(data, keywords))
     first = next(parts, None)
-    with Writer(destination, _schema(schema, first), format, compression, **keywords) as writer:
+    given = _schema(schema, first)
+    with Writer(
+        destination, given, format, compression, inputs=readers_in(data), **keywords
+    ) as writer:
         if first is not None:
             writer._write_parts([first])
         del first
@@ -62,9 +66,10 @@ async def write_async(
 
     `data` may also be an async iterable, and `destination` an asyncio stream.
     """
-    parts = parts_of_async(data, _must_copy(data, keywords))
+    parts = parts_of_async(data, _copier(data, keywords))
     first = await anext(parts, None)
-    blocking = Writer(destination, _schema(schema, first), format, compression, **keywords)
+    given = _schema(schema, first)
+    blocking = Writer(destination, given, format, compression, inputs=readers_in(data), **keywords)
     async with blocking as writer:
         if first is not None:
             await complete(blocking._send(first))
@@ -73,8 +78,8 @@ async def write_async(
         return await writer.finish()
 
 
-def _must_copy(data: object, keywords: WriteKeywords) -> bool:
-    return keywords.get("copy") is not False and not is_whole(data)
+def _copier(data: object, keywords: WriteKeywords) -> Copier | None:
+    return None if keywords.get("copy") is False or is_whole(data) else Copier()
 
 
 def _schema(given: ArrowSchema | None, first: Part | None) -> ArrowSchema:

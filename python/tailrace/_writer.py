@@ -12,8 +12,9 @@ from . import _file_objects, _native
 from ._calls import complete, refuse_to_block
 from ._errors import UsageError
 from ._keywords import ArrowSchema, Destination, Table, WriteKeywords
-from ._native import Batch, Call, Schema
+from ._native import Batch, Call, Copier, Schema
 from ._parts import Data, Part, batch_of, is_batch, parts_of, parts_of_async
+from ._read import Reader
 from ._records import Summary
 
 T = TypeVar("T")
@@ -25,6 +26,9 @@ class Writer:
     Nothing is published before `finish`, which the end of a `with` block calls. After an exception
     in the block, `abort` or any failure, nothing ever is, and an older file stays as it was.
     `async with` gives an `AsyncWriter`.
+
+    `inputs` are the readers that feed it, which `write` finds by itself. The writer then refuses an
+    output inside an input directory, and a compaction deletes only the files that were read.
     """
 
     summary: Summary | None = None
@@ -36,19 +40,22 @@ class Writer:
         schema: ArrowSchema,
         format: str | None = None,
         compression: str | None = None,
+        *,
+        inputs: Iterable[Reader] = (),
         **keywords: Unpack[WriteKeywords],
     ) -> None:
         self.schema = Schema(schema)
         """The schema that every batch must have."""
         self._loop: _file_objects.Loop = None
         self._was_dismissed = False
-        self._copy = keywords.pop("copy", None) is not False
+        self._copier = None if keywords.pop("copy", None) is False else Copier()
+        readers = [reader._native for reader in inputs]
         given = {"format": format, "compression": compression, **keywords}
         if hasattr(destination, "write") and not isinstance(destination, os.PathLike):
             with _file_objects.writing(destination) as (bridge, self._loop):
-                self._native = _native.Writer(bridge, self.schema, given)
+                self._native = _native.Writer(bridge, self.schema, given, readers)
         else:
-            self._native = _native.Writer(destination, self.schema, given)
+            self._native = _native.Writer(destination, self.schema, given, readers)
 
     def write(self, data: Data) -> None:
         """Accepts a batch, a table, a stream or an iterable of them, waiting for memory if need be.
@@ -57,9 +64,9 @@ class Writer:
         interrupted or its source fails, the writer is aborted.
         """
         if is_batch(data):
-            self._wait(self._native.write_batch(batch_of(data, self._copy)))
+            self._wait(self._native.write_batch(batch_of(data, self._copier)))
         else:
-            self._write_parts(parts_of(data, self._copy))
+            self._write_parts(parts_of(data, self._copier))
 
     def flush(self) -> None:
         """Sends on what is ready: for an IPC stream or a live Avro file, every accepted batch."""
@@ -207,11 +214,11 @@ class AsyncWriter:
     async def _write(self, data: Any) -> None:
         self._writes_under_way += 1
         try:
-            copy = self._writer._copy
+            copier = self._writer._copier
             if is_batch(data):
-                await complete(self._native.write_batch(batch_of(data, copy)))
+                await complete(self._native.write_batch(batch_of(data, copier)))
             else:
-                await self._write_parts(parts_of_async(data, copy))
+                await self._write_parts(parts_of_async(data, copier))
         finally:
             self._writes_under_way -= 1
 

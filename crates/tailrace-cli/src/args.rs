@@ -1,6 +1,7 @@
 //! The commands and their own flags. The doc comments here are the help text.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use tailrace::frontend::{Scope, format_titles};
@@ -56,6 +57,9 @@ pub(crate) enum Command {
     #[command(after_help = help::VERIFY, after_long_help = help::with_read_keys(help::VERIFY))]
     #[command(args = flags::for_reading(Scope::Columns))]
     Verify(Query),
+    /// Remove what killed runs left in a directory, and settle unfinished replacements
+    #[command(after_help = help::CLEAN, args = flags::for_cleaning())]
+    Clean(Clean),
     /// Print a script that makes a shell complete commands and flags
     #[command(after_help = help::COMPLETIONS)]
     Completions {
@@ -76,6 +80,28 @@ pub(crate) struct Convert {
     pub(crate) json: bool,
     #[command(flatten)]
     pub(crate) flags: Flags,
+}
+
+#[derive(Args)]
+pub(crate) struct Clean {
+    /// A directory or a store's prefix, which is searched at any depth
+    #[arg(value_hint = ValueHint::DirPath)]
+    pub(crate) directory: OsString,
+    /// Touch nothing younger than this, such as 30m, 12h or 2d; choose a time that no running job takes
+    #[arg(long, value_name = "TIME", default_value = "1d", value_parser = duration)]
+    pub(crate) older_than: Duration,
+    /// Only list what there is
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+    #[command(flatten)]
+    pub(crate) flags: Flags,
+}
+
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(&text.to_lowercase())
 }
 
 /// What every command that answers a question takes.

@@ -7,6 +7,8 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint}
 use tailrace::frontend::{DEFAULT_BUDGET_BYTES, OptionSpec, Options, Scope, Setter};
 use tailrace::{Budget, Error, ReadOptions, Result, WriteOptions, parse_size};
 
+use crate::report::usage;
+
 /// The flags of a command that takes the reading options up to `scope`.
 pub(crate) fn for_reading(scope: Scope) -> Vec<Arg> {
     let specs = ReadOptions::specs().filter(|spec| spec.scope <= scope);
@@ -17,6 +19,15 @@ pub(crate) fn for_converting() -> Vec<Arg> {
     let specs = WriteOptions::specs().filter(|spec| !spec.is_common);
     let writing = specs.filter_map(|spec| flag(&spec, "Writing"));
     writing.chain(for_reading(Scope::Rows)).collect()
+}
+
+/// Cleaning takes only a store's settings.
+pub(crate) fn for_cleaning() -> Vec<Arg> {
+    let specs = WriteOptions::specs().filter(|spec| spec.flag == Some("set"));
+    let help = "Give the store a setting, as store.option:KEY=VALUE";
+    specs
+        .filter_map(|spec| Some(flag(&spec, "Tuning")?.help(help)))
+        .collect()
 }
 
 fn flag<O: Options>(spec: &OptionSpec<O>, heading: &'static str) -> Option<Arg> {
@@ -103,15 +114,34 @@ impl Flags {
         Ok(options)
     }
 
-    /// Options for a reader and the writer that it feeds, which share one budget.
-    pub(crate) fn conversion_options(&self) -> Result<(ReadOptions, WriteOptions)> {
+    pub(crate) fn store_options(&self) -> Result<WriteOptions> {
+        self.all::<(String, String)>("set").try_fold(
+            WriteOptions::new(),
+            |options, (key, value)| {
+                if !is_store_option(key) {
+                    return Err(usage(format_args!(
+                        "option `{key}` cannot apply to cleaning"
+                    )));
+                }
+                options.set(key, &resolve(value)?)
+            },
+        )
+    }
+
+    /// Options for a reader and the writer that it feeds, which share one budget. If `only_reads_urls`,
+    /// a store's settings are the reader's alone.
+    pub(crate) fn conversion_options(
+        &self,
+        only_reads_urls: bool,
+    ) -> Result<(ReadOptions, WriteOptions)> {
         let budget = self.budget();
         let mut reading = self.apply(ReadOptions::new().budget(budget.clone()))?;
         let mut writing = self.apply(WriteOptions::new().budget(budget))?;
         for (key, value) in self.all::<(String, String)>("set") {
             let value = resolve(value)?;
             // Some keys, such as a store's endpoint, are for both sides.
-            let is_for_writing = WriteOptions::accepts(key);
+            let is_for_writing =
+                WriteOptions::accepts(key) && !(only_reads_urls && is_store_option(key));
             if is_for_writing {
                 writing = writing.set(key, &value)?;
             }
@@ -158,6 +188,10 @@ impl Flags {
         crate::memory::hold_near(bytes);
         Budget::new(usize::try_from(bytes).unwrap_or(usize::MAX))
     }
+}
+
+fn is_store_option(key: &str) -> bool {
+    key.trim().to_ascii_lowercase().starts_with("store.option:")
 }
 
 /// Splits a list at its commas. `\,` is a comma in a name.

@@ -7,7 +7,7 @@ Examples:
   tailrace convert orders.avro orders.parquet
   tailrace head orders.parquet
 
-Exit status: 0 done, 1 bad data or failed I/O, 2 bad usage.";
+Exit status: 0 done, 1 bad data or failed I/O, 2 bad usage, 3 --salvage left rows out.";
 
 pub(crate) const CONVERT: &str = "\
 Examples:
@@ -44,6 +44,11 @@ pub(crate) const VERIFY: &str = "\
 Examples:
   tailrace verify orders.parquet
   tailrace verify logs/ --json";
+
+pub(crate) const CLEAN: &str = "\
+Examples:
+  tailrace clean lake/ --dry-run
+  tailrace clean s3://lake/events/ --older-than 6h";
 
 pub(crate) const COMPLETIONS: &str = "\
 Examples:

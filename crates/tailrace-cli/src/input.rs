@@ -1,18 +1,14 @@
-//! Turns arguments into the library's sources.
+//! Turns arguments into the library's sources and destinations.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use futures::executor::block_on_stream;
-use futures::{StreamExt, stream};
-use tailrace::{FileInfo, ReadOptions, Result, Source};
+use futures::executor::{block_on, block_on_stream};
+use tailrace::{Destination, FileInfo, ReadOptions, Result, Source, frontend};
 
 use crate::args::Query;
 use crate::report::usage;
-
-/// Enough to hide an object store's latency.
-const FILES_INSPECTED_AT_ONCE: usize = 8;
 
 /// One source for each argument.
 pub(crate) fn sources(inputs: &[OsString]) -> Result<Vec<Source>> {
@@ -33,6 +29,15 @@ fn source(input: &OsStr) -> Source {
     }
 }
 
+/// An output or a directory.
+pub(crate) fn destination(output: &OsStr) -> Destination {
+    match output.to_str() {
+        Some("-") => Destination::stdout(),
+        Some(location) => location.into(),
+        None => Path::new(output).into(),
+    }
+}
+
 /// All the arguments as one source.
 pub(crate) fn joined(inputs: &[OsString]) -> Result<Source> {
     Ok(match <[Source; 1]>::try_from(sources(inputs)?) {
@@ -46,9 +51,6 @@ pub(crate) fn inspect_each(
     query: &Query,
 ) -> Result<(usize, impl Iterator<Item = Result<FileInfo>>)> {
     let options = query.flags.read_options(ReadOptions::new())?;
-    let files = tailrace::blocking::list(joined(&query.inputs)?, options.clone())?;
-    let count = files.len();
-    let infos = stream::iter(files).map(move |file| tailrace::inspect(file, options.clone()));
-    let infos = infos.buffered(FILES_INSPECTED_AT_ONCE);
+    let (count, infos) = block_on(frontend::inspect_each(joined(&query.inputs)?, options))?;
     Ok((count, block_on_stream(infos)))
 }

@@ -1,4 +1,4 @@
-//! Lets a conversion clean up before SIGINT or SIGTERM ends the process.
+//! Lets a conversion clean up before SIGINT, SIGTERM or SIGHUP ends the process.
 
 use std::ffi::c_int;
 use std::io;
@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::{flag, low_level};
 use tailrace::frontend::lock;
@@ -23,10 +23,12 @@ static CLEANER: Mutex<Option<oneshot::Sender<()>>> = Mutex::new(None);
 pub(crate) fn watch() -> io::Result<()> {
     // With a handler, passing `ulimit -f` is a failed write instead of sudden death.
     flag::register(SIGXFSZ, Arc::default())?;
-    for signal in [SIGINT, SIGTERM] {
+    let mut watched = vec![SIGINT, SIGTERM, SIGHUP];
+    watched.retain(|signal| !crate::sys::is_ignored(*signal));
+    for &signal in &watched {
         flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;
     }
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let mut signals = Signals::new(watched)?;
     let watcher = move || {
         let mut first: Option<Instant> = None;
         for signal in &mut signals {

@@ -12,6 +12,7 @@ use crate::stdout;
 pub(crate) const DONE: u8 = 0;
 pub(crate) const FAILED: u8 = 1;
 pub(crate) const BAD_USAGE: u8 = 2;
+const ROWS_LOST: u8 = 3;
 
 pub(crate) fn usage(message: impl Display) -> Error {
     Error::new(ErrorKind::Usage, message)
@@ -44,6 +45,7 @@ pub(crate) fn warning(text: &str) {
 #[derive(Default)]
 pub(crate) struct Losses {
     reported: usize,
+    has_lost_rows: bool,
 }
 
 impl Losses {
@@ -51,8 +53,14 @@ impl Losses {
         losses.len() > self.reported
     }
 
+    /// The exit status of a command that otherwise succeeded.
+    pub(crate) fn status(&self) -> u8 {
+        if self.has_lost_rows { ROWS_LOST } else { DONE }
+    }
+
     pub(crate) fn report(&mut self, losses: &[Loss]) {
         for loss in &losses[self.reported..] {
+            self.has_lost_rows |= !loss.range.is_empty() && loss.rows != Some(0);
             let (start, end) = (loss.range.start, loss.range.end);
             let rows = loss.rows.map(|rows| counted(rows, "row") + " in ");
             let left_out = match loss.range.is_empty() {

@@ -5,6 +5,7 @@
 
 mod arrow;
 mod call;
+mod clean;
 mod error;
 mod file_bridge;
 mod location;
@@ -27,18 +28,23 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        arrow::batch::Batch, arrow::schema::Schema, arrow::stream::Batches, call::Call,
-        file_bridge::FileBridge, options::Budget, options::option_keys, options::option_table,
-        prepared::commit, prepared::discard, reader::Reader, reader::inspect, reader::open,
-        split::Split, split::splits, writer::Writer,
+        arrow::batch::Batch, arrow::copy::Copier, arrow::schema::Schema, arrow::stream::Batches,
+        call::Call, clean::clean, file_bridge::FileBridge, options::Budget, options::option_keys,
+        options::option_table, prepared::commit, prepared::discard, reader::Reader,
+        reader::inspect, reader::open, split::Split, split::splits, writer::Writer,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pymodule_init]
-    fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         tailrace_cli::use_ring();
+        let at_exit = wrap_pyfunction!(crate::arrow::exit::stop_releasing, module)?;
+        module
+            .py()
+            .import("atexit")?
+            .call_method1("register", (at_exit,))?;
         Ok(())
     }
 

@@ -10,17 +10,16 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tailrace::arrow_schema::SchemaRef;
-use tailrace::frontend::lock;
-use tailrace::{Error, ErrorKind, Loss, RecordBatchStream, Result};
+use tailrace::frontend::{inspect_each, lock};
+use tailrace::{Error, ErrorKind, Loss, RecordBatchStream, Result, WriteOptions};
 
 use crate::arrow::batch::Batch;
 use crate::arrow::capsule::{self, Capsule};
 use crate::arrow::schema::Schema;
 use crate::arrow::stream::Batches;
 use crate::call::Call;
+use crate::error::raise;
 use crate::{location, options, records};
-
-const FILES_AT_ONCE: usize = 16;
 
 #[pyfunction]
 pub(crate) fn open(sources: Vec<Bound<'_, PyAny>>, keywords: &Bound<'_, PyDict>) -> PyResult<Call> {
@@ -39,13 +38,8 @@ pub(crate) fn inspect(
 ) -> PyResult<Call> {
     let (source, options) = (location::source(&sources)?, options::reading(keywords)?);
     let described = async move {
-        let files = stream::iter(tailrace::list(source, options.clone()).await?);
-        let infos = files.map(move |file| tailrace::inspect(file, options.clone()));
-        infos
-            .buffered(FILES_AT_ONCE)
-            .boxed()
-            .try_collect::<Vec<_>>()
-            .await
+        let (_, infos) = inspect_each(source, options).await?;
+        infos.try_collect::<Vec<_>>().await
     };
     Ok(Call::converting(described, |py, infos| {
         records::each(py, &infos, records::file_info)?.into_py_any(py)
@@ -74,18 +68,41 @@ struct State {
     reader: Option<tailrace::Reader>,
     /// What a closed reader had lost.
     losses: Vec<Loss>,
-    /// Whether the rows left have gone to a consumer that takes them for the whole input.
-    is_spent: bool,
+    /// Who takes the rows left for the whole input.
+    consumer: Option<Consumer>,
+    has_ended: bool,
     waiting: Option<Waker>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Consumer {
+    Loop,
+    Stream,
+}
+
+fn already_read() -> Error {
+    Error::new(
+        ErrorKind::Usage,
+        "a reader can be read only once; call tailrace.read again",
+    )
+}
+
 impl State {
+    /// A second consumer would see part of the input, or none, as if that were all.
+    fn claim(&mut self, consumer: Consumer) -> Result<()> {
+        if self.has_ended || self.consumer.is_some() {
+            return Err(already_read());
+        }
+        self.consumer = Some(consumer);
+        Ok(())
+    }
+
     fn poll_batch(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<RecordBatch>>> {
         let reader = self.reader.as_mut();
         let reader = reader.ok_or_else(|| Error::new(ErrorKind::Usage, "the reader is closed"))?;
         self.waiting = Some(cx.waker().clone());
         let batch = ready!(reader.poll_next_unpin(cx)).transpose()?;
-        self.is_spent |= batch.is_none();
+        self.has_ended |= batch.is_none();
         Poll::Ready(Ok(batch))
     }
 }
@@ -109,24 +126,31 @@ impl Reader {
                 state: Mutex::new(State {
                     reader: Some(reader),
                     losses: Vec::new(),
-                    is_spent: false,
+                    consumer: None,
+                    has_ended: false,
                     waiting: None,
                 }),
             }),
         }
     }
 
-    /// The rows left. Any number of these may exist, but only the first one polled gets rows: a
-    /// second query would otherwise see part of the input, or none, as if that were all.
+    /// Tells a writer's options that this reader feeds it.
+    pub(crate) fn feed(&self, options: WriteOptions) -> WriteOptions {
+        lock(&self.shared.state)
+            .reader
+            .iter()
+            .fold(options, WriteOptions::input)
+    }
+
+    /// The rows left. Any number of these may exist, but only the first one polled gets rows.
     fn rest(&self) -> impl RecordBatchStream + Send + Unpin + use<> {
         let batches = stream::try_unfold(
             (Arc::clone(&self.shared), true),
             |(shared, is_first)| async move {
-                if is_first && std::mem::replace(&mut lock(&shared.state).is_spent, true) {
-                    let message = "a reader can be read only once; call tailrace.read again";
-                    return Err(Error::new(ErrorKind::Usage, message));
+                if is_first {
+                    lock(&shared.state).claim(Consumer::Stream)?;
                 }
-                Ok(shared.next().await?.map(|batch| (batch, (shared, false))))
+                Ok::<_, Error>(shared.next().await?.map(|batch| (batch, (shared, false))))
             },
         );
         tailrace_stream::from_stream(self.schema.clone(), batches)
@@ -160,7 +184,17 @@ impl Reader {
 
     fn next(&self) -> Call {
         let shared = Arc::clone(&self.shared);
-        Call::new(async move { Ok(shared.next().await?.map(Batch)) })
+        Call::new(async move {
+            if lock(&shared.state).consumer == Some(Consumer::Stream) {
+                return Err(already_read());
+            }
+            Ok(shared.next().await?.map(Batch))
+        })
+    }
+
+    fn begin_loop(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| lock(&self.shared.state).claim(Consumer::Loop))
+            .map_err(raise)
     }
 
     fn batches(&self) -> Batches {

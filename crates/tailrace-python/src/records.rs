@@ -10,7 +10,7 @@ use pyo3::types::{PyBytes, PyDict};
 use tailrace::arrow_cast::cast;
 use tailrace::arrow_cast::display::{ArrayFormatter, FormatOptions};
 use tailrace::arrow_schema::{ArrowError, DataType};
-use tailrace::{ColumnInfo, FileInfo, FileSummary, GroupInfo, Loss, Summary};
+use tailrace::{ColumnInfo, FileInfo, FileSummary, GroupInfo, Leftover, Loss, Summary};
 
 use crate::arrow::schema::Schema;
 use crate::error::{exception, raise};
@@ -158,6 +158,18 @@ pub(crate) fn loss(py: Python<'_>, loss: &Loss) -> Record {
             byte_range: (loss.range.start, loss.range.end),
             rows: loss.rows,
             cause: exception(py, &loss.cause)?,
+        }
+    )
+}
+
+pub(crate) fn leftover(py: Python<'_>, leftover: &Leftover) -> Record {
+    record!(
+        py,
+        Leftover {
+            path: &leftover.path,
+            kind: leftover.kind.to_string(),
+            bytes: leftover.bytes,
+            modified: leftover.modified,
         }
     )
 }

@@ -19,6 +19,7 @@ use crate::arrow::schema::Schema;
 use crate::arrow::stream::Batches;
 use crate::call::Call;
 use crate::error::raise;
+use crate::reader::Reader;
 use crate::{location, options, prepared, records};
 
 /// Calls from several threads or tasks take turns.
@@ -71,13 +72,19 @@ impl Writer {
         destination: &Bound<'_, PyAny>,
         schema: &Schema,
         keywords: &Bound<'_, PyDict>,
+        inputs: Vec<Py<Reader>>,
     ) -> PyResult<Self> {
         let py = destination.py();
         let (options, destination) = (
             options::writing(keywords)?,
             location::destination(destination)?,
         );
-        let writer = py.detach(|| tailrace::Writer::create(destination, schema.0.clone(), options));
+        let writer = py.detach(|| {
+            let options = inputs
+                .iter()
+                .fold(options, |options, input| input.get().feed(options));
+            tailrace::Writer::create(destination, schema.0.clone(), options)
+        });
         let (give_up, given_up) = oneshot::channel();
         Ok(Self {
             writer: Arc::new(Mutex::new(writer.map_err(raise)?)),

@@ -16,11 +16,13 @@
 //! ```
 
 use std::ops::Deref;
+use std::time::Duration;
 
 use arrow_array::{RecordBatch, RecordBatchReader, RecordBatchWriter};
 use arrow_schema::{ArrowError, SchemaRef};
 use futures::StreamExt;
 
+use crate::commit::clean::Leftover;
 use crate::commit::prepared::PreparedFile;
 use crate::dataset::source::Source;
 use crate::dataset::split::Split;
@@ -64,6 +66,26 @@ pub fn commit_all(
 /// Removes a prepared file. See [`PreparedFile::abort`].
 pub fn abort(file: &PreparedFile, options: &WriteOptions) -> Result<()> {
     block_on(file.abort(options))
+}
+
+/// Removes what killed writers left under a directory. See [`crate::clean`].
+pub fn clean(
+    directory: impl Into<Destination>,
+    older_than: Duration,
+    options: &WriteOptions,
+) -> Result<Vec<Leftover>> {
+    block_on(crate::commit::clean::clean(directory, older_than, options))
+}
+
+/// What [`clean`] would deal with. See [`crate::leftovers`].
+pub fn leftovers(
+    directory: impl Into<Destination>,
+    older_than: Duration,
+    options: &WriteOptions,
+) -> Result<Vec<Leftover>> {
+    block_on(crate::commit::clean::leftovers(
+        directory, older_than, options,
+    ))
 }
 
 /// A [`crate::Reader`] as an iterator and a [`RecordBatchReader`]. It dereferences to that reader

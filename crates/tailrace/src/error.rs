@@ -22,7 +22,7 @@ pub enum ErrorKind {
     AlreadyExists,
     /// The system or the store refused access.
     PermissionDenied,
-    /// The input was replaced while it was being read.
+    /// The input was replaced while it was being read, or the output while it was being replaced.
     Changed,
     /// The bytes break the rules of their format.
     Corrupt,
@@ -92,6 +92,12 @@ impl Error {
     pub fn wrap(kind: ErrorKind, source: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
         let source = source.into();
         Self::new(kind, &source).edit(|details| details.source = Some(Cause::Other(source.into())))
+    }
+
+    /// Sets the [source](StdError::source), and keeps the message.
+    #[cfg(feature = "object-store-base")]
+    pub(crate) fn caused_by(self, source: impl StdError + Send + Sync + 'static) -> Self {
+        self.edit(|details| details.source = Some(Cause::Other(Arc::new(source))))
     }
 
     /// The cause.

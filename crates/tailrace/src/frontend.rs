@@ -7,11 +7,16 @@ use std::time::{Duration, Instant};
 
 use arrow_schema::{DataType, FieldRef};
 
+pub use crate::array::copy::{copy_array, copy_batch};
 use crate::array::types;
+pub use crate::commit::clean::settle_replacements;
 use crate::error::Result;
 use crate::format::Format;
+use crate::io::destination::Destination;
 pub use crate::options::common::Options;
 pub use crate::options::spec::{OptionSpec, Scope, Setter, format_names, is_sequential};
+use crate::options::{ReadOptions, WriteOptions};
+pub use crate::read::inspect_each;
 use crate::runtime::{self, budget::Budget};
 
 /// The size of a budget that the user does not set.
@@ -25,6 +30,19 @@ pub fn format_titles() -> String {
 /// What `format` calls one group of rows, and several.
 pub fn group_nouns(format: Format) -> Result<(&'static str, &'static str)> {
     Ok(format.codec()?.group_nouns)
+}
+
+/// Whether a writer with these options would write a directory of files to `output`.
+pub fn is_directory(output: &Destination, options: &WriteOptions) -> bool {
+    output.is_directory(options)
+}
+
+/// Has a reader put its temporary files where the writer to `output` does, unless it was told where.
+pub fn spill_beside(mut options: ReadOptions, output: &Destination) -> ReadOptions {
+    options
+        .spill_place
+        .get_or_insert_with(|| output.backend.spill_place());
+    options
 }
 
 /// The fields directly under a type. A dictionary has those of its values.

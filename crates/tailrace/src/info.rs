@@ -89,11 +89,14 @@ pub struct FileSummary {
     pub rows: u64,
     /// The size in bytes.
     pub bytes: u64,
-    /// Each leaf column's statistics, for Parquet; empty for the other formats.
+    /// Each leaf column's statistics, for Parquet; empty for the other formats. A writer's
+    /// [`Summary`] keeps 10,000 of these in all, and has none for later files;
+    /// [`on_file`](crate::WriteOptions::on_file) gets them for every file.
     pub columns: Vec<ColumnInfo>,
 }
 
-/// A part of the input that [salvage](crate::ReadOptions::salvage) left out.
+/// A part of the input that [salvage](crate::ReadOptions::salvage) left out, or the missing end
+/// marker of an IPC stream.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Loss {

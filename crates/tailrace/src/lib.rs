@@ -68,6 +68,7 @@ mod settings;
 mod version;
 mod write;
 
+pub use commit::clean::{Leftover, LeftoverKind, clean, leftovers};
 pub use commit::prepared::PreparedFile;
 pub use compress::{Codec, Compression};
 pub use dataset::list::list;

@@ -4,7 +4,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -12,8 +11,10 @@ use futures::executor::block_on;
 use futures::future::{Either, pending, select};
 use futures::{FutureExt, TryStreamExt};
 use tailrace::arrow_array::RecordBatch;
-use tailrace::frontend::{format_names, is_sequential};
-use tailrace::{Destination, Error, ErrorKind, Reader, Result, Summary, Writer};
+use tailrace::frontend::{
+    format_names, is_directory, is_sequential, settle_replacements, spill_beside,
+};
+use tailrace::{Error, ErrorKind, IfExists, Reader, Result, Summary, Writer};
 
 use crate::args::Convert;
 use crate::flags::Flags;
@@ -21,7 +22,7 @@ use crate::interrupt::{self, Deferral};
 use crate::print::json::{self, FileRecord, Totals};
 use crate::print::text::{Printable, counted, size};
 use crate::progress::Progress;
-use crate::report::{self, DONE, Losses, usage};
+use crate::report::{self, Losses, usage};
 use crate::{input, stdout};
 
 pub(super) fn run(args: &Convert) -> Result<u8> {
@@ -34,21 +35,47 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
         }
     };
     check_output(args, inputs, output)?;
-    let (reading, mut writing) = args.flags.conversion_options()?;
+    let (reading, mut writing) = args
+        .flags
+        .conversion_options(inputs.iter().any(|input| is_url(input)) && !is_url(output))?;
+    let if_exists: Option<IfExists> = args
+        .flags
+        .get::<String>("if-exists")
+        .and_then(|it| it.parse().ok());
+    // That is what `convert *.parquet` looks like when the output was forgotten.
+    let may_be_input = inputs.len() > 1 && if_exists.is_none();
+    if may_be_input {
+        writing = writing.if_exists(IfExists::Error);
+    }
+    let destination = input::destination(output);
+    let reading = spill_beside(reading, &destination);
     if follows_into_stdout(&args.flags, output) {
         writing = writing.live(true);
     }
     let progress = Progress::new("");
-    let source = input::joined(inputs)?;
-    let mut reader = block_on(Reader::open(source, reading))?;
+    let open = || block_on(Reader::open(input::joined(inputs)?, reading.clone()));
+    let mut reader = match open() {
+        // An earlier run of the same compaction may have been killed.
+        Err(error)
+            if error.kind() == ErrorKind::Changed
+                && if_exists == Some(IfExists::Replace)
+                && !inputs.iter().any(|it| it == "-") =>
+        {
+            block_on(settle_replacements(input::destination(output), &writing))
+                .map_err(|_| error)?;
+            open()?
+        }
+        opened => opened?,
+    };
 
     let mut deferral = Deferral::new();
-    let destination = destination(output);
     let name = destination.name().to_owned();
-    let mut writer = Writer::create(destination, reader.schema(), writing)?;
+    let is_directory = is_directory(&destination, &writing);
+    let mut writer = Writer::create(destination, reader.schema(), writing.input(&reader))?;
+    let mut losses = Losses::default();
     let outcome = block_on(async {
         let signalled = deferral.signalled();
-        let copy = copy(&mut reader, &mut writer, &progress);
+        let copy = copy(&mut reader, &mut writer, &progress, &mut losses);
         match select(pin!(signalled), pin!(copy)).await {
             Either::Left(_) => Err(interrupted()),
             Either::Right((outcome, _)) => outcome,
@@ -65,7 +92,14 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
         Ok(_) => {}
         Err(error) => {
             let cleanup = block_on(writer.abort());
-            let status = report::failure(&error);
+            let status = match error.kind() {
+                ErrorKind::AlreadyExists if may_be_input && !is_directory => {
+                    report::failure(&usage(format_args!(
+                        "{name} exists, and may be one more input; name the output last, or add `--if-exists replace`"
+                    )))
+                }
+                _ => report::failure(&error),
+            };
             if let Err(error) = cleanup {
                 report::warning(&error.to_string());
             }
@@ -73,7 +107,11 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
             return Ok(status);
         }
     }
-    Ok(DONE)
+    Ok(losses.status())
+}
+
+fn is_url(path: &OsStr) -> bool {
+    path.to_string_lossy().contains("://")
 }
 
 fn check_output(args: &Convert, inputs: &[OsString], output: &OsStr) -> Result<()> {
@@ -92,27 +130,10 @@ fn check_output(args: &Convert, inputs: &[OsString], output: &OsStr) -> Result<(
         "--json and the data cannot both go to standard output"
     } else if args.flags.is_set("live") && fs::canonicalize(output).is_ok_and(is_input) {
         "--live would replace the input before it has been read; name another output"
-    } else if args.flags.get::<String>("if-exists").is_none() && continues_series(inputs, output) {
-        &format!(
-            "{} looks like one more input; name the output last, or add `--if-exists replace`",
-            output.display()
-        )
     } else {
         return Ok(());
     };
     Err(usage(fault))
-}
-
-/// What `convert *.avro` looks like: several inputs, then a file that differs from the last of them
-/// only in its digits.
-fn continues_series(inputs: &[OsString], output: &OsStr) -> bool {
-    let without_digits = |path: &OsStr| {
-        let bytes = path.as_encoded_bytes().iter().copied();
-        Vec::from_iter(bytes.filter(|byte| !byte.is_ascii_digit()))
-    };
-    matches!(inputs, [_, .., last] if without_digits(last) == without_digits(output))
-        && !inputs.iter().any(|input| input == output)
-        && Path::new(output).is_file()
 }
 
 fn is_terminal(output: &OsStr) -> bool {
@@ -127,23 +148,19 @@ fn is_terminal(output: &OsStr) -> bool {
             .is_ok_and(|device| device.is_terminal())
 }
 
-fn destination(output: &OsStr) -> Destination {
-    match output.to_str() {
-        Some("-") => Destination::stdout(),
-        Some(location) => location.into(),
-        None => Path::new(output).into(),
-    }
-}
-
 /// Standard output is written in place anyway, so being live there gives up nothing.
 fn follows_into_stdout(flags: &Flags, output: &OsStr) -> bool {
     let format = flags.get::<String>("to").and_then(|name| name.parse().ok());
     flags.is_set("follow") && output == "-" && format.is_some_and(is_sequential)
 }
 
-async fn copy(reader: &mut Reader, writer: &mut Writer, progress: &Progress) -> Result<Summary> {
+async fn copy(
+    reader: &mut Reader,
+    writer: &mut Writer,
+    progress: &Progress,
+    losses: &mut Losses,
+) -> Result<Summary> {
     let mut rows = 0;
-    let mut losses = Losses::default();
     loop {
         let batch = next_batch(reader, writer).await;
         if losses.has_news(reader.losses()) {

@@ -1,5 +1,6 @@
 //! One file for each command. Each gives the exit status, or an error for the caller to report.
 
+mod clean;
 mod convert;
 mod count;
 mod info;
@@ -26,6 +27,7 @@ pub(crate) fn execute(command: Command) -> Result<u8> {
         Command::Head(args) => rows::run(&args, ReadOptions::new().limit(HEAD_ROWS)),
         Command::Cat(args) => rows::run(&args, ReadOptions::new()),
         Command::Verify(args) => verify::run(&args),
+        Command::Clean(args) => clean::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Program::command(), "tailrace", &mut script);

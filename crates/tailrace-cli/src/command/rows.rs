@@ -12,7 +12,7 @@ use crate::input;
 use crate::print::grid::terminal_width;
 use crate::print::table::Table;
 use crate::print::value::Values;
-use crate::report::{DONE, Losses};
+use crate::report::Losses;
 use crate::stdout::Stdout;
 
 pub(super) fn run(args: &Print, defaults: ReadOptions) -> Result<u8> {
@@ -32,7 +32,7 @@ pub(super) fn run(args: &Print, defaults: ReadOptions) -> Result<u8> {
         losses.report(reader.losses());
         match batch {
             Ok(Some(batch)) => printer.rows(batch)?,
-            Ok(None) => return printer.finish().map(|()| DONE),
+            Ok(None) => return printer.finish().map(|()| losses.status()),
             Err(error) => {
                 // The rows before the fault are good, but it is the fault that must be reported.
                 let _ = printer.flush();

@@ -74,7 +74,10 @@ fn decode(file: Source, options: &ReadOptions, rows: &mut u64) -> Result<()> {
         *rows = rows.saturating_add(batch?.num_rows() as u64);
         progress.reading(&reader, *rows);
     }
-    Ok(())
+    reader
+        .losses()
+        .first()
+        .map_or(Ok(()), |loss| Err(loss.cause.clone()))
 }
 
 impl Verdict {

@@ -4,9 +4,8 @@ use arrow_array::RecordBatch;
 use pyo3::prelude::*;
 
 use super::capsule::{self, Capsule};
-use super::copy::copy_batch;
+use super::copy::Copier;
 use super::schema::Schema;
-use crate::error::raise;
 
 /// An Arrow record batch, made from anything with `__arrow_c_array__`.
 ///
@@ -21,13 +20,12 @@ pub(crate) struct Batch(pub(crate) RecordBatch);
 impl Batch {
     #[new]
     #[pyo3(signature = (batch, *, copy=true))]
-    fn new(py: Python<'_>, batch: &Bound<'_, PyAny>, copy: bool) -> PyResult<Self> {
-        let (schema, array) = batch.call_method0("__arrow_c_array__")?.extract()?;
-        let batch = capsule::import_batch(&schema, &array)?;
-        match copy {
-            true => py.detach(|| copy_batch(&batch)).map(Self).map_err(raise),
-            false => Ok(Self(batch)),
+    fn new(batch: &Bound<'_, PyAny>, copy: bool) -> PyResult<Self> {
+        if copy {
+            return Copier::default().batch(batch);
         }
+        let (schema, array) = batch.call_method0("__arrow_c_array__")?.extract()?;
+        capsule::import_batch(&schema, &array).map(Self)
     }
 
     /// The schema.

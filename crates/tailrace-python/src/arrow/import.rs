@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
@@ -9,6 +10,8 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, make_array};
 use tailrace::arrow_schema::{ArrowError, DataType, Field};
 use tailrace::frontend::children;
+
+use super::exit::unless_exiting;
 
 /// `ArrowArray` of the C data interface, whose fields Arrow's own struct keeps private.
 #[repr(C)]
@@ -76,8 +79,9 @@ unsafe extern "C" fn restore_and_release(array: *mut RawArray) {
         (*array).private_data = original.private_data;
         (*array).release = original.release;
         if let Some(release) = original.release {
-            release(array);
+            unless_exiting(|| release(array));
         }
+        (*array).release = None;
     }
 }
 
@@ -93,14 +97,12 @@ pub(crate) unsafe fn import_array(
     let mut buffer_counts = Vec::new();
     // SAFETY: the caller vouches for the array, which is ours.
     unsafe { hide_buffers_of_nulls(raw, data_type, &mut buffer_counts) };
-    if !buffer_counts.is_empty() {
-        let original = Box::new(Original {
-            release: raw.release.replace(restore_and_release),
-            private_data: raw.private_data,
-            buffer_counts,
-        });
-        raw.private_data = Box::into_raw(original).cast();
-    }
+    let original = Box::new(Original {
+        release: raw.release.replace(restore_and_release),
+        private_data: raw.private_data,
+        buffer_counts,
+    });
+    raw.private_data = Box::into_raw(original).cast();
     // SAFETY: as above.
     unsafe { from_ffi_and_data_type(array, data_type.clone()) }.map(make_array)
 }
@@ -117,6 +119,16 @@ impl Arrays {
         let schema = fetch(&mut stream, get_schema, FFI_ArrowSchema::empty())?;
         let field = Field::try_from(&schema)?;
         Ok(Self { stream, field })
+    }
+}
+
+impl Drop for Arrays {
+    fn drop(&mut self) {
+        let stream = ManuallyDrop::new(std::mem::replace(
+            &mut self.stream,
+            FFI_ArrowArrayStream::empty(),
+        ));
+        unless_exiting(|| drop(ManuallyDrop::into_inner(stream)));
     }
 }
 

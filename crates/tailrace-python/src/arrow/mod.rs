@@ -5,7 +5,8 @@
 
 pub(crate) mod batch;
 pub(crate) mod capsule;
-mod copy;
+pub(crate) mod copy;
+pub(crate) mod exit;
 mod import;
 pub(crate) mod schema;
 pub(crate) mod stream;

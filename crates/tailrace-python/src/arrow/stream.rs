@@ -10,7 +10,7 @@ use tailrace::{RecordBatchStream, SendableRecordBatchStream};
 use tailrace_stream::{from_reader, from_stream};
 
 use super::capsule;
-use super::copy::copy_batch;
+use super::copy::Copier;
 use super::schema::Schema;
 use crate::error::usage;
 
@@ -42,11 +42,14 @@ impl Batches {
 impl Batches {
     /// Imports an `ArrowArrayStream`. Unless it `may_block` whoever polls it, it gets a thread.
     #[new]
-    fn new(stream: &Bound<'_, PyAny>, may_block: bool, copy: bool) -> PyResult<Self> {
+    fn new(stream: &Bound<'_, PyAny>, may_block: bool, copier: Option<Copier>) -> PyResult<Self> {
         let reader = capsule::import_stream(stream)?;
         let schema = reader.schema();
         // Each is copied before the producer is asked for the next.
-        let batches = reader.map(move |batch| if copy { copy_batch(&batch?) } else { batch });
+        let batches = reader.map(move |batch| match &copier {
+            Some(copier) => Ok(copier.copy(&batch?)?),
+            None => batch,
+        });
         let reader = RecordBatchIterator::new(batches, schema);
         Ok(match may_block {
             true => Self {

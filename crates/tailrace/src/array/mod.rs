@@ -1,5 +1,7 @@
 //! Helpers for Arrow arrays and types, shared by all formats.
 
+pub(crate) mod copy;
+pub(crate) mod keys;
 pub(crate) mod size;
 pub(crate) mod types;
 pub(crate) mod utf8;

@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, OffsetSizeTrait, RecordBatch, downcast_run_array};
+use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
+
+use super::keys::for_each_key;
+use super::types::children;
 
 /// What an array takes beside its buffers, which matters when batches are tiny.
 pub(crate) const ARRAY_OVERHEAD: usize = 160;
@@ -115,6 +119,91 @@ pub(crate) fn array_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
         primitive => count * primitive.primitive_width().unwrap_or(0),
     };
     validity + values
+}
+
+/// The bytes of the dictionary and run-end values in `rows` of `array`, once for each row that has them.
+pub(crate) fn repeated_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
+    if rows.is_empty() || !repeats_values(array.data_type()) {
+        return 0;
+    }
+    let each = |values: &dyn Array, index: usize| {
+        array_bytes(values, index..index + 1)
+            .saturating_add(repeated_bytes(values, index..index + 1))
+    };
+    let sum = |sizes: &mut dyn Iterator<Item = usize>| sizes.fold(0, usize::saturating_add);
+    match array.data_type() {
+        DataType::Dictionary(..) => {
+            let dictionary = array.as_any_dictionary();
+            let (keys, values) = (
+                dictionary.keys().slice(rows.start, rows.len()),
+                dictionary.values(),
+            );
+            if let Some(width) = values.data_type().primitive_width() {
+                return width * rows.len();
+            }
+            let mut total = 0usize;
+            match values.as_string_opt::<i32>() {
+                Some(texts) => {
+                    for_each_key(&keys, |key| total += 4 + texts.value_length(key) as usize)
+                }
+                None => for_each_key(&keys, |key| total = total.saturating_add(each(values, key))),
+            }
+            total
+        }
+        DataType::RunEndEncoded(..) => downcast_run_array! {
+            array => {
+                let runs = array.slice(rows.start, rows.len());
+                let mut start = 0;
+                let ends = (runs.get_start_physical_index()..).zip(runs.run_ends().sliced_values());
+                sum(&mut ends.map(|(run, end)| {
+                    let end = end.as_usize();
+                    each(array.values(), run).saturating_mul(end - std::mem::replace(&mut start, end))
+                }))
+            },
+            _ => 0,
+        },
+        DataType::Struct(_) => sum(&mut array
+            .as_struct()
+            .columns()
+            .iter()
+            .map(|child| repeated_bytes(child, rows.clone()))),
+        DataType::List(_) => repeated_bytes(
+            array.as_list::<i32>().values(),
+            span(array.as_list::<i32>().offsets(), &rows),
+        ),
+        DataType::LargeList(_) => repeated_bytes(
+            array.as_list::<i64>().values(),
+            span(array.as_list::<i64>().offsets(), &rows),
+        ),
+        DataType::Map(..) => repeated_bytes(
+            array.as_map().entries(),
+            span(array.as_map().offsets(), &rows),
+        ),
+        DataType::FixedSizeList(_, size) => {
+            let size = *size as usize;
+            repeated_bytes(
+                array.as_fixed_size_list().values(),
+                rows.start * size..rows.end * size,
+            )
+        }
+        _ => sum(&mut rows.map(|row| {
+            let value = match array.data_type() {
+                DataType::ListView(_) => array.as_list_view::<i32>().value(row),
+                DataType::LargeListView(_) => array.as_list_view::<i64>().value(row),
+                _ => array.as_union().value(row),
+            };
+            repeated_bytes(&value, 0..value.len())
+        })),
+    }
+}
+
+fn repeats_values(data_type: &DataType) -> bool {
+    matches!(
+        data_type,
+        DataType::Dictionary(..) | DataType::RunEndEncoded(..)
+    ) || children(data_type)
+        .iter()
+        .any(|child| repeats_values(child.data_type()))
 }
 
 /// The child values that `rows` cover.

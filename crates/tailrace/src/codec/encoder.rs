@@ -14,6 +14,10 @@ use super::workers::Workers;
 use crate::error::Result;
 use crate::info::ColumnInfo;
 
+/// Every [torn ending](FileEncoder::torn_ending) ends in this, so that a follower can tell it from
+/// a message whose rest is yet to come.
+pub(crate) const TORN_SIGNATURE: &[u8] = b"\xc1\x7f tailrace: aborted \xf5\x00\x9e";
+
 /// Decides, by the options and the data alone, where groups and jobs end.
 pub(crate) trait Encoder: Send {
     /// Starts a group. The driver calls it before the first [`cut`](Self::cut) of each, and may end

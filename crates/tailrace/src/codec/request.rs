@@ -1,7 +1,9 @@
 //! What a driver asks of a codec. A codec sees these and never the caller's options.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::spool::Spills;
 use crate::compress::Compression;
 use crate::schema::projection::Columns;
 use crate::settings::by_format::FormatOptions;
@@ -19,6 +21,8 @@ pub(crate) struct ScanRequest {
     pub(crate) groups: Option<Vec<usize>>,
     /// Only the row groups, record batches or blocks that start here are read.
     pub(crate) byte_range: Option<Range<u64>>,
+    /// The file's ETag or the like, if it is known.
+    pub(crate) version: Option<String>,
     /// Whether the input may still grow.
     pub(crate) follow: bool,
     /// Whether damage is a loss rather than an error.
@@ -38,5 +42,9 @@ pub(crate) struct EncodeRequest {
     pub(crate) compression: Option<Compression>,
     /// The most bytes that one group may take before compression.
     pub(crate) max_group_bytes: usize,
+    /// The size of the memory budget.
+    pub(crate) budget_bytes: usize,
+    /// `None` for an encoder without I/O.
+    pub(crate) spills: Option<Arc<dyn Spills>>,
     pub(crate) by_format: FormatOptions,
 }

@@ -15,6 +15,11 @@ pub(crate) trait Spill: Send + Sync {
     fn load(&self, range: Range<u64>) -> Result<Bytes>;
 }
 
+/// Makes a new, empty [`Spill`] at each call.
+pub(crate) trait Spills: std::fmt::Debug + Send + Sync {
+    fn create(&self) -> Result<Arc<dyn Spill>>;
+}
+
 pub(crate) enum Piece {
     Held(Bytes),
     Spilled(Arc<dyn Spill>, Range<u64>),
@@ -30,6 +35,14 @@ pub(crate) struct Spool {
 }
 
 impl Spool {
+    pub(crate) fn spilled(spill: Arc<dyn Spill>, range: Range<u64>) -> Self {
+        Self {
+            len: range.end - range.start,
+            pieces: vec![Piece::Spilled(spill, range)],
+            memory: 0,
+        }
+    }
+
     pub(crate) fn push(&mut self, bytes: impl Into<Bytes>) {
         let bytes = bytes.into();
         if !bytes.is_empty() {

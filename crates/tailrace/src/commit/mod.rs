@@ -1,5 +1,9 @@
 //! Gives staged files their names: alone or together, now or from another process.
 
+pub(crate) mod clean;
+pub(crate) mod existing;
+pub(crate) mod marker;
 pub(crate) mod naming;
 pub(crate) mod prepared;
-pub(crate) mod replace;
+mod swap;
+pub(crate) mod together;

@@ -2,6 +2,8 @@
 
 use crate::error::{Result, error};
 use crate::format::Format;
+use crate::io::destination::directory::Child;
+use crate::io::destination::staged::unique_id;
 use crate::options::WriteOptions;
 
 const PREFIX: &str = "part-";
@@ -9,6 +11,8 @@ const DIGITS: usize = 5;
 
 pub(crate) struct Names {
     prefix: String,
+    /// What follows the number.
+    suffix: String,
 }
 
 impl Names {
@@ -28,7 +32,14 @@ impl Names {
         }
         Ok(Self {
             prefix: prefix.to_owned(),
+            suffix: String::new(),
         })
+    }
+
+    /// Names that no other writer will choose.
+    pub(crate) fn made_unique(self) -> Self {
+        let suffix = format!("-{}", unique_id());
+        Self { suffix, ..self }
     }
 
     /// A number too long for its field gets a letter for its length, so that names still sort:
@@ -39,17 +50,18 @@ impl Names {
             .checked_sub(1)
             .map(|more| char::from(b'a' + more as u8));
         format!(
-            "{}{}{digits}.{}",
+            "{}{}{digits}{}.{}",
             self.prefix,
             String::from_iter(letter),
+            self.suffix,
             format.extension()
         )
     }
 
     /// The number that follows all of those in `names`.
-    pub(crate) fn next_number(&self, names: &[String]) -> u64 {
-        let numbers = names.iter().filter_map(|name| {
-            let number = name.strip_prefix(&self.prefix)?.split('.').next()?;
+    pub(crate) fn next_number(&self, names: &[Child]) -> u64 {
+        let numbers = names.iter().filter_map(|Child { name, .. }| {
+            let number = name.strip_prefix(&self.prefix)?.split(['.', '-']).next()?;
             let digits = number
                 .strip_prefix(|letter: char| letter.is_ascii_lowercase())
                 .unwrap_or(number);
@@ -58,8 +70,56 @@ impl Names {
         numbers.max().map_or(0, |last| u64::from(last) + 1)
     }
 
-    /// Whether `name` is that of a data file with this prefix.
+    /// Whether `name` is that of a file with this prefix.
     pub(crate) fn covers(&self, name: &str) -> bool {
-        name.starts_with(&self.prefix) && !name.ends_with('/') && Format::of_name(name).is_some()
+        name.starts_with(&self.prefix) && !name.ends_with('/')
     }
+}
+
+/// The name with the next number, for when another writer has taken this one.
+pub(crate) fn following(name: &str) -> Option<String> {
+    let (stem, extension) = name.rsplit_once('.')?;
+    let (start, digits) = stem.split_at_checked(stem.len().checked_sub(DIGITS)?)?;
+    let next = format!("{:0DIGITS$}", digits.parse::<u32>().ok()? + 1);
+    let letter = if next.len() > DIGITS { "a" } else { "" };
+    Some(format!("{start}{letter}{next}.{extension}"))
+}
+
+/// Keeps one writer's files in order while others take names in the same directory.
+#[derive(Default)]
+pub(crate) struct Sequence {
+    last: Option<String>,
+}
+
+impl Sequence {
+    /// The names to try in turn for the next file, which was to be called `planned`.
+    pub(crate) fn candidates(&self, planned: &str) -> impl Iterator<Item = String> + use<> {
+        let after_last = self
+            .last
+            .as_deref()
+            .filter(|last| *last >= planned && stem(last) == stem(planned))
+            .and_then(following);
+        let first = after_last.unwrap_or_else(|| planned.to_owned());
+        std::iter::successors(Some(first), |name| following(name))
+    }
+
+    /// Notes that the file planned as `planned` got the name `taken`.
+    pub(crate) fn note(&mut self, planned: &str, taken: &str) {
+        self.last = (planned != taken).then(|| taken.to_owned());
+    }
+}
+
+/// What comes before the number in a name.
+fn stem(name: &str) -> &str {
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    stem.get(..stem.len().saturating_sub(DIGITS))
+        .unwrap_or(stem)
+}
+
+/// `path` with another last name.
+pub(crate) fn with_name(path: &str, name: &str) -> String {
+    format!(
+        "{}{name}",
+        &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
+    )
 }

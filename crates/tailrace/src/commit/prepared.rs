@@ -7,7 +7,9 @@ use futures::channel::oneshot;
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use super::replace::commit_together;
+use super::existing::Existing;
+use super::naming::with_name;
+use super::together::commit_together;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::info::{ColumnInfo, FileSummary, Summary};
 use crate::io::destination::Destination;
@@ -23,7 +25,7 @@ use crate::version::Version;
 ///
 /// It serialises with serde and holds no credentials. Later releases read it from a format that names
 /// its fields, such as JSON. Dropping it does nothing: a file that is neither committed nor aborted
-/// stays hidden, and takes up space.
+/// stays hidden, and takes up space, until [`clean`](crate::clean) removes it.
 ///
 /// ```no_run
 /// # use tailrace::{PreparedFile, WriteOptions, Writer, arrow_array::RecordBatch};
@@ -46,7 +48,7 @@ pub struct PreparedFile {
     rows: u64,
     bytes: u64,
     pub(crate) may_replace: bool,
-    staged: Staged,
+    pub(super) staged: Staged,
     #[serde(skip)]
     columns: Vec<ColumnInfo>,
 }
@@ -142,24 +144,35 @@ impl PreparedFile {
         let options = options.clone();
         let committing = to_the_end(async move {
             let guard = CommitGuard::default();
-            let directory = backend.into_directory(&options);
-            let directory =
-                match directory.and_then(|directory| directory.create().map(|_| directory)) {
-                    Ok(directory) => directory,
-                    Err(error) => {
-                        abort_all(&files, &options, &guard).await;
-                        return Err(error);
-                    }
-                };
-            for file in &mut files {
-                directory.connect(&mut file.staged);
-            }
+            let opened = async {
+                let directory = backend.into_directory(&options)?;
+                for file in &mut files {
+                    directory.connect(&mut file.staged);
+                }
+                directory.create().await?;
+                let existing = Existing::find(&*directory, &options).await?;
+                Ok((directory, existing))
+            };
+            let (directory, existing) = match opened.await {
+                Ok(opened) => opened,
+                Err(error) => {
+                    abort_all(&files, &options, &guard).await;
+                    return Err(error);
+                }
+            };
             let summaries = Mutex::new(Vec::new());
             let note = |file: FileSummary| {
                 lock(&summaries).push(file.clone());
                 options.announce(&file)
             };
-            commit_together(Some(&*directory), files, &options, &guard, note).await?;
+            commit_together(
+                Some((&*directory, &existing)),
+                files,
+                &options,
+                &guard,
+                note,
+            )
+            .await?;
             Ok(lock(&summaries).drain(..).collect())
         });
         committing.await.map_err(|error| error.in_file(&name))
@@ -191,25 +204,24 @@ impl PreparedFile {
             .commit(may_replace, &options.store)
             .await;
         committed.map_err(|error| explain(error).in_file(&self.path))?;
-        debug!(
-            file = self.path,
-            rows = self.rows,
-            bytes = self.bytes,
-            "committed"
-        );
-        let Self {
+        Ok(self.committed_at(self.path.clone()))
+    }
+
+    /// Its summary, now that it has the name `name` in its directory.
+    pub(super) fn committed_as(&self, name: &str) -> FileSummary {
+        self.committed_at(with_name(&self.path, name))
+    }
+
+    fn committed_at(&self, path: String) -> FileSummary {
+        let Self { rows, bytes, .. } = *self;
+        debug!(file = path, rows, bytes, "committed");
+        let columns = self.columns.clone();
+        FileSummary {
             path,
             rows,
             bytes,
             columns,
-            ..
-        } = self.clone();
-        Ok(FileSummary {
-            path,
-            rows,
-            bytes,
-            columns,
-        })
+        }
     }
 }
 
@@ -232,7 +244,7 @@ pub(crate) async fn abort_all(files: &[PreparedFile], options: &WriteOptions, gu
 }
 
 /// Runs `work` in the background, even if the caller stops waiting.
-async fn to_the_end<T: Send + 'static>(
+pub(super) async fn to_the_end<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
     let (sender, outcome) = oneshot::channel();

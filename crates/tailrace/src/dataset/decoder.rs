@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use tracing::{Instrument, Span, debug, debug_span};
 
 use super::file::DataFile;
+use super::window::Turn;
 use crate::codec::decoder::{Decoder, Header, Step, Unit};
 use crate::codec::input::Flow;
 use crate::codec::request::ScanRequest;
@@ -17,6 +18,7 @@ use crate::io::source::buffered::BufferedSource;
 use crate::io::source::random_access::RandomAccess;
 use crate::options::ReadOptions;
 use crate::runtime::budget::Budget;
+use crate::settings::by_format::Effect;
 
 /// What every file of a dataset is opened with. Its methods may block.
 #[derive(Clone)]
@@ -25,7 +27,9 @@ pub(crate) struct FileOpener {
     /// The format that the caller requires.
     format: Option<Format>,
     pub(crate) source_options: SourceOptions,
-    pub(super) budget: Budget,
+    pub(crate) budget: Budget,
+    /// Another format's options with at least this effect are an error.
+    pub(crate) strictness: Effect,
 }
 
 type NewDecoder = fn(&ScanRequest) -> Result<Box<dyn Decoder>>;
@@ -37,15 +41,20 @@ impl FileOpener {
             format: options.format,
             source_options: options.into(),
             budget: options.budget.clone().unwrap_or_default(),
+            strictness: Effect::Columns,
         }
     }
 
     /// Opens `file` and reads as far as its schema.
-    pub(super) async fn open(&self, file: DataFile) -> Result<(FileDecoder, Header)> {
+    pub(super) async fn open(
+        &self,
+        file: DataFile,
+        turn: Option<&Turn>,
+    ) -> Result<(FileDecoder, Header)> {
         in_file(file.name.clone(), async {
             let mut decoder = self.start(file, |codec| codec.decoder).await?;
             loop {
-                match decoder.step().await? {
+                match decoder.step(turn).await? {
                     Step::Header(header) => return Ok((decoder, header)),
                     Step::Loss(loss) => decoder.early_losses.push_back(loss),
                     _ => return Err(no_schema()),
@@ -56,15 +65,30 @@ impl FileOpener {
     }
 
     /// Reads the metadata of `file`, and none of its values.
-    pub(crate) async fn inspect(&self, file: DataFile) -> Result<FileInfo> {
+    pub(crate) async fn inspect(
+        &self,
+        mut file: DataFile,
+        turn: Option<&Turn>,
+    ) -> Result<FileInfo> {
+        // A footer may be kept, and given to a reader later.
+        if Format::of_name(&file.name).is_some_and(|it| it.codec().is_ok_and(|it| !it.sequential)) {
+            file.pin(&self.source_options).await?;
+        }
+        let version = file.version.clone();
         in_file(file.name.clone(), async {
             let mut decoder = self.start(file, |codec| codec.inspector).await?;
             loop {
-                match decoder.step().await? {
+                match decoder.step(turn).await? {
                     Step::Info(found) => {
                         let input = &decoder.source.input;
                         let size = input.size.unwrap_or(input.end());
-                        return Ok(FileInfo::new(decoder.name, decoder.format, size, *found));
+                        return Ok(FileInfo::new(
+                            decoder.name,
+                            decoder.format,
+                            size,
+                            version,
+                            *found,
+                        ));
                     }
                     Step::Done => return Err(no_schema()),
                     _ => {}
@@ -93,6 +117,7 @@ impl FileOpener {
         let name = file.name.clone();
         let mut request = self.request.clone();
         request.byte_range = file.byte_range.clone().or(request.byte_range);
+        request.version.clone_from(&file.version);
         let mut source = self.buffer(file, &request).await?;
         // The first bytes decide the format. A guess from the name saves the footer's round trip.
         let by_extension = Format::of_name(&name);
@@ -100,9 +125,20 @@ impl FileOpener {
         source.prefetch(|size| (likely?.codec().ok()?.tail)(size, &request));
         let format = self.sniff(&mut source, by_extension).await?;
         let codec = format.codec()?;
+        request
+            .by_format
+            .check_all_are_for(format.entry().title, self.strictness)?;
+        if request.follow && !codec.sequential {
+            return Err(error!(
+                Usage,
+                "{format} is read from its footer, so it cannot be followed"
+            ));
+        }
         let decoder = choose(codec)(&request)?;
         if !codec.sequential {
-            source.require_random_access().await?;
+            source
+                .require_random_access(&self.source_options.spill_place)
+                .await?;
         }
         debug!(%format, size = source.input.size, "opened");
         Ok(FileDecoder {
@@ -110,6 +146,7 @@ impl FileOpener {
             format,
             span: Span::current(),
             is_sequential: codec.sequential,
+            is_endless: source.is_followed_file() && !codec.has_ending,
             source,
             decoder,
             early_losses: VecDeque::new(),
@@ -122,7 +159,7 @@ impl FileOpener {
         let expected_end = range.map_or(u64::MAX, |range| range.end);
         let mut source = BufferedSource::new(opened, &self.budget, expected_end);
         if request.follow {
-            source.follow();
+            source.follow()?;
         }
         Ok(source)
     }
@@ -167,6 +204,8 @@ pub(crate) struct FileDecoder {
     /// The span in which all work on this file belongs.
     pub(crate) span: Span,
     is_sequential: bool,
+    /// Whether it is followed, and has no end marker.
+    pub(super) is_endless: bool,
     source: BufferedSource,
     decoder: Box<dyn Decoder>,
     /// Losses that came before the header.
@@ -198,7 +237,7 @@ impl FileDecoder {
         if let Some(loss) = self.early_losses.pop_front() {
             return Ok(Some(Part::Loss(loss)));
         }
-        match self.step().await {
+        match self.step(None).await {
             Ok(Step::Unit(unit)) => Ok(Some(Part::Unit(unit))),
             Ok(Step::Loss(loss)) => Ok(Some(Part::Loss(loss))),
             Ok(_) => Ok(None),
@@ -206,13 +245,21 @@ impl FileDecoder {
         }
     }
 
-    /// The decoder's next step that is not a request for bytes.
-    async fn step(&mut self) -> Result<Step> {
+    /// The decoder's next step that is not a request for bytes. What it fetches counts in `turn`.
+    async fn step(&mut self, turn: Option<&Turn>) -> Result<Step> {
         loop {
             match self.decoder.step(&mut self.source.input)? {
                 Step::Read { at_least, exact } => self.source.fill(at_least, exact).await?,
                 Step::Seek(offset) => self.source.seek(offset),
-                Step::Fetch(ranges) => self.source.fetch(&ranges).await?,
+                Step::Fetch(ranges) => {
+                    if let Some(turn) = turn {
+                        let lengths = ranges
+                            .iter()
+                            .map(|range| range.end.saturating_sub(range.start));
+                        turn.reserve(lengths.fold(0, u64::saturating_add)).await;
+                    }
+                    self.source.fetch(&ranges).await?;
+                }
                 step => return Ok(step),
             }
         }

@@ -8,17 +8,20 @@ use arrow_schema::SchemaRef;
 use super::hive::{PartitionKeys, PartitionValues};
 use crate::error::Result;
 use crate::io::source::{Expected, FoundFile, Opened, SourceBackend, SourceOptions};
+use crate::options::InputDirectory;
 
 pub(crate) struct DataFile {
     /// What messages call it. It holds no secret.
     pub(crate) name: String,
     pub(super) backend: Box<dyn SourceBackend>,
     pub(super) size: Option<u64>,
-    /// An object's ETag when it was listed.
+    /// Its ETag or the like when it was listed.
     pub(super) version: Option<String>,
     pub(super) partition: PartitionValues,
     /// The partition keys of all the files that [`list`](crate::list) gave with it.
     pub(super) listed_keys: Option<Arc<PartitionKeys>>,
+    /// The directory or glob in which it was just found.
+    pub(super) found_in: Option<Arc<InputDirectory>>,
     /// The part of the file that a split covers, unless that is all of it.
     pub(super) byte_range: Option<Range<u64>>,
     /// For a file of a split: the schema of the whole input, or why it does not decode.
@@ -34,6 +37,7 @@ impl DataFile {
             version: found.version,
             partition: Vec::new(),
             listed_keys: None,
+            found_in: None,
             byte_range: None,
             planned_schema: None,
         }
@@ -48,9 +52,24 @@ impl DataFile {
             version: self.version.clone(),
             partition: self.partition.clone(),
             listed_keys: self.listed_keys.clone(),
+            found_in: self.found_in.clone(),
             byte_range: self.byte_range.clone(),
             planned_schema: self.planned_schema.clone(),
         })
+    }
+
+    /// Learns its version, if listing did not, so that opening it later gives this one or fails.
+    pub(super) async fn pin(&mut self, options: &SourceOptions) -> Result<()> {
+        if self.version.is_none() {
+            let describing = self.backend.describe(options);
+            if let Some((size, version)) = describing
+                .await
+                .map_err(|error| error.in_file(&self.name))?
+            {
+                (self.size, self.version) = (Some(size), version);
+            }
+        }
+        Ok(())
     }
 
     /// It may block.

@@ -1,5 +1,7 @@
 //! Hive partitioning: the columns that `key=value` directories give.
 
+use std::collections::{HashMap, HashSet};
+
 use arrow_array::types::Date32Type;
 use arrow_cast::parse::Parser;
 use arrow_schema::{DataType, Field};
@@ -7,6 +9,7 @@ use percent_encoding::percent_decode_str;
 
 use super::file::DataFile;
 use crate::error::{Result, error};
+use crate::schema::exact::NULL_WORD;
 
 /// What Hive and Spark write in place of a null.
 const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -35,6 +38,41 @@ pub(super) fn parse_path(relative: &str) -> Result<PartitionValues> {
         .collect()
 }
 
+/// For each input, the `key=value` directories above it in which the inputs differ. `paths` are those
+/// of the inputs' files, or of their directories with a final slash.
+pub(super) fn differing_keys(paths: &[String]) -> Vec<PartitionValues> {
+    // The user did not point at these directories, so a name that does not decode is no partition.
+    let parse = |path: &String| {
+        let directories = path
+            .split_inclusive('/')
+            .filter_map(|name| parse_path(name).ok());
+        HashMap::<_, _>::from_iter(
+            directories
+                .flatten()
+                .enumerate()
+                .map(|(depth, (key, value))| (key, (depth, value))),
+        )
+    };
+    let all: Vec<_> = paths.iter().map(parse).collect();
+    let mut differing = Vec::new();
+    let mut seen = HashSet::new();
+    for (key, (depth, value)) in all.iter().flatten() {
+        if seen.insert(key)
+            && all
+                .iter()
+                .any(|other| other.get(key).map(|(_, it)| it) != Some(value))
+        {
+            differing.push((depth, key));
+        }
+    }
+    differing.sort();
+    let values = all.iter().map(|own| {
+        let pair = |key: &String| Some((key.clone(), own.get(key)?.1.clone()));
+        differing.iter().filter_map(|(_, key)| pair(key)).collect()
+    });
+    values.collect()
+}
+
 /// Each key in the order of first appearance, with the type that holds all its values.
 #[derive(Default)]
 pub(super) struct PartitionKeys(Vec<(String, KeyType)>);
@@ -42,6 +80,8 @@ pub(super) struct PartitionKeys(Vec<(String, KeyType)>);
 #[derive(Clone, Copy, PartialEq)]
 enum KeyType {
     Null,
+    /// Null among numbers or dates, and otherwise text.
+    NullWord,
     Integer,
     Date,
     Text,
@@ -55,7 +95,9 @@ impl KeyType {
         };
         let date = || Date32Type::parse(text).and_then(Date32Type::to_naive_date_opt);
         let integer = text.parse::<i64>();
-        if integer.is_ok_and(|integer| integer.to_string() == text) {
+        if text == NULL_WORD {
+            Self::NullWord
+        } else if integer.is_ok_and(|integer| integer.to_string() == text) {
             Self::Integer
         } else if date().is_some_and(|date| date.to_string() == text) {
             Self::Date
@@ -67,6 +109,7 @@ impl KeyType {
     fn merge(self, other: Self) -> Self {
         match (self, other) {
             (Self::Null, only) | (only, Self::Null) => only,
+            (Self::NullWord, only) | (only, Self::NullWord) => only,
             _ if self == other => self,
             _ => Self::Text,
         }
@@ -76,8 +119,8 @@ impl KeyType {
         match self {
             Self::Integer => DataType::Int64,
             Self::Date => DataType::Date32,
-            Self::Null | Self::Text if views => DataType::Utf8View,
-            Self::Null | Self::Text => DataType::Utf8,
+            Self::Null | Self::NullWord | Self::Text if views => DataType::Utf8View,
+            Self::Null | Self::NullWord | Self::Text => DataType::Utf8,
         }
     }
 }

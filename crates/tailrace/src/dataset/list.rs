@@ -1,22 +1,26 @@
 //! Turns lists, directories, prefixes and globs into single files.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use tracing::{Instrument, debug, debug_span};
+use tracing::{Instrument, debug_span};
 
+use super::directory::list_directory;
 use super::file::DataFile;
-use super::glob::PathPattern;
-use super::hive::{self, PartitionKeys};
+use super::hive::{PartitionKeys, differing_keys};
 use super::source::{Content, Source};
+use crate::commit::marker::{is_marker, unfinished};
 use crate::error::{Result, error};
-use crate::io::source::directory::{Directory, PathFilter};
+use crate::format::Format;
+use crate::io::local::path::{names_in, parent_of};
+use crate::io::source::address::Address;
 use crate::io::source::{FoundFile, Resolved, SourceOptions};
 use crate::options::ReadOptions;
 use crate::runtime::spawn;
+use crate::settings::by_format::Effect;
 
 const LISTINGS_AT_ONCE: usize = 32;
-const DELTA_LOG: &str = "_delta_log";
 
 /// The files that a [`Reader`](crate::Reader) would read for `source`, in order. Each keeps its Hive
 /// partition values, so [any subset](Source::many) of them reads with the same columns.
@@ -35,9 +39,11 @@ pub async fn list(source: impl Into<Source>, options: ReadOptions) -> Result<Vec
     let source = source.into();
     let listing = async move {
         let mut files = list_files(source, &SourceOptions::from(&options)).await?;
+        check_some_file_fits(&files, &options)?;
         let keys = Arc::new(PartitionKeys::of(&files));
         for file in &mut files {
             file.listed_keys = Some(Arc::clone(&keys));
+            file.found_in = None;
         }
         Ok(files.into_iter().map(Source::listed).collect())
     };
@@ -51,18 +57,53 @@ pub(crate) async fn list_files(source: Source, options: &SourceOptions) -> Resul
         return Err(error!(Usage, "the list of inputs is empty"));
     }
     if sources.len() == 1 {
-        return expand(sources.remove(0), options).await;
+        return Ok(expand(sources.remove(0), options).await?.files);
     }
     let options = Arc::new(options.clone());
     let listings = stream::iter(sources).map(|source| {
         let options = Arc::clone(&options);
         spawn(async move { expand(source, &options).await })
     });
-    listings
+    let mut inputs: Vec<_> = listings
         .buffered(LISTINGS_AT_ONCE)
         .boxed()
-        .try_concat()
-        .await
+        .try_collect()
+        .await?;
+    refuse_markers_beside(&inputs)?;
+    let placed = inputs
+        .iter_mut()
+        .filter_map(|input| Some((input.path.take()?, &mut input.files)));
+    let (paths, files): (Vec<_>, Vec<_>) = placed.unzip();
+    for (outer, files) in differing_keys(&paths).into_iter().zip(files) {
+        for file in files {
+            file.partition.splice(..0, outer.iter().cloned());
+        }
+    }
+    Ok(inputs.into_iter().flat_map(|input| input.files).collect())
+}
+
+/// What one source turned into.
+struct Expanded {
+    files: Vec<DataFile>,
+    /// The whole path or URL of its file, or of its directory with a final slash. There is none if
+    /// it has its partition values already.
+    path: Option<String>,
+}
+
+/// A shell expands a glob before tailrace sees it, and may do so in the middle of a replacement.
+fn refuse_markers_beside(inputs: &[Expanded]) -> Result<()> {
+    let files = inputs.iter().flat_map(|input| &input.files);
+    let named = files.filter(|file| file.found_in.is_none() && file.planned_schema.is_none());
+    let mut seen = HashSet::new();
+    for file in named {
+        if let Some(Address::Path(path)) = file.backend.address()
+            && seen.insert(parent_of(&path).to_owned())
+            && let Some(marker) = names_in(parent_of(&path)).find(|name| is_marker(name))
+        {
+            return Err(unfinished(&marker).in_file(&file.name));
+        }
+    }
+    Ok(())
 }
 
 /// A source that is not a list of others.
@@ -97,71 +138,56 @@ fn flatten(source: Source) -> Vec<Single> {
     flat
 }
 
-async fn expand(source: Single, options: &SourceOptions) -> Result<Vec<DataFile>> {
+async fn expand(source: Single, options: &SourceOptions) -> Result<Expanded> {
     let file = match source {
-        Single::Listed(file) => return Ok(vec![file]),
+        Single::Listed(file) => {
+            return Ok(Expanded {
+                files: vec![file],
+                path: None,
+            });
+        }
         Single::Unlisted(file) => file,
     };
     let name = file.name.clone();
     let listing = async move {
+        let mut path = file.backend.address().map(|address| address.name());
         let resolving = file.backend.resolve(file.size, options);
         let resolved = resolving.await?;
-        match resolved {
-            Resolved::File => Ok(vec![file]),
-            Resolved::Found(found) => Ok(vec![DataFile::new(file.name, found)]),
-            Resolved::Directory { directory, glob } => list_directory(directory, glob).await,
-        }
+        let files = match resolved {
+            Resolved::File => vec![file],
+            Resolved::Found(found) => vec![DataFile::new(file.name, found)],
+            Resolved::Directory { directory, glob } => {
+                let (files, below) = list_directory(directory, glob, options).await?;
+                let above = |path: String| {
+                    format!(
+                        "{}/",
+                        path.trim_end_matches('/')
+                            .strip_suffix(&below)
+                            .unwrap_or(&path)
+                    )
+                };
+                path = path.map(above);
+                files
+            }
+        };
+        Ok::<_, crate::error::Error>(Expanded { files, path })
     };
-    let files = listing.instrument(debug_span!("list", source = name)).await;
-    files.map_err(|error| error.in_file(&name))
+    let expanded = listing.instrument(debug_span!("list", source = name)).await;
+    expanded.map_err(|error| error.in_file(&name))
 }
 
-/// The data files under `directory`, in the order of their paths.
-async fn list_directory(
-    directory: Box<dyn Directory>,
-    glob: Option<String>,
-) -> Result<Vec<DataFile>> {
-    let filter = DataFileFilter {
-        pattern: PathPattern::parse(glob.as_deref().unwrap_or(""))?,
-        refuses_delta: glob.is_none(),
-    };
-    let mut entries = directory.list(&filter).await?;
-    debug!(files = entries.len(), "listed");
-    if entries.is_empty() {
-        return Err(match glob {
-            Some(_) => error!(NotFound, "no file matches"),
-            None => error!(NotFound, "there is no data file here"),
-        });
-    }
-    entries.sort_by(|a, b| a.relative.cmp(&b.relative));
-    let files = entries.into_iter().map(|entry| {
-        Ok(DataFile {
-            partition: hive::parse_path(&entry.relative)?,
-            ..DataFile::new(entry.name, entry.file)
-        })
-    });
-    files.collect()
-}
-
-struct DataFileFilter {
-    pattern: PathPattern,
-    /// A Delta table's directory also holds the files of deleted and replaced rows.
-    refuses_delta: bool,
-}
-
-impl PathFilter for DataFileFilter {
-    fn enters(&self, relative: &str) -> Result<bool> {
-        if self.refuses_delta && relative.split('/').any(|name| name == DELTA_LOG) {
+/// Fails if options were given for a format that no file's name allows.
+pub(super) fn check_some_file_fits(files: &[DataFile], options: &ReadOptions) -> Result<()> {
+    for title in options.by_format.formats(Effect::Tuning) {
+        let may_fit = |file: &DataFile| {
+            Format::of_name(&file.name).is_none_or(|it| it.entry().title == title)
+        };
+        if !files.iter().any(may_fit) {
             return Err(error!(
-                Unsupported,
-                "this holds a Delta table, whose log says which files count; \
-                 to read them all regardless, use a glob such as DIRECTORY/**/*.parquet"
+                Usage,
+                "an option for {title} was given, and the input has no such file"
             ));
         }
-        Ok(self.pattern.may_match_under(relative))
     }
-
-    fn takes(&self, relative: &str) -> bool {
-        self.pattern.matches(relative)
-    }
+    Ok(())
 }

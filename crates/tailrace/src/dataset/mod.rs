@@ -4,7 +4,8 @@
 //! schema, and [`scan`] hands each file's [`decoder`] to the read driver.
 
 pub(crate) mod decoder;
-mod file;
+mod directory;
+pub(crate) mod file;
 mod glob;
 mod hive;
 pub(crate) mod list;
@@ -15,3 +16,4 @@ pub(crate) mod scan;
 pub(crate) mod source;
 pub(crate) mod split;
 mod table_schema;
+pub(crate) mod window;

@@ -8,19 +8,21 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::decoder::{FileDecoder, FileOpener};
 use super::file::DataFile;
 use super::hive::{PartitionKeys, PartitionValues};
-use super::list::list_files;
+use super::list::{check_some_file_fits, list_files};
 use super::source::Source;
 use super::table_schema::TableSchema;
+use super::window::{Turn, Window};
 use crate::codec::decoder::Header;
 use crate::error::{Result, error};
 use crate::format::Format;
 use crate::io::source::random_access::RandomAccess;
-use crate::options::ReadOptions;
+use crate::options::{Inputs, ReadOptions};
 use crate::runtime::budget::Budget;
 use crate::runtime::spawn;
 use crate::schema::projection::{Columns, MayLack, Selection, asked_fields};
 use crate::schema::table_metadata;
 use crate::schema::unify::Compatibility;
+use crate::settings::by_format::Effect;
 
 /// Files are opened this many at a time, which hides the latency of small ones.
 pub(super) const OPEN_AHEAD: usize = 32;
@@ -33,6 +35,7 @@ pub(crate) struct Dataset {
     pub(crate) format: Format,
     /// The bytes of all files, if each one's size is known.
     pub(crate) size: Option<u64>,
+    pub(crate) inputs: Inputs,
     pub(super) opener: Arc<FileOpener>,
     pub(super) files: Files,
 }
@@ -60,9 +63,13 @@ pub(super) struct OpenFile {
 }
 
 impl OpenFile {
-    pub(super) async fn new(mut file: DataFile, opener: &FileOpener) -> Result<(Self, Header)> {
+    pub(super) async fn new(
+        mut file: DataFile,
+        opener: &FileOpener,
+        turn: Option<&Turn>,
+    ) -> Result<(Self, Header)> {
         let partition = std::mem::take(&mut file.partition);
-        let (decoder, header) = opener.open(file).await?;
+        let (decoder, header) = opener.open(file, turn).await?;
         let file = Self {
             decoder: Box::new(decoder),
             schema: Arc::clone(&header.schema),
@@ -102,14 +109,28 @@ impl Dataset {
         let given_schema = planned_schema(&files)?.or_else(|| options.schema.clone());
         let is_single = files.len() == 1 && keys.is_empty() && given_schema.is_none();
         let mut opener = FileOpener::new(options);
+        opener.strictness = strictness(&files, options)?;
+        if options.are_for_one_file() {
+            files[0].pin(&opener.source_options).await?;
+        }
+        let mut directories: Vec<_> = files
+            .iter()
+            .filter_map(|file| file.found_in.clone())
+            .collect();
+        directories.dedup_by(|a, b| Arc::ptr_eq(a, b));
         if !is_single {
             opener.request.columns = columns_of_each_file(options, &keys);
         }
         let opener = Arc::new(opener);
 
         let others = files.split_off(1);
-        let (first, mut header) = OpenFile::new(files.remove(0), &opener).await?;
+        let (first, mut header) = OpenFile::new(files.remove(0), &opener, None).await?;
         let format = first.decoder.format;
+        let is_endless = first.decoder.is_endless && options.limit.is_none();
+        let inputs = Inputs {
+            directories,
+            is_endless,
+        };
         let first_size = first.decoder.random_access().map(RandomAccess::size);
         let sizes = others.iter().map(|file| file.size).chain([first_size]);
         let size = sizes.sum();
@@ -118,6 +139,7 @@ impl Dataset {
                 header,
                 format,
                 size,
+                inputs,
                 opener,
                 files: Files::Single(first.decoder),
             });
@@ -144,6 +166,7 @@ impl Dataset {
             header,
             format,
             size,
+            inputs,
             opener,
             files: Files::Adapted { files, table },
         })
@@ -153,6 +176,18 @@ impl Dataset {
     pub(crate) fn budget(&self) -> &Budget {
         &self.opener.budget
     }
+}
+
+/// Options that only tune one format may go with files of others, if some file can be of that one.
+pub(crate) fn strictness(files: &[DataFile], options: &ReadOptions) -> Result<Effect> {
+    // A split or a listed file is a part of an input that may have other formats.
+    let is_part = |file: &DataFile| file.planned_schema.is_some() || file.listed_keys.is_some();
+    if files.iter().any(is_part) {
+        return Ok(Effect::Columns);
+    } else if files.len() == 1 {
+        return Ok(Effect::Tuning);
+    }
+    check_some_file_fits(files, options).map(|()| Effect::Columns)
 }
 
 /// The schema of the whole input, if `files` come from splits of it.
@@ -192,34 +227,33 @@ fn with_partition_keys(stored: &Fields, keys: Vec<Field>) -> Fields {
 }
 
 /// Merges the schema and row count of each of `files` into `header`. The first [`OPEN_AHEAD`] files
-/// stay open, and so do those that cannot be opened twice.
+/// stay open if their metadata is small, and so do those that cannot be opened twice.
 async fn unify_headers(
     files: Vec<DataFile>,
     opener: &Arc<FileOpener>,
     header: &mut Header,
 ) -> Result<Vec<PendingFile>> {
+    let window = Window::new(&opener.budget);
     let openings = files.into_iter().enumerate().map(|(index, file)| {
-        let opener = Arc::clone(opener);
+        let (opener, turn) = (Arc::clone(opener), window.next_turn());
         let opening = async move {
             let name = file.name.clone();
-            let closed = (index >= OPEN_AHEAD).then(|| file.try_clone()).flatten();
-            let (open, header) = OpenFile::new(file, &opener).await?;
+            let closed = file.try_clone();
+            let (open, header) = OpenFile::new(file, &opener, Some(&turn)).await?;
+            let closed = closed.filter(|_| index >= OPEN_AHEAD || !turn.fits_times(OPEN_AHEAD));
             let pending = closed.map_or(PendingFile::Open(open), PendingFile::Closed);
-            Ok((name, pending, header))
+            Ok((name, pending, header, turn))
         };
         spawn(opening)
     });
     let mut openings = stream::iter(openings).buffered(OPEN_AHEAD).boxed();
     let asked = |schema: &Schema| asked_fields(schema.fields(), &opener.request.columns);
     let mut fields = asked(&header.schema)?;
-    let mut metadata = header.schema.metadata().clone();
+    let metadata = header.schema.metadata().clone();
     let mut pending_files = Vec::new();
-    while let Some((name, pending, found)) = openings.try_next().await? {
+    while let Some((name, pending, found, _turn)) = openings.try_next().await? {
         let merged = Compatibility::Merge.reconcile(&fields, &asked(&found.schema)?);
         fields = merged.map_err(|error| error.in_file(&name))?;
-        if table_metadata::calendar_conflict(&header.schema, &found.schema).is_some() {
-            table_metadata::drop_calendar(&mut metadata);
-        }
         let both = header.rows.zip(found.rows);
         header.rows = both.map(|(so_far, more)| so_far.saturating_add(more));
         pending_files.push(pending);

@@ -1,7 +1,7 @@
 //! Where a writer's files go: to one destination, or one after another into a directory.
 
+use crate::commit::existing::{Existing, refuse_own_input, refuse_table};
 use crate::commit::naming::Names;
-use crate::commit::replace::files_to_replace;
 use crate::error::{Result, error};
 use crate::format::Format;
 use crate::io::destination::Destination;
@@ -23,7 +23,7 @@ pub(crate) struct Rolling {
     format: Format,
     next_number: u64,
     is_new: bool,
-    replaces_files: bool,
+    existing: Existing,
 }
 
 impl Target {
@@ -37,39 +37,39 @@ impl Target {
             "" => String::new(),
             name => format!("{}/", name.trim_end_matches('/')),
         };
-        let names = Names::new(options)?;
+        let mut names = Names::new(options)?;
         let directory = destination.backend.into_directory(options)?;
         let is_appending = options.if_exists == Some(IfExists::Append);
+        let is_replacing = options.if_exists == Some(IfExists::Replace);
+        refuse_own_input(&*directory, &names.name(0, format), is_replacing, options)?;
+        if options.shares_directory() && directory.as_local().is_none() {
+            names = names.made_unique();
+        }
         // Others that append may have found the new directory, and be about to write to it.
-        let is_new = directory.create()? && !is_appending;
-        let present = directory.names().await?;
-        let next_number = if is_appending {
-            names.next_number(&present)
-        } else {
-            0
-        };
-        let replaces_files = !files_to_replace(present, options)?.is_empty();
+        let is_new = directory.create().await? && !is_appending;
+        let existing = Existing::find(&*directory, options).await;
+        let existing = existing.inspect_err(|_| remove_if_new(&*directory, is_new))?;
         Ok(Self::Directory(Rolling {
+            next_number: if is_appending {
+                names.next_number(&existing.children)
+            } else {
+                0
+            },
             directory,
             shown,
             names,
             format,
-            next_number,
             is_new,
-            replaces_files,
+            existing,
         }))
     }
 
-    pub(crate) fn directory(&self) -> Option<&dyn OutputDirectory> {
+    /// The directory, and what it held at the start.
+    pub(crate) fn directory(&self) -> Option<(&dyn OutputDirectory, &Existing)> {
         match self {
             Self::Single(_) => None,
-            Self::Directory(rolling) => Some(&*rolling.directory),
+            Self::Directory(rolling) => Some((&*rolling.directory, &rolling.existing)),
         }
-    }
-
-    /// Whether older files have to stay as they are until all the new ones are whole.
-    pub(crate) fn replaces_files(&self) -> bool {
-        matches!(self, Self::Directory(rolling) if rolling.replaces_files)
     }
 
     /// The next file and its name. It may block.
@@ -83,6 +83,10 @@ impl Target {
                 let destination = destination.take();
                 let destination =
                     destination.ok_or_else(|| error!(Usage, "this is not a directory"))?;
+                if let Some((directory, name)) = destination.backend.parent(options)? {
+                    refuse_own_input(&*directory, &name, false, options)?;
+                    refuse_table(&*directory, options).await?;
+                }
                 Ok((
                     destination.backend.open(options, context).await?,
                     destination.name,
@@ -101,10 +105,16 @@ impl Target {
     /// was never opened.
     pub(crate) async fn clean_up(self) -> Result<()> {
         match self {
-            Self::Directory(rolling) if rolling.is_new => rolling.directory.remove_if_empty(),
+            Self::Directory(rolling) => remove_if_new(&*rolling.directory, rolling.is_new),
             Self::Single(Some(destination)) => return destination.backend.abandon().await,
-            _ => {}
+            Self::Single(None) => {}
         }
         Ok(())
+    }
+}
+
+fn remove_if_new(directory: &dyn OutputDirectory, is_new: bool) {
+    if let Some(local) = directory.as_local().filter(|_| is_new) {
+        local.remove_if_empty();
     }
 }

@@ -8,6 +8,7 @@ use futures::stream::{self, BoxStream};
 use super::decoder::{FileDecoder, FileOpener};
 use super::open::{Dataset, Files, OPEN_AHEAD, OpenFile, PendingFile};
 use super::table_schema::TableSchema;
+use super::window::{Turn, Window};
 use crate::error::Result;
 use crate::runtime::spawn;
 use crate::schema::adapt::Adapter;
@@ -17,6 +18,8 @@ pub(crate) struct FileScan {
     pub(crate) decoder: Box<FileDecoder>,
     /// `None` if its batches have the dataset's schema as they are.
     pub(crate) adapter: Option<Adapter>,
+    /// It counts the file's metadata until its last unit has been started.
+    pub(crate) turn: Option<Turn>,
 }
 
 /// A dataset's files in order.
@@ -28,14 +31,21 @@ impl Dataset {
         let (files, table) = match self.files {
             Files::Adapted { files, table } => (files, Arc::new(table)),
             Files::Single(decoder) => {
-                let adapter = None;
-                return stream::iter([Ok(FileScan { decoder, adapter })]).boxed();
+                let (adapter, turn) = (None, None);
+                return stream::iter([Ok(FileScan {
+                    decoder,
+                    adapter,
+                    turn,
+                })])
+                .boxed();
             }
         };
+        let window = Window::new(&self.opener.budget);
         let scans = stream::iter(files).map(move |file| {
             let opener = Arc::clone(&self.opener);
             let table = Arc::clone(&table);
-            spawn(async move { scan_file(file, &opener, &table).await })
+            let turn = window.next_turn();
+            spawn(async move { scan_file(file, &opener, &table, turn).await })
         });
         scans.buffered(OPEN_AHEAD).boxed()
     }
@@ -45,14 +55,16 @@ async fn scan_file(
     file: PendingFile,
     opener: &FileOpener,
     table: &TableSchema,
+    turn: Turn,
 ) -> Result<FileScan> {
     let file = match file {
         PendingFile::Open(file) => file,
-        PendingFile::Closed(file) => OpenFile::new(file, opener).await?.0,
+        PendingFile::Closed(file) => OpenFile::new(file, opener, Some(&turn)).await?.0,
     };
     let adapter = table.adapter(&file.schema, &file.partition);
     Ok(FileScan {
         adapter: Some(adapter.map_err(|error| error.in_file(&file.decoder.name))?),
         decoder: file.decoder,
+        turn: Some(turn),
     })
 }

@@ -16,6 +16,7 @@ use super::hive::PartitionValues;
 use super::list::list_files;
 use super::open::Dataset;
 use super::source::Source;
+use super::window::{Turn, Window};
 use crate::error::{Error, Result, error};
 use crate::format::Splitting;
 use crate::io::source::address::Address;
@@ -94,7 +95,8 @@ pub async fn splits(
         let mut opener = FileOpener::new(&options);
         // The chosen columns may be in other files, or in the names of directories.
         opener.request.columns = options.columns.if_present(MayLack::Any);
-        let cut = |file| spawn(cut(file, opener.clone(), bytes));
+        let window = Window::new(&opener.budget);
+        let cut = |file| spawn(cut(file, opener.clone(), window.next_turn(), bytes));
         let pieces: Vec<_> = stream::iter(planned)
             .map(cut)
             .buffered(FILES_AT_ONCE)
@@ -119,11 +121,12 @@ fn copy(file: &DataFile) -> Result<DataFile> {
 }
 
 /// Cuts one file into pieces.
-async fn cut(file: DataFile, opener: FileOpener, bytes: u64) -> Result<Vec<Piece>> {
+async fn cut(mut file: DataFile, opener: FileOpener, turn: Turn, bytes: u64) -> Result<Vec<Piece>> {
+    file.pin(&opener.source_options).await?;
     let address = file.backend.address().ok_or_else(|| cannot_split(&file))?;
     let (size, starts) = match file.size {
         Some(size) if size <= bytes => (size, Vec::new()),
-        _ => starts(copy(&file)?, &opener, bytes).await?,
+        _ => starts(copy(&file)?, &opener, &turn, bytes).await?,
     };
     let bounds = [&[0], &starts[..], &[size]].concat();
     let pieces = bounds.windows(2).map(|bounds| Piece {
@@ -137,7 +140,12 @@ async fn cut(file: DataFile, opener: FileOpener, bytes: u64) -> Result<Vec<Piece
 }
 
 /// A file's size, and where each of its pieces but the first starts.
-async fn starts(file: DataFile, opener: &FileOpener, bytes: u64) -> Result<(u64, Vec<u64>)> {
+async fn starts(
+    file: DataFile,
+    opener: &FileOpener,
+    turn: &Turn,
+    bytes: u64,
+) -> Result<(u64, Vec<u64>)> {
     let (format, size) = opener.identify(copy(&file)?).await?;
     let size = size.ok_or_else(|| cannot_split(&file))?;
     let share = size.div_ceil(size.div_ceil(bytes).max(1)).max(1);
@@ -146,7 +154,7 @@ async fn starts(file: DataFile, opener: &FileOpener, bytes: u64) -> Result<(u64,
         Splitting::Never => {}
         Splitting::AtAnyByte => starts.extend((share..size).step_by(share as usize)),
         Splitting::AtGroups => {
-            let mut groups = opener.inspect(file).await?.groups;
+            let mut groups = opener.inspect(file, Some(turn)).await?.groups;
             groups.sort_by_key(|group| group.range.start);
             for group in groups.iter().skip(1) {
                 // A group goes to the piece in which most of it lies.

@@ -54,15 +54,16 @@ impl TableSchema {
         }
         self.check_metadata(found)?;
         let may_widen = self.origin != SchemaOrigin::FirstFile;
-        let values = self.partition_keys.iter().filter_map(|key| {
+        let (mut values, mut absent) = (Vec::new(), Vec::new());
+        for key in &self.partition_keys {
             // Of two directories with one key, the deeper wins.
             match partition.iter().rfind(|(name, _)| name == key) {
-                Some((_, value)) => Some((key.as_str(), value.as_deref())),
-                None => may_widen.then_some((key.as_str(), None)),
+                Some((_, value)) => values.push((key.as_str(), value.as_deref())),
+                None if may_widen => absent.push(key.as_str()),
+                None => {}
             }
-        });
-        let values: Vec<_> = values.collect();
-        Adapter::new(&self.schema, found.fields(), &values, may_widen)
+        }
+        Adapter::new(&self.schema, found.fields(), &values, &absent, may_widen)
     }
 
     /// Fails if the dataset's metadata would say something false of a file's values.
@@ -71,12 +72,12 @@ impl TableSchema {
             return Ok(());
         }
         match calendar_conflict(&self.schema, found) {
-            Some(key) if self.origin == SchemaOrigin::FirstFile => Err(error!(
+            Some(key) => Err(error!(
                 Schema,
                 "only some of the files have `{key}`, so Spark reads their old dates in different \
-                 calendars; the option `unify` drops that mark"
+                 calendars; convert them apart"
             )),
-            _ => check_geometry(&self.schema, found),
+            None => check_geometry(&self.schema, found),
         }
     }
 }

@@ -34,10 +34,18 @@ pub struct FileInfo {
     pub columns: Vec<ColumnInfo>,
     /// What the codec parsed, so that a reader need not fetch it again.
     pub(crate) parsed: Option<Arc<dyn Any + Send + Sync>>,
+    /// Its ETag or the like, by which a reader knows that `parsed` is still true.
+    pub(crate) version: Option<String>,
 }
 
 impl FileInfo {
-    pub(crate) fn new(path: String, format: Format, bytes: u64, file: FileMetadata) -> Self {
+    pub(crate) fn new(
+        path: String,
+        format: Format,
+        bytes: u64,
+        version: Option<String>,
+        file: FileMetadata,
+    ) -> Self {
         Self {
             path,
             format,
@@ -49,6 +57,7 @@ impl FileInfo {
             groups: file.groups,
             columns: file.columns,
             parsed: file.parsed,
+            version,
         }
     }
 }

@@ -35,6 +35,8 @@ pub(crate) struct FormatCodec {
     /// Whether the format is written and read front to back. If not, reading starts from a footer,
     /// so input from a pipe is spooled first, and the output cannot be live.
     pub(crate) sequential: bool,
+    /// Whether a file says where it ends. If not, following one never ends.
+    pub(crate) has_ending: bool,
     pub(crate) splitting: Splitting,
     /// What the format calls one group of rows, and several.
     pub(crate) group_nouns: (&'static str, &'static str),

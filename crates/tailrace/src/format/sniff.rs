@@ -56,7 +56,7 @@ pub(crate) fn recognise(
     }
 }
 
-fn format_of(head: &[u8]) -> Option<Format> {
+pub(crate) fn format_of(head: &[u8]) -> Option<Format> {
     Format::ALL.iter().copied().find(|format| {
         let entry = format.entry();
         entry.magic.is_some_and(|magic| head.starts_with(magic)) || (entry.is_other_magic)(head)

@@ -55,7 +55,11 @@ impl MessageEncoder {
     }
 
     fn new(schema: SchemaRef, id: Option<u32>, options: WriteOptions) -> Result<Self> {
-        let framer = Arc::new(MessageFramer::new(schema, id, &options.encode_request())?);
+        let framer = Arc::new(MessageFramer::new(
+            schema,
+            id,
+            &options.encode_request(None),
+        )?);
         Ok(Self {
             framer,
             pool: Pool::get(options.threads)?,

@@ -14,6 +14,10 @@ pub trait Options: Default + 'static {
     fn threads(self, threads: usize) -> Self;
     /// Adds a setting of the object store.
     fn store_option(self, key: &str, value: &str) -> Self;
+    /// Sets whether a table's log is disregarded.
+    fn raw_files(self, raw: bool) -> Self;
+    /// Sets where temporary files go.
+    fn spill_directory(self, directory: &str) -> Self;
     /// Sets an option by its key.
     fn set(self, key: &str, value: &str) -> Result<Self>;
 }
@@ -53,6 +57,23 @@ macro_rules! impl_common_options {
                 self
             }
 
+            /// Reads or writes the files of a Delta, Hudi or Iceberg table, or of a Spark streaming
+            /// query's output, as plain files. Without it such a directory is refused, because only
+            /// the table's log says which files count.
+            pub fn raw_files(mut self, raw: bool) -> Self {
+                self.raw_files = raw;
+                self
+            }
+
+            /// Puts temporary files here. Without it they go beside a local output, or else to the
+            /// system's directory for them.
+            pub fn spill_directory(mut self, directory: impl Into<std::path::PathBuf>) -> Self {
+                let directory = directory.into();
+                let absolute = std::path::absolute(&directory).unwrap_or(directory);
+                self.spill_place = Some(super::SpillPlace::In(absolute));
+                self
+            }
+
             /// Sets an option by name, as the command line's `--set` does. [`keys`](Self::keys) lists
             /// them.
             pub fn set(self, key: &str, value: &str) -> Result<Self> {
@@ -86,6 +107,14 @@ macro_rules! impl_common_options {
 
             fn store_option(self, key: &str, value: &str) -> Self {
                 self.store_option(key, value)
+            }
+
+            fn raw_files(self, raw: bool) -> Self {
+                self.raw_files(raw)
+            }
+
+            fn spill_directory(self, directory: &str) -> Self {
+                self.spill_directory(directory)
             }
 
             fn set(self, key: &str, value: &str) -> Result<Self> {

@@ -5,15 +5,19 @@
 
 mod by_format;
 pub(crate) mod common;
+mod input;
 mod keys;
 mod read;
 pub(crate) mod spec;
+mod spill;
 mod store;
 mod table;
 #[cfg(test)]
 mod tests;
 mod write;
 
+pub(crate) use input::{InputDirectory, Inputs};
 pub use read::ReadOptions;
+pub(crate) use spill::SpillPlace;
 pub(crate) use store::StoreOptions;
 pub use write::{IfExists, WriteOptions};

@@ -41,6 +41,8 @@ pub struct ReadOptions {
     pub(crate) budget: Option<Budget>,
     pub(crate) threads: Option<usize>,
     pub(crate) store: StoreOptions,
+    pub(crate) raw_files: bool,
+    pub(crate) spill_place: Option<super::SpillPlace>,
     pub(crate) by_format: FormatOptions,
     batch_rows: Option<usize>,
     batch_bytes: Option<usize>,
@@ -114,14 +116,15 @@ impl ReadOptions {
     }
 
     /// Whether Hive partitioning gives columns, as it does unless set: one for each `key=value`
-    /// directory inside an input directory.
+    /// directory inside an input directory, and for each above the inputs in which they differ.
     pub fn partitions(mut self, partitions: bool) -> Self {
         self.ignore_partitions = !partitions;
         self
     }
 
     /// Waits for more when an IPC stream or Avro file that is still being written has nothing yet.
-    /// An IPC stream then ends at its end marker. An Avro file has none, so it never ends.
+    /// An IPC stream then ends at its end marker. An Avro file has none, so it never ends. It is an
+    /// error if tailrace's writer of the file fails, or if the file is replaced or deleted.
     pub fn follow(mut self, follow: bool) -> Self {
         self.follow = follow;
         self
@@ -171,6 +174,7 @@ impl ReadOptions {
             views: self.views,
             groups: self.groups.clone(),
             byte_range: self.byte_range.clone(),
+            version: None,
             follow: self.follow,
             salvage: self.salvage,
             max_batch_rows: self.batch_rows.unwrap_or(65_536).max(1),

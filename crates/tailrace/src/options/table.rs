@@ -231,6 +231,18 @@ pub(super) fn common<O: Options>() -> impl Iterator<Item = OptionSpec<O>> {
         )
         .key("store.option:KEY")
         .python_and_spark(),
+        option(
+            "raw-files",
+            Bool(O::raw_files),
+            "treat a Delta, Hudi, Iceberg or Spark streaming table as plain files (false)",
+        )
+        .key("raw-files"),
+        option(
+            "spill-directory",
+            Text(|options, directory| Ok(options.spill_directory(directory))),
+            "where temporary files go (beside a local output, or else TMPDIR)",
+        )
+        .key("spill-directory"),
     ];
     options.into_iter().map(|option| OptionSpec {
         is_common: true,

@@ -11,12 +11,13 @@ use super::common::impl_common_options;
 use super::store::StoreOptions;
 use crate::codec::encoder::Encoder;
 use crate::codec::request::EncodeRequest;
+use crate::codec::spool::Spills;
 use crate::compress::Compression;
 use crate::error::{Error, Result, error};
 use crate::format::Format;
 use crate::info::FileSummary;
 use crate::runtime::budget::Budget;
-use crate::settings::by_format::FormatOptions;
+use crate::settings::by_format::{Effect, FormatOptions};
 use crate::settings::parse_choice;
 
 /// What to do when the destination already exists.
@@ -25,7 +26,7 @@ use crate::settings::parse_choice;
 pub enum IfExists {
     /// Replace it once the new output is whole. The default for a file. In a directory it deletes
     /// the data files that have the [prefix](WriteOptions::file_prefix), and refuses if there are
-    /// others.
+    /// others. Files that are appended meanwhile stay, and of two replacements at once one fails.
     Replace,
     /// Fail. The default for a directory that is not empty.
     Error,
@@ -46,8 +47,8 @@ impl FromStr for IfExists {
     }
 }
 
-/// How to write. Every option has a default that suits most jobs. The options of formats other than
-/// the one written have no effect.
+/// How to write. Every option has a default that suits most jobs. An option that cannot apply, such as
+/// one of another format, is an error.
 ///
 /// ```
 /// let options = tailrace::WriteOptions::new()
@@ -69,9 +70,12 @@ pub struct WriteOptions {
     pub(crate) file_prefix: Option<String>,
     pub(crate) defer_commit: bool,
     pub(crate) store: StoreOptions,
+    pub(crate) raw_files: bool,
+    pub(crate) spill_place: Option<super::SpillPlace>,
     pub(crate) part_size: Option<u64>,
     pub(crate) parts_at_once: Option<usize>,
     pub(crate) by_format: FormatOptions,
+    pub(crate) inputs: super::Inputs,
     on_file: Option<Listener>,
 }
 
@@ -131,8 +135,7 @@ impl WriteOptions {
         self
     }
 
-    /// How the names of a directory's files start: `part-` unless set. Writers that
-    /// [append](IfExists::Append) to one directory at the same time each need their own.
+    /// How the names of a directory's files start: `part-` unless set.
     pub fn file_prefix(mut self, prefix: impl Into<String>) -> Self {
         self.file_prefix = Some(prefix.into());
         self
@@ -146,8 +149,8 @@ impl WriteOptions {
     }
 
     /// Commits no file before the writer ends. [`finish`](crate::Writer::finish) then commits them
-    /// all, and [`prepare`](crate::Writer::prepare) leaves that to you. The sink's `close` does
-    /// neither, so call one of them after `forward`.
+    /// all, and [`prepare`](crate::Writer::prepare) leaves that to you. The sink's `close` cannot
+    /// choose between them and fails, so feed the writer with `send_all` and not with `forward`.
     pub fn defer_commit(mut self, defer: bool) -> Self {
         self.defer_commit = defer;
         self
@@ -166,6 +169,12 @@ impl WriteOptions {
         self
     }
 
+    /// Whether a directory may have other files than this writer's. In a store, the names of its
+    /// files then need an id, since an upload cannot move on to a name that is free.
+    pub(crate) fn shares_directory(&self) -> bool {
+        matches!(self.if_exists, Some(IfExists::Append | IfExists::Replace))
+    }
+
     /// Tells the listener of a committed file. A panic in the listener becomes the error.
     pub(crate) fn announce(&self, file: &FileSummary) -> Result<()> {
         let call = || self.on_file.iter().for_each(|listener| (listener.0)(file));
@@ -173,18 +182,28 @@ impl WriteOptions {
     }
 
     /// What these options ask of an encoder.
-    pub(crate) fn encode_request(&self) -> EncodeRequest {
+    pub(crate) fn encode_request(&self, spills: Option<Arc<dyn Spills>>) -> EncodeRequest {
         // Files roll between groups, so groups of a sixth of the limit leave each file over 80% full.
         let max_group_bytes = self.max_file_size.map(|limit| (limit / 6).max(1) as usize);
         EncodeRequest {
             compression: self.compression,
             max_group_bytes: max_group_bytes.unwrap_or(usize::MAX),
+            budget_bytes: self
+                .budget
+                .as_ref()
+                .map_or(Budget::DEFAULT_BYTES, Budget::limit),
+            spills,
             by_format: self.by_format.clone(),
         }
     }
 
     /// The encoder for a destination of this name.
-    pub(crate) fn encoder(&self, name: &str, schema: &SchemaRef) -> Result<Box<dyn Encoder>> {
+    pub(crate) fn encoder(
+        &self,
+        name: &str,
+        schema: &SchemaRef,
+        spills: Option<Arc<dyn Spills>>,
+    ) -> Result<Box<dyn Encoder>> {
         let Some(format) = self.format.or_else(|| Format::of_name(name)) else {
             return Err(error!(
                 Usage,
@@ -200,6 +219,8 @@ impl WriteOptions {
                 "{format} is unreadable until it is finished, so it cannot be live"
             ));
         }
-        (codec.encoder)(schema, &self.encode_request())
+        self.by_format
+            .check_all_are_for(format.entry().title, Effect::Tuning)?;
+        (codec.encoder)(schema, &self.encode_request(spills))
     }
 }

@@ -16,6 +16,7 @@ use crate::error::{Error, Result, error};
 use crate::format::sniff::{HEAD_BYTES, recognise};
 use crate::info::Loss;
 use crate::options::ReadOptions;
+use crate::settings::by_format::Effect;
 
 /// How much of a sized input is asked for when the format reads front to back.
 const RANGE_BYTES: usize = 1 << 20;
@@ -163,6 +164,9 @@ impl Decoder {
         }
         let format = recognise(self.input.peek(HEAD_BYTES), self.options.format, None)?;
         let codec = format.codec()?;
+        self.options
+            .by_format
+            .check_all_are_for(format.entry().title, Effect::Tuning)?;
         if !codec.sequential && self.input.size.is_none() {
             return Err(error!(
                 Usage,

@@ -21,7 +21,7 @@ use crate::dataset::source::Source;
 use crate::error::Result;
 use crate::format::Format;
 use crate::info::Loss;
-use crate::options::ReadOptions;
+use crate::options::{Inputs, ReadOptions, WriteOptions};
 use crate::runtime::budget::Reservation;
 use crate::runtime::{Pool, ProcessBound, Task, catching, spawn};
 
@@ -54,6 +54,7 @@ pub struct Reader {
     bytes_read: u64,
     limit: RowLimit,
     losses: Vec<Loss>,
+    inputs: Inputs,
     state: State,
 }
 
@@ -86,6 +87,7 @@ impl Reader {
             .rows
             .map(|rows| rows.min(options.limit.unwrap_or(u64::MAX)));
         let Dataset { format, size, .. } = dataset;
+        let inputs = dataset.inputs.clone();
         let state = if limit.is_reached() {
             State::Over(Ok(()))
         } else {
@@ -98,6 +100,7 @@ impl Reader {
             bytes_read: 0,
             limit,
             losses: Vec::new(),
+            inputs,
             state,
         })
     }
@@ -132,7 +135,8 @@ impl Reader {
         &self.header.metadata
     }
 
-    /// What [salvage](ReadOptions::salvage) has left out so far.
+    /// What [salvage](ReadOptions::salvage) has left out so far. Even without it, an IPC stream that
+    /// lacks its end marker gives a loss with an empty range.
     pub fn losses(&self) -> &[Loss] {
         &self.losses
     }
@@ -172,6 +176,20 @@ impl Reader {
             self.state = State::Over(Ok(()));
         }
         batch
+    }
+}
+
+impl WriteOptions {
+    /// Tells the writer that `reader` feeds it; call it once for each such reader. The writer then
+    /// refuses an output that lies inside an input directory, or that could never appear because a
+    /// followed input never ends. If it replaces an input directory, it deletes just the files that
+    /// the reader found there, so none that is appended in between is lost.
+    pub fn input(mut self, reader: &Reader) -> Self {
+        self.inputs
+            .directories
+            .extend_from_slice(&reader.inputs.directories);
+        self.inputs.is_endless |= reader.inputs.is_endless;
+        self
     }
 }
 

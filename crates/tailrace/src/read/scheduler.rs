@@ -55,6 +55,7 @@ async fn schedule_file(scan: FileScan, queue: &Arc<Queue>, pool: &Pool) -> Resul
     let FileScan {
         decoder: mut file,
         adapter,
+        turn: _turn,
     } = scan;
     let ranges = file.random_access().cloned();
     let has_latency = ranges.as_ref().is_some_and(RandomAccess::has_latency);

@@ -3,26 +3,29 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use async_task::Runnable;
 
 use super::task::in_callers_context;
+use super::timer::drop_after;
 use super::{PerProcess, ProcessBound, STACK_BYTES, Task, lock};
 use crate::codec::workers::Workers;
 use crate::error::{Error, ErrorKind, Result, error};
 
 const MAX_THREADS: usize = 1024;
-/// Unused pools are kept for the next reader or writer, until there are this many pools.
-const MAX_CACHED_POOLS: usize = 4;
+/// A new pool stays this long even if it is unused, so that many short jobs do not each make one.
+const MIN_LIFE: Duration = Duration::from_secs(5);
 
 /// Writing goes first, because it frees memory and finds its input still in the cache. A read task
 /// ranks as if it had been spawned this much later, so a busy writer delays it but cannot starve it.
 const READ_DELAY: Duration = Duration::from_millis(250);
 
-static POOLS: PerProcess<Mutex<Vec<Pool>>> = PerProcess::new();
+static POOLS: PerProcess<Mutex<Vec<Weak<PoolInner>>>> = PerProcess::new();
+/// The pool with a thread for each core never ends.
+static DEFAULT: PerProcess<OnceLock<Pool>> = PerProcess::new();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Priority {
@@ -56,11 +59,10 @@ impl Pool {
             ));
         }
         let mut pools = lock(POOLS.get());
-        if let Some(pool) = pools.iter().find(|pool| pool.threads() == count) {
-            return Ok(pool.clone());
-        }
-        if pools.len() >= MAX_CACHED_POOLS {
-            pools.retain(|pool| Arc::strong_count(&pool.0) > 1);
+        pools.retain(|pool| pool.strong_count() > 0);
+        let mut alive = pools.iter().filter_map(Weak::upgrade).map(Self);
+        if let Some(pool) = alive.find(|pool| pool.threads() == count) {
+            return Ok(pool);
         }
         let threads = rayon_core::ThreadPoolBuilder::new()
             .num_threads(count)
@@ -73,7 +75,13 @@ impl Pool {
             ready: Mutex::default(),
             spawned: AtomicU64::new(0),
         }));
-        pools.push(pool.clone());
+        pools.push(Arc::downgrade(&pool.0));
+        drop(pools);
+        if count == cores() {
+            DEFAULT.get().get_or_init(|| pool.clone());
+        } else {
+            drop_after(MIN_LIFE, pool.clone()).detach();
+        }
         Ok(pool)
     }
 
@@ -141,13 +149,14 @@ mod tests {
 
     #[test]
     fn a_pool_is_shared_while_in_use_and_ends_some_time_after() {
-        let kept = Pool::get(Some(11)).unwrap();
-        let unused = Arc::downgrade(&Pool::get(Some(12)).unwrap().0);
-        for threads in 13..13 + MAX_CACHED_POOLS {
-            Pool::get(Some(threads)).unwrap();
+        let kept = Pool::get(Some(111)).unwrap();
+        let unused = Arc::downgrade(&Pool::get(Some(112)).unwrap().0);
+        let start = Instant::now();
+        while unused.strong_count() > 0 {
+            assert!(start.elapsed() < 12 * MIN_LIFE, "the pool never ended");
+            std::thread::sleep(MIN_LIFE / 50);
         }
-        assert!(unused.upgrade().is_none());
-        assert!(Arc::ptr_eq(&kept.0, &Pool::get(Some(11)).unwrap().0));
+        assert!(Arc::ptr_eq(&kept.0, &Pool::get(Some(111)).unwrap().0));
         assert_eq!(block_on(kept.run(Priority::Read, |_| Ok(7))).unwrap(), 7);
     }
 }

@@ -29,9 +29,20 @@ struct TimerQueue {
 
 /// Completes after `duration`. Dropped early, it still takes a few bytes until then.
 pub(crate) fn sleep(duration: Duration) -> Task<()> {
+    drop_after(duration, ())
+}
+
+/// Like [`sleep`], and keeps `value` until then.
+pub(super) fn drop_after(duration: Duration, value: impl Send + 'static) -> Task<()> {
     let timers = TIMERS.get();
     // The task ends at its first poll, so it is never scheduled again.
-    let (runnable, task) = async_task::spawn(async { Ok(()) }, |_| {});
+    let (runnable, task) = async_task::spawn(
+        async {
+            drop(value);
+            Ok(())
+        },
+        |_| {},
+    );
     let mut queue = lock(&timers.queue);
     let key = (Instant::now() + duration, queue.started);
     queue.started += 1;

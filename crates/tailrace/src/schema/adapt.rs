@@ -11,6 +11,7 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, Fields, Schema, SchemaRef};
 use arrow_select::take::take;
 
+use super::partition_value::PartitionValue;
 use super::unify::{Compatibility, entry, hidden_scale, positions, unpacked};
 use crate::array::size::array_bytes;
 use crate::array::types::{item, with_item};
@@ -30,19 +31,25 @@ pub(crate) struct Adapter {
     /// The fields that come from the file's columns.
     own: SchemaRef,
     added_row_bytes: usize,
+    /// The directories' values for columns that the file has too.
+    repeated: Vec<PartitionValue>,
 }
 
 impl Adapter {
-    /// `partition` has a value for each key of the whole stream. Unless `may_widen`, the file's
+    /// `partition` has the value of each directory that the file is in, and `absent` the other keys of
+    /// the whole stream that are null for it. Unless `may_widen`, the file's
     /// columns must be those of `schema` that are not such keys.
     pub(crate) fn new(
         schema: &SchemaRef,
         found: &Fields,
         partition: &[(&str, Option<&str>)],
+        absent: &[&str],
         may_widen: bool,
     ) -> Result<Self> {
         let from_directory = |field: &Field| {
-            let value = partition.iter().find(|(key, _)| key == field.name())?.1;
+            let value = partition.iter().find(|(key, _)| key == field.name());
+            let null = || absent.contains(&field.name().as_str()).then_some(None);
+            let value = value.map(|(_, value)| *value).or_else(null)?;
             found.find(field.name()).is_none().then_some(value)
         };
         let stored: Fields = schema
@@ -90,7 +97,12 @@ impl Adapter {
             };
             added_row_bytes += array_bytes(&row, 0..1) + 1;
         }
+        let repeated = partition.iter().filter_map(|(key, text)| {
+            let (column, field) = found.find(key)?;
+            Some(PartitionValue::new(column, field, *text))
+        });
         Ok(Self {
+            repeated: repeated.collect(),
             schema: Arc::clone(schema),
             origins,
             own: match added_row_bytes {
@@ -103,6 +115,9 @@ impl Adapter {
 
     /// Gives the file's own columns the stream's order and types.
     pub(crate) fn widen(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        for value in &self.repeated {
+            value.check(batch.column(value.column))?;
+        }
         let indices = self.origins.iter().filter_map(|origin| match origin {
             Origin::Column(index) => Some(*index),
             _ => None,

@@ -5,13 +5,18 @@ use arrow_array::types::TimestampMicrosecondType;
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, TimeUnit};
 
+use crate::array::types::value_type;
 use crate::error::{Result, error};
 use crate::schema::adapt::cast;
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
+/// What DuckDB writes in place of a null.
+pub(crate) const NULL_WORD: &str = "NULL";
+
 /// An array of one value.
 pub(crate) fn parse(text: Option<&str>, to: &DataType) -> Result<ArrayRef> {
+    let text = text.filter(|text| *text != NULL_WORD || value_type(to).is_string());
     let value = cast(&StringArray::from(vec![text]), to)?;
     match text {
         Some(text) if !is_exact(text.trim(), to)? => Err(error!(

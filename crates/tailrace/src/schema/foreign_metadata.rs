@@ -25,6 +25,15 @@ const SCHEMA_COPIES: [&str; 2] = [
     "parquet.avro.schema",
 ];
 
+/// Where an Avro `enum` column lists its symbols.
+pub(crate) const AVRO_SYMBOLS_KEY: &str = "avro.enum.symbols";
+
+/// Whether a dictionary's values are part of its type, whichever of them the rows use.
+pub(crate) fn has_fixed_categories(field: &Field) -> bool {
+    let mut keys = ENUM_KEYS.into_iter().chain([AVRO_SYMBOLS_KEY]);
+    field.dict_is_ordered() == Some(true) || keys.any(|key| field.metadata().contains_key(key))
+}
+
 /// A key by which both fields say what their values mean, and disagree.
 pub(crate) fn conflict(a: &Field, b: &Field) -> Option<&'static str> {
     let connect = (!matches!(a.data_type(), DataType::Struct(_))).then_some(CONNECT_KEY);

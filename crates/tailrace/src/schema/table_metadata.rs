@@ -15,8 +15,6 @@ const CALENDAR_KEYS: [&str; 2] = [
     "org.apache.spark.legacyDateTime",
     "org.apache.spark.legacyINT96",
 ];
-/// Spark infers the calendar from this if those are absent.
-const SPARK_VERSION_KEY: &str = "org.apache.spark.version";
 const GEO_KEY: &str = "geo";
 const PANDAS_KEY: &str = "pandas";
 
@@ -77,10 +75,6 @@ pub(crate) fn calendar_conflict(expected: &Schema, found: &Schema) -> Option<&'s
                 .iter()
                 .any(|field| has_dates(field.data_type()))
         })
-}
-
-pub(crate) fn drop_calendar(metadata: &mut Metadata) {
-    metadata.retain(|key, _| !CALENDAR_KEYS.contains(&key.as_str()) && key != SPARK_VERSION_KEY);
 }
 
 fn has_dates(data_type: &DataType) -> bool {

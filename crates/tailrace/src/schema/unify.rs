@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Field, FieldRef, Fields};
 
 use super::foreign_metadata::{self, ENUM_KEYS, SCALE_KEY};
 use super::widen::{digits, is_same, widen};
-use crate::array::types::{item, with_item};
+use crate::array::types::{children, item, with_item};
 use crate::error::{Error, Result, error};
 
 /// The scale of an integer field that stands for a decimal.
@@ -47,6 +47,13 @@ fn unshared_enum(listing: &Field, other: &Field) -> Option<&'static str> {
     };
     let unshared = ENUM_KEYS.into_iter().find(is_unshared);
     unshared.filter(|_| !other.data_type().is_null())
+}
+
+fn has_order(field: &Field) -> bool {
+    field.dict_is_ordered() == Some(true)
+        || children(field.data_type())
+            .into_iter()
+            .any(|child| has_order(child))
 }
 
 fn unsorted() -> Error {
@@ -109,7 +116,11 @@ pub(crate) enum Compatibility {
 impl Compatibility {
     /// The fields that the batches will have, which are the `expected` ones unless merging.
     pub(crate) fn reconcile(self, expected: &Fields, found: &Fields) -> Result<Fields> {
-        if self != Self::Holds && expected == found {
+        // Equal fields may still differ in whether a dictionary is ordered.
+        if self != Self::Holds
+            && expected == found
+            && !expected.iter().any(|field| has_order(field))
+        {
             return Ok(expected.clone());
         }
         match self {
@@ -196,6 +207,14 @@ impl Compatibility {
             return Err(other_metadata(key));
         }
         let (ours, theirs) = (expected.data_type(), found.data_type());
+        let loses_order =
+            expected.dict_is_ordered() == Some(true) && found.dict_is_ordered() != Some(true);
+        if loses_order && self != Self::Merge && !theirs.is_null() {
+            return Err(error!(
+                Schema,
+                "an ordered dictionary is expected, and this file's values have no order"
+            ));
+        }
         let is_dictionary = |of: &DataType| matches!(of, DataType::Dictionary(..));
         if self == Self::Holds && (is_dictionary(ours) || is_dictionary(theirs)) {
             // The field's metadata describes the dictionary's values.
@@ -313,5 +332,9 @@ fn merged_field(earlier: &Field, found: &Field, merged: DataType) -> Field {
     let nullable = [earlier, found]
         .iter()
         .any(|field| field.is_nullable() || field.data_type().is_null());
-    field.with_nullable(nullable)
+    let is_ordered =
+        |field: &Field| field.dict_is_ordered() == Some(true) || field.data_type().is_null();
+    field
+        .with_nullable(nullable)
+        .with_dict_is_ordered(is_ordered(earlier) && is_ordered(found))
 }

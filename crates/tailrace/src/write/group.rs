@@ -11,7 +11,6 @@ use tracing::debug;
 use super::shared::Shared;
 use crate::codec::encoder::{Group, GroupEncoder};
 use crate::error::Result;
-use crate::io::local::spill::SpillFile;
 use crate::runtime::budget::{InFlightGuard, Purpose, Reservation};
 use crate::runtime::{Priority, Task, catching, yield_now};
 
@@ -86,7 +85,7 @@ async fn encode(
         if is_open() && pages >= MIN_SPILL && budget.wants_spill() {
             let spill = match &mut spill {
                 Some(spill) => spill,
-                none => none.insert(SpillFile::create()?),
+                none => none.insert(shared.spills.create()?),
             };
             debug!(bytes = pages, "spilling pages to a temporary file");
             encoder

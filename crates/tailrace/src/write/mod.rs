@@ -10,6 +10,7 @@ mod group;
 mod publisher;
 mod sequencer;
 mod shared;
+mod slices;
 mod state;
 #[cfg(test)]
 #[cfg(feature = "ipc-stream")]

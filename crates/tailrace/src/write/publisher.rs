@@ -9,8 +9,9 @@ use tracing::{Instrument, debug, debug_span};
 
 use super::file::OutputFile;
 use super::shared::Shared;
+use crate::commit::naming::{Sequence, with_name};
 use crate::commit::prepared::PreparedFile;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::options::{IfExists, WriteOptions};
 use crate::runtime::budget::InFlightGuard;
 use crate::runtime::{StallReporter, catching};
@@ -26,12 +27,13 @@ pub(super) struct Publisher {
     pub(super) shared: Arc<Shared>,
     pub(super) is_directory: bool,
     pub(super) is_deferred: bool,
+    pub(super) sequence: Sequence,
 }
 
 impl Publisher {
     /// Gives the prepared files, also after a failure. From a failure on, files are aborted.
     pub(super) async fn run(
-        self,
+        mut self,
         mut files: UnboundedReceiver<Finished>,
     ) -> (Vec<PreparedFile>, Result<()>) {
         let mut prepared = Vec::new();
@@ -52,8 +54,12 @@ impl Publisher {
     }
 
     /// Commits `file`, adds it to `prepared`, or fails and aborts it.
-    async fn finish(&self, file: &mut OutputFile, prepared: &mut Vec<PreparedFile>) -> Result<()> {
-        let state = &self.shared.state;
+    async fn finish(
+        &mut self,
+        file: &mut OutputFile,
+        prepared: &mut Vec<PreparedFile>,
+    ) -> Result<()> {
+        let state = &Arc::clone(&self.shared).state;
         let span = debug_span!("commit", file = file.summary.path);
         match catching(self.publish(file)).instrument(span).await {
             Ok(Some(file)) => {
@@ -73,8 +79,8 @@ impl Publisher {
         }
     }
 
-    async fn publish(&self, file: &mut OutputFile) -> Result<Option<PreparedFile>> {
-        let state = &self.shared.state;
+    async fn publish(&mut self, file: &mut OutputFile) -> Result<Option<PreparedFile>> {
+        let state = &Arc::clone(&self.shared).state;
         let _reporter = StallReporter::start("the commit");
         state.unless_failed(file.output.drain()).await?;
         if self.is_deferred {
@@ -94,7 +100,7 @@ impl Publisher {
         }
         if file.output.is_staged() {
             state.guard.unless_closed(|_| Ok(()))?;
-            file.output.commit().await?;
+            self.commit_staged(file).await?;
         } else {
             // Closing a pipe can stall for ever, and publishes nothing that is not visible already.
             state.unless_failed(file.output.commit()).await?;
@@ -105,5 +111,30 @@ impl Publisher {
             "committed"
         );
         Ok(None)
+    }
+
+    /// A file that is appended takes the next name that is free, if it can be renamed.
+    async fn commit_staged(&mut self, file: &mut OutputFile) -> Result<()> {
+        if self.is_directory && self.options.if_exists == Some(IfExists::Append) {
+            let planned = file
+                .summary
+                .path
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+            for name in self.sequence.candidates(&planned) {
+                if !file.output.rename(&name) {
+                    break;
+                }
+                file.summary.path = with_name(&file.summary.path, &name);
+                self.sequence.note(&planned, &name);
+                match file.output.commit().await {
+                    Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                    outcome => return outcome,
+                }
+            }
+        }
+        file.output.commit().await
     }
 }

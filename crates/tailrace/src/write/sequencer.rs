@@ -15,7 +15,7 @@ use super::shared::Shared;
 use crate::codec::encoder::{FileEncoder, FileEncoders};
 use crate::codec::spool::Spool;
 use crate::commit::prepared::abort_all;
-use crate::commit::replace::commit_together;
+use crate::commit::together::commit_together;
 use crate::dataset::rolling::Target;
 use crate::error::{Result, error};
 use crate::io::destination::Destination;
@@ -62,12 +62,15 @@ pub(super) async fn write_output(
         }
         None => Target::Single(Some(destination)),
     };
-    let is_deferred = options.defer_commit || target.replaces_files();
+    let existing = target.directory().map(|(_, existing)| existing);
+    let is_deferred = options.defer_commit || existing.is_some_and(|it| it.is_replaced());
+    let has_files_to_delete = existing.is_some_and(|it| it.has_files_to_delete());
     let publisher = Publisher {
         options: options.clone(),
         shared: Arc::clone(shared),
         is_directory: target.directory().is_some(),
         is_deferred,
+        sequence: Default::default(),
     };
     let (finished, to_publish) = mpsc::unbounded();
     let publishing = spawn(async move { Ok(publisher.run(to_publish).await) });
@@ -110,7 +113,7 @@ pub(super) async fn write_output(
     let ending = written.and_then(|ending| {
         published?;
         match ending {
-            Ending::Prepare if target.replaces_files() => {
+            Ending::Prepare if has_files_to_delete => {
                 return Err(error!(
                     Usage,
                     "prepared files cannot replace a directory one by one; prepare them with `append`, \
@@ -153,6 +156,18 @@ pub(super) async fn write_output(
     outcome
 }
 
+/// For output that appears only once the input has ended.
+fn refuse_endless_input(options: &WriteOptions) -> Result<()> {
+    match options.inputs.is_endless {
+        true => Err(error!(
+            Usage,
+            "the followed input never ends, so this output would never appear; set a row limit, \
+             write it live, or roll it into a directory without replacing that"
+        )),
+        false => Ok(()),
+    }
+}
+
 struct Sequencer<'a> {
     target: Target,
     options: &'a WriteOptions,
@@ -171,6 +186,9 @@ impl Sequencer<'_> {
         &mut self,
         instructions: &mut UnboundedReceiver<Instruction>,
     ) -> Result<Ending> {
+        if self.target.directory().is_some() && self.context.is_deferred {
+            refuse_endless_input(self.options)?;
+        }
         // A directory's files start with their first rows, so that none is empty.
         let mut encoder = match self.target.directory() {
             Some(_) => None,
@@ -256,6 +274,9 @@ impl Sequencer<'_> {
             encoder.torn_ending(),
         )));
         self.files += 1;
+        if is_staged && self.target.directory().is_none() {
+            refuse_endless_input(self.options)?;
+        }
         let mut out = Spool::default();
         encoder.start(&mut out)?;
         file.write(out, self.shared.budget.reserve(Purpose::Writing, 0))

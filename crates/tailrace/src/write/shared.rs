@@ -1,18 +1,23 @@
 //! What a writer and its tasks share.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::state::WriterState;
+use crate::codec::spool::Spills;
 use crate::error::Result;
 use crate::info::{FileSummary, Summary};
 use crate::options::WriteOptions;
 use crate::runtime::budget::{Budget, InFlight};
 use crate::runtime::{Pool, lock};
 
+/// A writer may roll for ever, so it keeps the statistics of only so many columns, over all its files.
+const MAX_DESCRIBED_COLUMNS: usize = 10_000;
+
 pub(super) struct Shared {
     pub(super) budget: Budget,
     pub(super) pool: Pool,
+    pub(super) spills: Arc<dyn Spills>,
     pub(super) in_flight: InFlight,
     pub(super) state: WriterState,
     pub(super) progress: Progress,
@@ -25,15 +30,17 @@ pub(super) struct Progress {
     pub(super) is_staged: AtomicBool,
     /// The flushes and rolls that are done.
     acknowledged: AtomicU64,
-    committed: Mutex<Vec<FileSummary>>,
+    /// With the number of columns that they describe.
+    committed: Mutex<(Vec<FileSummary>, usize)>,
 }
 
 impl Shared {
-    pub(super) fn new(name: String, budget: Budget, pool: Pool) -> Self {
+    pub(super) fn new(name: String, budget: Budget, pool: Pool, spills: Arc<dyn Spills>) -> Self {
         Self {
             in_flight: InFlight::new(&budget),
             budget,
             pool,
+            spills,
             state: WriterState::new(name),
             progress: Progress::default(),
         }
@@ -52,11 +59,19 @@ impl Progress {
     }
 
     pub(super) fn record_commit(&self, file: FileSummary, options: &WriteOptions) -> Result<()> {
-        lock(&self.committed).push(file.clone());
+        let mut kept = file.clone();
+        let mut committed = lock(&self.committed);
+        let (files, columns) = &mut *committed;
+        *columns += kept.columns.len();
+        if *columns > MAX_DESCRIBED_COLUMNS && !files.is_empty() {
+            kept.columns = Vec::new();
+        }
+        files.push(kept);
+        drop(committed);
         options.announce(&file)
     }
 
     pub(super) fn summary(&self) -> Summary {
-        lock(&self.committed).iter().cloned().collect()
+        lock(&self.committed).0.iter().cloned().collect()
     }
 }

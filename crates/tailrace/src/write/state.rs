@@ -12,14 +12,18 @@
 use std::pin::pin;
 use std::sync::Mutex;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures::future::{Either, select};
 use futures::task::AtomicWaker;
 
 use crate::commit::prepared::PreparedFile;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::io::destination::guard::CommitGuard;
-use crate::runtime::{Signal, lock};
+use crate::runtime::{Signal, lock, sleep};
+
+/// How long a stopped writer waits for a destination that does not answer.
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct WriterState {
     /// It is closed at the first failure.
@@ -84,6 +88,25 @@ impl WriterState {
         match select(pin!(failure), pin!(work)).await {
             Either::Left((failure, _)) => Err(failure),
             Either::Right((outcome, _)) => outcome,
+        }
+    }
+
+    /// Waits until the writer has been stopped, and cleaning up has then made no progress for a
+    /// while. Gives the failure.
+    pub(super) async fn stalled_cleanup(&self) -> Result<Error> {
+        let failure = self.changed.wait_for(|| lock(&self.phase).failure()).await;
+        loop {
+            let steps = self.guard.steps();
+            sleep(CLEANUP_TIMEOUT).await?;
+            if steps == self.guard.steps() {
+                let seconds = CLEANUP_TIMEOUT.as_secs();
+                let silence = error!(
+                    Io,
+                    "the destination has not answered for {seconds} s, so a commit may still succeed"
+                );
+                self.guard.note_cleanup(Err(silence.in_file(&self.name)));
+                return Ok(failure);
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::future::poll_fn;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
@@ -11,12 +11,14 @@ use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
 use futures::Sink;
 use futures::channel::mpsc::{self, UnboundedSender};
+use futures::future::{Either, select};
 use tracing::debug_span;
 
 use super::batcher::{Batcher, Command};
 use super::sequencer::{Ending, write_output};
 use super::shared::Shared;
-use crate::array::size::{ARRAY_OVERHEAD, batch_bytes};
+use super::slices::Slices;
+use crate::array::size::ARRAY_OVERHEAD;
 use crate::commit::naming::Names;
 use crate::commit::prepared::PreparedFile;
 use crate::error::{Result, error};
@@ -59,6 +61,7 @@ pub struct Writer {
     asked: u64,
     needs_flush: bool,
     ending: Option<Ending>,
+    slices: Slices,
 }
 
 /// Dropping it stops the driver.
@@ -93,13 +96,24 @@ impl Writer {
                 .or(Format::of_name(&name))
                 .or(Some(Format::Parquet));
         }
+        let spills = Arc::new(
+            options
+                .spill_place
+                .clone()
+                .unwrap_or_else(|| destination.backend.spill_place()),
+        );
         let encoder = options
-            .encoder(&name, &schema)
+            .encoder(&name, &schema, Some(Arc::clone(&spills) as _))
             .map_err(|error| error.in_file(&name))?;
         let budget = options.budget.clone().unwrap_or_default();
         let waiter = Waiter::new(&budget, Purpose::Writing);
         let attached = budget.attach_writer();
-        let shared = Arc::new(Shared::new(name, budget, Pool::get(options.threads)?));
+        let shared = Arc::new(Shared::new(
+            name,
+            budget,
+            Pool::get(options.threads)?,
+            spills,
+        ));
         let (commands, to_cut) = mpsc::unbounded();
         let (sequencer, instructions) = mpsc::unbounded();
         let files = encoder.files();
@@ -122,14 +136,25 @@ impl Writer {
             outcome
         });
         let driver = spawn(async move {
-            let outcome = catching(write_output(
-                destination,
-                &options,
-                files,
-                instructions,
-                &for_driver,
-            ))
-            .await;
+            // It runs as a task of its own, since cleaning up may block.
+            let shared = Arc::clone(&for_driver);
+            let writing = spawn(async move {
+                catching(write_output(
+                    destination,
+                    &options,
+                    files,
+                    instructions,
+                    &shared,
+                ))
+                .await
+            });
+            let outcome = match select(writing, pin!(for_driver.state.stalled_cleanup())).await {
+                Either::Left((outcome, _)) => outcome,
+                Either::Right((failure, writing)) => {
+                    writing.detach();
+                    failure.and_then(Err)
+                }
+            };
             let outcome = outcome.map_err(|error| for_driver.state.fail(error));
             drop((batching, attached));
             for_driver.state.end(outcome);
@@ -150,6 +175,7 @@ impl Writer {
             asked: 0,
             needs_flush: true,
             ending: None,
+            slices: Slices::default(),
         })
     }
 
@@ -228,7 +254,8 @@ impl Writer {
 
     /// Gives up, and waits until what was staged is removed. Dropping the writer does the same,
     /// but waits only for a local file. After a successful finish it does nothing. It fails only if
-    /// something could not be removed, now or after an earlier failure.
+    /// something could not be removed, now or after an earlier failure, or if the destination does
+    /// not answer for five seconds.
     ///
     /// It is safe to cancel: the cleaning up goes on.
     pub async fn abort(&mut self) -> Result<()> {
@@ -270,7 +297,11 @@ impl Writer {
                 return Ok(());
             }
         }
-        let bytes = batch_bytes(&batch) + (batch.num_columns() + 1) * ARRAY_OVERHEAD;
+        let (batch, bytes) = self
+            .slices
+            .admit(batch, shared.budget.limit())
+            .map_err(|error| shared.state.fail(error))?;
+        let bytes = bytes + (batch.num_columns() + 1) * ARRAY_OVERHEAD;
         self.command(Command::Write(
             batch,
             shared.budget.reserve(Purpose::Writing, bytes),
@@ -359,13 +390,14 @@ impl Sink<RecordBatch> for Writer {
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), ArrowError>> {
         let writer = self.get_mut();
-        // `forward` closes its sink, which must not take the choice between commit and prepare.
-        let closed = if writer.defers_commit {
-            writer.poll_flushed(cx)
-        } else {
-            writer.poll_finished(cx)
-        };
-        closed.map_err(Into::into)
+        if writer.defers_commit && writer.ending.is_none() {
+            writer.driver.shared.state.fail(error!(
+                Usage,
+                "closing the sink cannot choose between committing and preparing deferred files; \
+                 use `send_all` in place of `forward`, and then call `finish` or `prepare`"
+            ));
+        }
+        writer.poll_finished(cx).map_err(Into::into)
     }
 }
 

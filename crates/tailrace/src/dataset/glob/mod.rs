@@ -3,6 +3,7 @@
 mod name;
 
 use crate::error::Result;
+use crate::format::Format;
 use name::NameGlob;
 
 /// A glob, with one segment for each level of a path. The empty glob matches every data file.
@@ -32,6 +33,11 @@ impl PathPattern {
             })
         });
         segments.collect::<Result<_>>().map(Self)
+    }
+
+    /// Whether it asks for files by their extension, as `**/*.parquet` does.
+    pub(super) fn names_an_extension(glob: &str) -> bool {
+        Format::of_name(glob).is_some() && !glob.ends_with('/')
     }
 
     /// Whether the file at `relative` matches, or lies in a directory that does.

@@ -70,11 +70,7 @@ fn translate(glob: &str) -> Result<String, String> {
                     "unopened alternate group; missing '{' (maybe escape '}' with '[}]'?)",
                 )?;
                 alternatives.push(std::mem::replace(&mut output, before));
-                // `a{,b}` matches only `ab`.
-                alternatives.retain(|alternative| !alternative.is_empty());
-                if !alternatives.is_empty() {
-                    output.push_str(&format!("{{{}}}", alternatives.join(",")));
-                }
+                output.push_str(&format!("{{{}}}", alternatives.join(",")));
             }
             literal => push_literal(&mut output, literal),
         }
@@ -143,7 +139,10 @@ mod tests {
         let mut builder = globset::GlobBuilder::new(glob);
         let (ours, oracle) = match (
             NameGlob::parse(glob),
-            builder.allow_unclosed_class(true).build(),
+            builder
+                .allow_unclosed_class(true)
+                .empty_alternates(true)
+                .build(),
         ) {
             (Ok(ours), Ok(oracle)) => (ours, oracle.compile_matcher()),
             (Err(ours), Err(oracle)) => {

@@ -3,32 +3,25 @@
 use std::sync::Arc;
 
 use object_store::ObjectStore;
-use object_store::path::Path;
 
 use super::Source;
 use crate::dataset::split::Split;
 use crate::io::source::address::Address;
-use crate::io::store::Object;
 use crate::io::store::source::ObjectSource;
 
 impl Source {
     /// Reads the object at `path` in `store` or, if there is none, the objects under that prefix.
-    /// It needs the feature `object-store`.
-    pub fn object(store: Arc<dyn ObjectStore>, path: impl Into<Path>) -> Self {
-        let object = Object::new(store, path.into());
-        Self::new(object.name(), Box::new(ObjectSource::in_own_store(object)))
+    /// The key is taken as it stands, from text or from a `Path`. It needs the feature `object-store`.
+    pub fn object(store: Arc<dyn ObjectStore>, path: impl AsRef<str>) -> Self {
+        let key = path.as_ref();
+        Self::new(key, Box::new(ObjectSource::in_own_store(store, key)))
     }
 
     /// Reads a split that was planned from [`object`](Self::object) sources, in the same store.
     pub fn split_in(store: Arc<dyn ObjectStore>, split: Split) -> Self {
-        split.into_source(|address| {
-            if let Address::Key(key) = &address
-                && let Ok(path) = Path::parse(key)
-            {
-                let object = Object::new(Arc::clone(&store), path);
-                return Box::new(ObjectSource::in_own_store(object));
-            }
-            address.into_backend()
+        split.into_source(|address| match address {
+            Address::Key(key) => Box::new(ObjectSource::in_own_store(Arc::clone(&store), &key)),
+            other => other.into_backend(),
         })
     }
 }

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::AvroSchema;
 use super::binary::parse_uuid;
 use crate::error::{Result, error};
-use crate::settings::by_format::FormatOptions;
+use crate::settings::by_format::{Effect, FormatOptions, OwnOptions};
 use crate::settings::size::parse_size;
 use crate::settings::{Setting, parse_bool, parse_number};
 
@@ -23,6 +23,17 @@ use crate::settings::{Setting, parse_bool, parse_number};
 pub struct AvroReadOptions {
     pub(super) reader_schema: Option<AvroSchema>,
     pub(super) recursion_depth: Option<usize>,
+}
+
+impl OwnOptions for AvroReadOptions {
+    const FORMAT: &'static str = "Avro";
+
+    fn effect(&self) -> Effect {
+        match self.reader_schema {
+            Some(_) => Effect::Columns,
+            None => Effect::Tuning,
+        }
+    }
 }
 
 impl AvroReadOptions {
@@ -74,6 +85,10 @@ impl Default for AvroWriteOptions {
             sync_marker: None,
         }
     }
+}
+
+impl OwnOptions for AvroWriteOptions {
+    const FORMAT: &'static str = "Avro";
 }
 
 impl AvroWriteOptions {

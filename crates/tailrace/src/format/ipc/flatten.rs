@@ -42,18 +42,16 @@ pub(super) struct DictionaryUse {
     pub(super) first_nested_id: usize,
     /// The rows that were flattened.
     pub(super) array: ArrayRef,
+    /// Those of `array`, unless the writer has narrowed them and remapped the keys to match.
+    pub(super) values: ArrayRef,
     /// The index of its keys in [`Flattened::buffers`].
     pub(super) keys_buffer: usize,
 }
 
 impl DictionaryUse {
-    pub(super) fn values(&self) -> &ArrayRef {
-        self.array.as_any_dictionary().values()
-    }
-
     /// Flattens `rows` of this dictionary's values.
     pub(super) fn flatten_values(&self, rows: Range<usize>) -> Result<Flattened> {
-        Flattened::of(self.values(), rows, self.first_nested_id)
+        Flattened::of(&self.values, rows, self.first_nested_id)
     }
 }
 
@@ -210,6 +208,7 @@ impl Flattened {
                     id,
                     first_nested_id,
                     array: array.slice(rows.start, rows.len()),
+                    values: Arc::clone(array.as_any_dictionary().values()),
                     keys_buffer: self.buffers.len(),
                 });
                 self.add_values(array.as_any_dictionary().keys(), rows, nulls)
@@ -221,7 +220,7 @@ impl Flattened {
         }
     }
 
-    fn push(&mut self, buffer: Buffer) {
+    pub(super) fn push(&mut self, buffer: Buffer) {
         self.buffers
             .push(Some(buffer).filter(|buffer| !buffer.is_empty()));
     }

@@ -40,6 +40,7 @@ const NOT_COMPRESSED: i64 = -1;
 
 pub(crate) static FILE: FormatCodec = FormatCodec {
     sequential: false,
+    has_ending: true,
     splitting: Splitting::AtGroups,
     group_nouns: ("batch", "batches"),
     tail: |size, _| Some(FileDecoder::likely_tail(size)),
@@ -53,6 +54,7 @@ pub(crate) static FILE: FormatCodec = FormatCodec {
 
 pub(crate) static STREAM: FormatCodec = FormatCodec {
     sequential: true,
+    has_ending: true,
     splitting: Splitting::Never,
     group_nouns: ("batch", "batches"),
     tail: |_, _| None,

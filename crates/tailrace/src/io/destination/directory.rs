@@ -1,27 +1,46 @@
 //! A directory or prefix that a writer puts files in.
 
-use futures::future::BoxFuture;
+use std::time::SystemTime;
 
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::{self, BoxFuture};
+
+use super::local::LocalDirectory;
 use super::output::{Output, OutputContext};
 use super::staged::Staged;
 use crate::error::Result;
+use crate::io::table_format::Table;
 use crate::options::WriteOptions;
 
 /// Its methods may block.
 pub(crate) trait OutputDirectory: Send + Sync {
-    /// Whether a call that failed is known to have changed nothing. A store may have acted on a
-    /// request whose reply was lost.
-    fn has_atomic_failures(&self) -> bool;
-
-    /// Creates it if it has to exist before its files, and returns whether it did.
-    fn create(&self) -> Result<bool> {
-        Ok(false)
+    /// Only a file system can rename, so only there can a file's name be chosen at its commit.
+    fn as_local(&self) -> Option<&LocalDirectory> {
+        None
     }
 
-    fn remove_if_empty(&self) {}
+    /// The same for every name of this directory, and a prefix of the location of all that it holds.
+    fn location(&self) -> String;
 
-    /// The names directly in it, in any order. Those of directories end in a slash.
-    fn children(&self) -> BoxFuture<'_, Result<Vec<String>>>;
+    /// The table that it is, or lies in.
+    fn enclosing_table(&self) -> BoxFuture<'_, Result<Option<Table>>>;
+
+    /// Creates it if it has to exist before its files, and returns whether it did.
+    fn create(&self) -> BoxFuture<'_, Result<bool>>;
+
+    /// What is directly in it, in any order.
+    fn children(&self) -> BoxFuture<'_, Result<Vec<Child>>>;
+
+    /// The files at any depth, named by their paths from here.
+    fn descendants(&self) -> BoxFuture<'_, Result<Vec<Child>>>;
+
+    /// The uploads that were begun at any depth and have not ended, where the store can list them.
+    fn open_uploads(&self) -> BoxFuture<'_, Result<Vec<(Child, Staged)>>> {
+        future::ok(Vec::new()).boxed()
+    }
+
+    fn subdirectory(&self, path: &str) -> Result<Box<dyn OutputDirectory>>;
 
     /// Stages a file that will not replace another unless it is told to when it is committed.
     fn open(
@@ -31,8 +50,11 @@ pub(crate) trait OutputDirectory: Send + Sync {
         context: &OutputContext,
     ) -> Result<Box<dyn Output>>;
 
-    /// Writes a small file, over any other of that name.
-    fn put<'a>(&'a self, name: &'a str, text: &'static str) -> BoxFuture<'a, Result<()>>;
+    /// The first `max_bytes` of a file that is not empty, or `None` if it is gone.
+    fn get<'a>(&'a self, name: &'a str, max_bytes: u64) -> BoxFuture<'a, Result<Option<Bytes>>>;
+
+    /// Writes a small file whole, over any other of that name.
+    fn put<'a>(&'a self, name: &'a str, bytes: Bytes) -> BoxFuture<'a, Result<()>>;
 
     /// The files need not exist.
     fn delete<'a>(&'a self, names: &'a [String]) -> BoxFuture<'a, Result<()>>;
@@ -44,15 +66,33 @@ pub(crate) trait OutputDirectory: Send + Sync {
     fn connect(&self, _staged: &mut Staged) {}
 }
 
-impl dyn OutputDirectory + '_ {
-    /// The names that readers would see, in order.
-    pub(crate) async fn names(&self) -> Result<Vec<String>> {
-        let mut names = self.children().await?;
-        let is_partition = |name: &str| name.contains('=') && name.ends_with('/');
-        names.retain(|name| {
-            !name.starts_with(['.', '_']) || is_partition(name) || name == "_delta_log/"
-        });
-        names.sort();
-        Ok(names)
+/// A file or directory in a listing.
+#[derive(Clone)]
+pub(crate) struct Child {
+    /// That of a directory ends in a slash.
+    pub(crate) name: String,
+    pub(crate) size: u64,
+    /// The same as a source's listing gives.
+    pub(crate) version: Option<String>,
+    pub(crate) modified: SystemTime,
+}
+
+impl Child {
+    /// One of which nothing else is known.
+    pub(crate) fn named(name: String) -> Self {
+        Self {
+            name,
+            size: 0,
+            version: None,
+            modified: SystemTime::now(),
+        }
+    }
+
+    /// Whether readers of the directory see it.
+    pub(crate) fn is_visible(&self) -> bool {
+        let name = &self.name;
+        !name.starts_with('.')
+            && (!name.starts_with('_') || name.contains('='))
+            && !name.ends_with("_$folder$")
     }
 }

@@ -24,6 +24,8 @@ struct GuardState {
     staged: StagedPaths,
     /// The first failure to remove something that was staged.
     left_behind: Option<Error>,
+    /// Counts the files that were committed or removed.
+    steps: u64,
 }
 
 impl CommitGuard {
@@ -39,7 +41,17 @@ impl CommitGuard {
         }
     }
 
+    /// Shows that committing or cleaning up is getting on.
+    pub(crate) fn note_step(&self) {
+        lock(&self.0).steps += 1;
+    }
+
+    pub(crate) fn steps(&self) -> u64 {
+        lock(&self.0).steps
+    }
+
     pub(crate) fn note_cleanup(&self, outcome: Result<()>) {
+        self.note_step();
         if let Err(error) = outcome {
             lock(&self.0).left_behind.get_or_insert(error);
         }

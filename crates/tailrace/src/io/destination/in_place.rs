@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
-use futures::future::{self, BoxFuture, select};
+use futures::future::{self, BoxFuture, Either, select};
 use futures::{AsyncWrite, AsyncWriteExt, FutureExt, Sink, SinkExt};
 
 use super::DestinationBackend;
@@ -18,6 +18,8 @@ use crate::runtime::{Task, sleep, spawn};
 
 /// How long a failed writer waits for a stalled destination to take its torn ending.
 const TORN_ENDING_TIMEOUT: Duration = Duration::from_secs(2);
+/// How much longer that destination is kept, in the background, in case it resumes.
+const LINGER: Duration = Duration::from_secs(3);
 const MAX_SLICES: usize = 256;
 
 pub(super) enum Transport {
@@ -133,9 +135,13 @@ impl InPlace {
             let _ = output.settle().await;
             output.send(vec![torn_ending], After::Flush).await
         });
-        select(&mut tearing, sleep(TORN_ENDING_TIMEOUT)).await;
-        // A destination that resumes later would otherwise end on a whole message.
-        tearing.detach();
+        let is_stalled = matches!(
+            select(&mut tearing, sleep(TORN_ENDING_TIMEOUT)).await,
+            Either::Right(_)
+        );
+        if is_stalled {
+            spawn(select(tearing, sleep(LINGER)).map(|_| Ok(()))).detach();
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 pub(crate) mod directory;
 pub(crate) mod guard;
 mod in_place;
-mod local;
+pub(crate) mod local;
 pub(crate) mod memory;
 pub(crate) mod output;
 pub(crate) mod staged;
@@ -17,10 +17,11 @@ use futures::future::BoxFuture;
 use futures::io::AllowStdIo;
 use futures::{AsyncWrite, Sink};
 
+use super::local::path::AnchoredPath;
 use super::location::{Location, redact};
 use super::store;
 use crate::error::{Error, Result, error};
-use crate::options::{IfExists, WriteOptions};
+use crate::options::{IfExists, SpillPlace, WriteOptions};
 use directory::OutputDirectory;
 use in_place::Transport;
 use local::Stdout;
@@ -32,10 +33,10 @@ use upload::Upload;
 /// into it. Text is a path or a `file://` URL or, with the feature `object-store`, an `s3://`,
 /// `gs://` or `az://` URL.
 ///
-/// A file appears only once it is whole. Replacing one keeps its permissions and follows a symbolic
+/// A file appears only once it is whole. Replacing one keeps its permissions and access list, and follows a symbolic
 /// link. Pipes, devices, writers and sinks are written in place; after a failure they end in a way
-/// that readers report as cut off. One that has stalled is kept until it takes that ending or fails,
-/// but the writer waits no more than two seconds for it.
+/// that readers report as cut off. The writer waits two seconds for a stalled one to take that ending,
+/// and drops it three seconds later.
 ///
 /// A destination is polled on tailrace's own threads. With the feature `tokio`, they enter the
 /// runtime from which the writer was created.
@@ -58,6 +59,21 @@ pub struct Destination {
 pub(crate) trait DestinationBackend: Send {
     fn storage(&self) -> Storage {
         Storage::Other
+    }
+
+    /// Fails if it is wrong whatever the options.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Where its writer spills, unless the options say.
+    fn spill_place(&self) -> SpillPlace {
+        SpillPlace::Temporary
+    }
+
+    /// The directory that it is in as a single file, and its name there. It may block.
+    fn parent(&self, _: &WriteOptions) -> Result<Option<(Box<dyn OutputDirectory>, String)>> {
+        Ok(None)
     }
 
     /// Whether its name alone says that it is a directory.
@@ -152,7 +168,9 @@ impl Destination {
 
     /// Refuses options that cannot go with this kind of destination.
     pub(crate) fn check(&self, options: &WriteOptions) -> Result<()> {
+        self.backend.check()?;
         let storage = self.backend.storage();
+        let has_parts = options.part_size.is_some() || options.parts_at_once.is_some();
         let is_directory = self.is_directory(options);
         if options.max_file_size == Some(0) || options.max_file_rows == Some(0) {
             Err(error!(
@@ -170,6 +188,12 @@ impl Destination {
                 Usage,
                 "an object, a directory or a deferred file appears whole, so it cannot be live"
             ))
+        } else if options.file_prefix.is_some() && !is_directory {
+            Err(error!(Usage, "a file prefix is for a directory of files"))
+        } else if has_parts && storage != Storage::ObjectStore {
+            Err(error!(Usage, "only an object store is written in parts"))
+        } else if storage != Storage::ObjectStore {
+            options.store.refuse_encryption(|_| false)
         } else {
             Ok(())
         }
@@ -204,7 +228,10 @@ impl fmt::Debug for Destination {
 
 impl From<PathBuf> for Destination {
     fn from(path: PathBuf) -> Self {
-        Self::new(path.display().to_string(), Box::new(path))
+        Self::new(
+            path.display().to_string(),
+            Box::new(AnchoredPath::new(path)),
+        )
     }
 }
 

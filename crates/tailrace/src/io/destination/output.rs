@@ -54,6 +54,11 @@ pub(crate) trait Output: Send {
 
     fn commit(&mut self) -> BoxFuture<'_, Result<()>>;
 
+    /// Chooses another name in the same directory for the commit, and returns whether it could.
+    fn rename(&mut self, _name: &str) -> bool {
+        false
+    }
+
     /// Makes it durable, for a commit that may come from another process.
     fn prepare(&mut self) -> BoxFuture<'_, Result<Staged>> {
         future::err(cannot_defer()).boxed()

@@ -36,10 +36,9 @@ pub(crate) trait StagedBackend: Sync {
 }
 
 impl Staged {
-    /// The path that a local file will have.
-    pub(super) fn local_target(&self) -> Option<&Path> {
+    pub(crate) fn as_local(&self) -> Option<&StagedPath> {
         match self {
-            Self::File(file) => Some(&file.target),
+            Self::File(file) => Some(file),
             #[cfg(feature = "object-store-base")]
             _ => None,
         }
@@ -59,6 +58,27 @@ impl Staged {
 /// How the staged name of a file called `name` starts. It ends in `.tmp`.
 pub(crate) fn staged_prefix(name: &str) -> String {
     format!(".{}.", name.chars().take(48).collect::<String>())
+}
+
+/// Whether this is the name of a staged file or object: `.NAME.RANDOM.tmp`.
+pub(crate) fn is_staged_name(name: &str) -> bool {
+    let inner = name
+        .strip_prefix('.')
+        .and_then(|name| name.strip_suffix(".tmp"));
+    inner
+        .and_then(|inner| inner.rsplit_once('.'))
+        .is_some_and(|(_, random)| {
+            matches!(random.len(), 6 | 16)
+                && random.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        })
+}
+
+/// Sixteen hexadecimal digits. Unlike `fastrand`'s, they differ between machines whose processes
+/// start at the same instant.
+pub(crate) fn unique_id() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    let seed = (std::process::id(), std::time::SystemTime::now());
+    format!("{:016x}", RandomState::new().hash_one(seed))
 }
 
 /// A description may have been damaged on its way, and must not move or remove any other file.

@@ -1,6 +1,9 @@
 //! The local file system. Its calls block.
 
 pub(crate) mod file;
+pub(crate) mod follow;
+pub(crate) mod input_file;
+pub(crate) mod path;
 pub(crate) mod spill;
 pub(crate) mod sys;
 pub(crate) mod temp_file;

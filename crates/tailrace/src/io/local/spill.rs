@@ -1,30 +1,63 @@
-//! A temporary file for pages that do not fit in the budget.
+//! Temporary files for what does not fit in the budget.
 
 use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
 use super::file::{read_range, write_chunks};
-use crate::codec::spool::Spill;
+use super::path::{descriptor, resolve};
+use crate::codec::spool::{Spill, Spills};
 use crate::error::{Error, Result, error};
+use crate::options::SpillPlace;
 use crate::runtime::lock;
 
 /// It has no name, so not even a crash leaves it behind.
 pub(crate) struct SpillFile {
-    file: File,
+    pub(crate) file: File,
+    directory: PathBuf,
     length: Mutex<u64>,
 }
 
 impl SpillFile {
-    pub(crate) fn create() -> Result<Arc<dyn Spill>> {
-        let file = tempfile::tempfile().map_err(in_temporary_directory)?;
-        Ok(Arc::new(Self {
-            file,
-            length: Mutex::new(0),
-        }))
+    pub(crate) fn create(place: &SpillPlace) -> Result<Self> {
+        let create_in = |directory: PathBuf| match tempfile::tempfile_in(&directory) {
+            Ok(file) => Ok(Self {
+                file,
+                directory,
+                length: Mutex::new(0),
+            }),
+            Err(cause) => Err(cannot_write(&directory, cause)),
+        };
+        let beside = match place {
+            SpillPlace::In(directory) => return create_in(directory.clone()),
+            SpillPlace::Beside(output) => directory_beside(output),
+            SpillPlace::Temporary => None,
+        };
+        // Some mounts cannot keep a file that has no name.
+        let beside = beside.and_then(|directory| create_in(directory).ok());
+        beside.map_or_else(|| create_in(std::env::temp_dir()), Ok)
+    }
+}
+
+/// The nearest directory to `output` that exists, unless that is a pipe or a device.
+fn directory_beside(output: &Path) -> Option<PathBuf> {
+    let is_special = output.exists() && !output.is_file() && !output.is_dir();
+    if is_special || descriptor(output).is_some() {
+        return None;
+    }
+    resolve(output)
+        .ancestors()
+        .find(|path| path.is_dir())
+        .map(Path::to_owned)
+}
+
+impl Spills for SpillPlace {
+    fn create(&self) -> Result<Arc<dyn Spill>> {
+        Ok(Arc::new(SpillFile::create(self)?))
     }
 }
 
@@ -32,7 +65,7 @@ impl Spill for SpillFile {
     fn store(&self, chunks: &[Bytes]) -> Result<Range<u64>> {
         let mut length = lock(&self.length);
         let start = *length;
-        write_chunks(&self.file, chunks).map_err(in_temporary_directory)?;
+        write_chunks(&self.file, chunks).map_err(|cause| cannot_write(&self.directory, cause))?;
         *length += chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>();
         Ok(start..*length)
     }
@@ -42,11 +75,10 @@ impl Spill for SpillFile {
     }
 }
 
-pub(crate) fn in_temporary_directory(cause: io::Error) -> Error {
-    let directory = std::env::temp_dir();
+fn cannot_write(directory: &Path, cause: io::Error) -> Error {
     error!(
         Io,
-        "cannot write a temporary file in {} (set TMPDIR to move it): {cause}",
+        "cannot write a temporary file in {} (the option `spill-directory` moves it): {cause}",
         directory.display()
     )
 }

@@ -1,6 +1,6 @@
 //! A local file that appears under its name only once it is whole.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,16 +10,14 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
 use super::file::{remove_if_present, write_chunks};
-use super::sys;
+use super::path::parent_of;
+use super::sys::{self, Access};
 use crate::error::{Error, Result, error};
 use crate::io::destination::guard::CommitGuard;
 use crate::io::destination::output::Output;
 use crate::io::destination::staged::{Staged, StagedBackend, check_pair, staged_prefix};
 use crate::options::StoreOptions;
 use crate::runtime::budget::Reservation;
-
-/// As many as the system follows.
-const MAX_LINKS: usize = 40;
 
 pub(crate) struct StagedFile {
     file: File,
@@ -30,25 +28,21 @@ pub(crate) struct StagedFile {
 }
 
 impl StagedFile {
-    /// Stages a file beside `path`. `older` describes the file that is there now, whose owner and
-    /// permissions the new one takes.
+    /// Stages a file beside `path`. It gets the `access` of what it will replace.
     pub(crate) fn create(
         path: &Path,
-        older: Option<&Metadata>,
+        access: Option<&Access>,
         may_replace: bool,
         guard: CommitGuard,
     ) -> Result<Self> {
         let target = std::path::absolute(path)?;
-        if older.is_some() {
-            sys::check_writable(&target)?;
-        }
         let name = target.file_name().unwrap_or_default().to_string_lossy();
         let prefix = staged_prefix(&name);
         let mut builder = tempfile::Builder::new();
         builder
             .prefix(&prefix)
             .suffix(".tmp")
-            .permissions(sys::initial_permissions(older));
+            .permissions(sys::initial_permissions(access));
         let (file, staged) = guard.unless_closed(|all| {
             let created = builder
                 .tempfile_in(parent_of(&target))
@@ -58,8 +52,8 @@ impl StagedFile {
             all.insert(staged.clone(), path);
             Ok((file, staged))
         })?;
-        if let Some(older) = older {
-            sys::copy_permissions(older, &file)?;
+        if let Some(access) = access {
+            access.apply(&file)?;
         }
         Ok(Self {
             file,
@@ -68,6 +62,10 @@ impl StagedFile {
             may_replace,
             guard,
         })
+    }
+
+    pub(crate) fn file(&self) -> &File {
+        &self.file
     }
 
     /// Gives the file its name at once, for the caller to write in place.
@@ -79,9 +77,11 @@ impl StagedFile {
     fn publish(&self) -> Result<()> {
         self.file.sync_all()?;
         self.guard.unless_closed(|all| {
-            let staged = all.remove(&self.staged);
-            let staged = staged.ok_or_else(|| error!(Usage, "the file is already published"))?;
-            rename(staged, &self.target, self.may_replace)
+            rename(&self.staged, &self.target, self.may_replace)?;
+            all.remove(&self.staged)
+                .iter_mut()
+                .for_each(|path| path.disable_cleanup(true));
+            Ok(())
         })?;
         sync_parent(&self.target);
         Ok(())
@@ -100,6 +100,11 @@ impl Output for StagedFile {
         Box::pin(async { self.publish() })
     }
 
+    fn rename(&mut self, name: &str) -> bool {
+        self.target.set_file_name(name);
+        true
+    }
+
     /// The file stays with the guard until that [releases](CommitGuard::release) it.
     fn prepare(&mut self) -> BoxFuture<'_, Result<Staged>> {
         Box::pin(async {
@@ -116,17 +121,23 @@ impl Output for StagedFile {
 /// A hidden file beside its target. Both paths are absolute.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct StagedPath {
-    staged: PathBuf,
+    pub(crate) staged: PathBuf,
     pub(crate) target: PathBuf,
+}
+
+impl StagedPath {
+    /// Publishes it at `target`, which is its own or another in the same directory. It is for the
+    /// caller to sync that.
+    pub(crate) fn publish_at(&self, target: &Path, may_replace: bool) -> Result<()> {
+        check_pair(&self.staged, &self.target)?;
+        rename(&self.staged, target, may_replace)
+    }
 }
 
 impl StagedBackend for StagedPath {
     fn commit<'a>(&'a self, may_replace: bool, _: &'a StoreOptions) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            check_pair(&self.staged, &self.target)?;
-            let mut staged = TempPath::try_from_path(&self.staged)?;
-            staged.disable_cleanup(true);
-            rename(staged, &self.target, may_replace)?;
+            self.publish_at(&self.target, may_replace)?;
             sync_parent(&self.target);
             Ok(())
         })
@@ -140,30 +151,42 @@ impl StagedBackend for StagedPath {
     }
 }
 
-fn rename(staged: TempPath, target: &Path, may_replace: bool) -> Result<()> {
-    let renamed = if may_replace {
-        staged.persist(target)
-    } else {
-        staged.persist_noclobber(target)
-    };
-    Ok(renamed.map_err(|failure| failure.error)?)
+fn rename(staged: &Path, target: &Path, may_replace: bool) -> Result<()> {
+    use io::ErrorKind::{AlreadyExists, NotFound};
+    if may_replace {
+        return Ok(fs::rename(staged, target)?);
+    }
+    let mut path = TempPath::try_from_path(staged)?;
+    path.disable_cleanup(true);
+    match path
+        .persist_noclobber(target)
+        .map_err(|failure| failure.error)
+    {
+        Err(cause) if !matches!(cause.kind(), AlreadyExists | NotFound) => {
+            rename_under_lock(staged, target)
+        }
+        renamed => Ok(renamed?),
+    }
+}
+
+/// For mounts of buckets and others that have neither hard links nor a rename that never replaces.
+fn rename_under_lock(staged: &Path, target: &Path) -> Result<()> {
+    let name = target.file_name().unwrap_or_default().to_string_lossy();
+    // It is named like a staged file, so that `clean` finds one that a crash left.
+    let lock = target.with_file_name(format!("{}locked.tmp", staged_prefix(&name)));
+    let held = File::create_new(&lock);
+    held.map_err(|cause| Error::from(cause).in_file(&lock.to_string_lossy()))?;
+    let _held = TempPath::try_from_path(lock)?;
+    if target.symlink_metadata().is_ok() {
+        return Err(error!(AlreadyExists, "the file exists"));
+    }
+    Ok(fs::rename(staged, target)?)
 }
 
 /// Makes the name of the file at `path` last. The file is whole and in place, so a directory that
 /// cannot be synced is no failure.
 pub(crate) fn sync_parent(path: &Path) {
     let _ = sys::sync_directory(parent_of(path));
-}
-
-fn parent_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
-pub(crate) fn follow_links(path: &Path) -> PathBuf {
-    let follow = |path: &PathBuf| Some(parent_of(path).join(fs::read_link(path).ok()?));
-    let chain = std::iter::successors(Some(path.to_owned()), follow);
-    chain.take(MAX_LINKS).last().unwrap_or_default()
 }
 
 /// The staged name would only confuse, since the user never chose it.

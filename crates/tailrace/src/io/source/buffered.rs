@@ -1,11 +1,9 @@
 //! Answers a decoder's requests for bytes, whatever the source.
 
 use std::fs::File;
-use std::io::Write;
 use std::ops::Range;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::{Either, select};
@@ -16,15 +14,17 @@ use super::pipe::Pipe;
 use super::random_access::RandomAccess;
 use super::remote::ReadAhead;
 use crate::codec::input::{Flow, Input};
+use crate::codec::spool::Spill;
 use crate::codec::workers::CurrentThread;
 use crate::error::{Result, error};
 use crate::io::local::file::read_into;
-use crate::io::local::spill::in_temporary_directory;
+use crate::io::local::follow::{TICK, wait_for_growth};
+use crate::io::local::input_file::InputFile;
+use crate::io::local::spill::SpillFile;
+use crate::options::SpillPlace;
 use crate::runtime::budget::Budget;
 use crate::runtime::{StallReporter, Task, sleep};
 
-/// How often followed input is looked at.
-const FOLLOW_TICK: Duration = Duration::from_millis(20);
 const MIN_FILE_READ: usize = 16 << 10;
 const MAX_FILE_READ: usize = 1 << 20;
 
@@ -43,7 +43,7 @@ pub(crate) struct BufferedSource {
 enum Upstream {
     Memory(Bytes),
     /// With the size of the next read, which grows for as long as reading goes straight on.
-    File(Arc<File>, usize),
+    File(Arc<InputFile>, usize),
     Remote(ReadAhead),
     /// With the number of bytes that it has given.
     Pipe(Pipe, u64),
@@ -60,7 +60,7 @@ impl BufferedSource {
             Opened::RandomAccess(ranges) => {
                 let upstream = match ranges.clone() {
                     RandomAccess::Memory(bytes) => Upstream::Memory(bytes),
-                    RandomAccess::File { file, .. } => Upstream::File(file, MIN_FILE_READ),
+                    RandomAccess::File(file) => Upstream::File(file, MIN_FILE_READ),
                     RandomAccess::Remote(remote) => {
                         Upstream::Remote(ReadAhead::new(remote, budget.clone(), expected_end))
                     }
@@ -80,9 +80,11 @@ impl BufferedSource {
     }
 
     /// Waits for more at the end from now on. Only files and pipes can grow.
-    pub(crate) fn follow(&mut self) {
+    pub(crate) fn follow(&mut self) -> Result<()> {
         match &mut self.upstream {
-            Upstream::Memory(_) | Upstream::Remote(_) => return,
+            Upstream::Memory(_) | Upstream::Remote(_) => {
+                return Err(error!(Usage, "only a local file or a pipe can be followed"));
+            }
             Upstream::File(..) => (self.random_access, self.input.size) = (None, None),
             Upstream::Pipe(pipe, _) => {
                 let nothing = Pipe::Reader(Box::pin(futures::io::empty()));
@@ -91,6 +93,12 @@ impl BufferedSource {
         }
         self.follow = true;
         self.input.ends_at_marker = true;
+        Ok(())
+    }
+
+    /// Whether it is a followed file, which unlike a pipe never says that it has ended.
+    pub(crate) fn is_followed_file(&self) -> bool {
+        self.follow && matches!(self.upstream, Upstream::File(..))
     }
 
     /// Adds to the input until it holds `at_least` bytes, has ended or has just gone quiet.
@@ -124,9 +132,16 @@ impl BufferedSource {
             Upstream::File(file, step) => {
                 let size = input
                     .size
-                    .map_or_else(|| file.metadata().map(|metadata| metadata.len()), Ok)?;
+                    .map_or_else(|| file.file.metadata().map(|metadata| metadata.len()), Ok)?;
                 let count = wanted.saturating_add(4096).max(*step) as u64;
-                read_file(file, input, count.min(size.saturating_sub(start)) as usize)?;
+                read_file(
+                    &file.file,
+                    input,
+                    count.min(size.saturating_sub(start)) as usize,
+                )?;
+                if !self.follow {
+                    file.check_unchanged()?;
+                }
                 *step = (*step * 4).min(MAX_FILE_READ);
                 if input.end() == start {
                     if !self.follow || size < start {
@@ -136,13 +151,13 @@ impl BufferedSource {
                         ));
                     }
                     if input.flow == Flow::Quiet {
-                        sleep(FOLLOW_TICK).await?;
+                        wait_for_growth(file, start).await?;
                     }
                     return Ok(Flow::Quiet);
                 }
             }
             Upstream::Pipe(pipe, given) if self.follow && input.flow == Flow::Open => {
-                let tick = self.tick.get_or_insert_with(|| sleep(FOLLOW_TICK));
+                let tick = self.tick.get_or_insert_with(|| sleep(TICK));
                 let read = pin!(read_pipe(pipe, given, input, wanted, exact));
                 if let Either::Left((flow, _)) = select(read, tick).await {
                     return flow;
@@ -203,34 +218,23 @@ impl BufferedSource {
     }
 
     /// Makes ranges available, for a format that starts from its footer. A pipe goes to a temporary
-    /// file first, and a file is read as it stands now.
-    pub(crate) async fn require_random_access(&mut self) -> Result<()> {
-        self.follow = false;
-        let file = match &self.upstream {
-            Upstream::Memory(_) | Upstream::Remote(_) => return Ok(()),
-            Upstream::File(..) if self.random_access.is_some() => return Ok(()),
-            Upstream::File(file, _) => Arc::clone(file),
-            Upstream::Pipe(..) => Arc::new(self.spool().await?),
-        };
-        let size = file.metadata()?.len();
-        self.input = Input::new(Some(size), false);
-        self.random_access = Some(RandomAccess::File {
-            file: Arc::clone(&file),
-            size,
-        });
-        self.upstream = Upstream::File(file, MIN_FILE_READ);
-        Ok(())
-    }
-
-    async fn spool(&mut self) -> Result<File> {
+    /// file first.
+    pub(crate) async fn require_random_access(&mut self, place: &SpillPlace) -> Result<()> {
+        if self.random_access.is_some() {
+            return Ok(());
+        }
         debug!("copying the pipe to a temporary file, since the format starts from its footer");
-        let mut file = tempfile::tempfile().map_err(in_temporary_directory)?;
+        let copy = SpillFile::create(place)?;
         while self.input.len() > 0 || self.input.flow != Flow::Ended {
-            let held = self.input.take(self.input.len());
-            file.write_all(&held).map_err(in_temporary_directory)?;
+            copy.store(&[self.input.take(self.input.len())])?;
             self.fill(MAX_FILE_READ, false).await?;
         }
-        Ok(file)
+        let metadata = copy.file.metadata()?;
+        let file = Arc::new(InputFile::new(copy.file, &metadata, None)?);
+        self.input = Input::new(Some(file.size), false);
+        self.random_access = Some(RandomAccess::File(Arc::clone(&file)));
+        self.upstream = Upstream::File(file, MIN_FILE_READ);
+        Ok(())
     }
 }
 

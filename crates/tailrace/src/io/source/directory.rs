@@ -4,10 +4,34 @@ use futures::future::BoxFuture;
 
 use super::FoundFile;
 use crate::error::Result;
+use crate::io::table_format::Table;
 
-pub(crate) trait Directory: Send {
-    /// The files at any depth that `filter` takes, in any order. It may block.
-    fn list(self: Box<Self>, filter: &dyn PathFilter) -> BoxFuture<'_, Result<Vec<Entry>>>;
+/// Its methods may block.
+pub(crate) trait Directory: Send + Sync {
+    /// The files at any depth that `filter` takes.
+    fn list<'a>(&'a self, filter: &'a dyn PathFilter) -> BoxFuture<'a, Result<Listing>>;
+
+    /// The directory called `name` in this one, if there is one.
+    fn subdirectory<'a>(
+        &'a self,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Box<dyn Directory>>>>;
+
+    /// The table that it is, or lies in.
+    fn enclosing_table(&self) -> BoxFuture<'_, Result<Option<Table>>>;
+
+    /// The same as a destination gives for this directory.
+    fn location(&self) -> String;
+
+    /// Its path or URL, without secrets.
+    fn name(&self) -> String;
+}
+
+pub(crate) struct Listing {
+    /// In any order.
+    pub(crate) entries: Vec<Entry>,
+    /// Whether it shows one moment, as a single reply of a store does.
+    pub(crate) is_atomic: bool,
 }
 
 /// Chooses files by their paths below the directory, which have `/` between their segments.

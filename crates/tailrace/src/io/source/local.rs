@@ -1,31 +1,33 @@
 //! Local files, directories and standard input as sources.
 
-use std::fs::{self, File};
-use std::io::Seek;
-use std::path::{Path, PathBuf};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Seek};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures::FutureExt;
-use futures::future::{self, BoxFuture};
+use futures::future::BoxFuture;
 use futures::io::AllowStdIo;
 
 use super::address::Address;
-use super::directory::{Directory, Entry, PathFilter, split_glob};
+use super::directory::{Directory, Entry, Listing, PathFilter, split_glob};
 use super::pipe::Pipe;
 use super::random_access::RandomAccess;
 use super::{Expected, FoundFile, Opened, Resolved, SourceBackend, SourceOptions};
 use crate::error::{Error, Result, error};
-use crate::io::local::sys;
+use crate::io::local::input_file::{InputFile, is_as_planned, version};
+use crate::io::local::path::{self, AnchoredPath};
+use crate::io::local::sys::{self, FileId};
+use crate::io::table_format::Table;
 
 pub(crate) struct LocalPath {
-    path: PathBuf,
+    path: AnchoredPath,
     may_be_glob: bool,
 }
 
 impl LocalPath {
     pub(crate) fn literal(path: PathBuf) -> Self {
         Self {
-            path,
+            path: AnchoredPath::new(path),
             may_be_glob: false,
         }
     }
@@ -33,27 +35,29 @@ impl LocalPath {
     /// A path that is a glob if it has a wildcard and nothing has that very name.
     pub(crate) fn or_glob(path: PathBuf) -> Self {
         Self {
-            path,
             may_be_glob: true,
+            ..Self::literal(path)
         }
     }
 
-    fn as_directory(&self) -> Option<Resolved> {
-        let resolved = |path: &Path, glob: Option<&str>| Resolved::Directory {
-            directory: Box::new(LocalDirectory(path.to_owned())),
-            glob: glob.map(str::to_owned),
-        };
-        if self.path.is_dir() {
-            return Some(resolved(&self.path, None));
-        }
-        if !self.may_be_glob || self.path.exists() {
-            return None;
-        }
-        let text = self.path.to_string_lossy();
-        let (directory, glob) = split_glob(&text)?;
-        let directory = Path::new(directory);
-        let exists = or_current(directory).is_dir();
-        exists.then(|| resolved(directory, Some(glob)))
+    fn as_glob(&self) -> Option<Resolved> {
+        let text = self.path.given.to_string_lossy();
+        let (directory, glob) = split_glob(&text).filter(|_| self.may_be_glob)?;
+        let directory = self.path.with(directory.into());
+        directory.absolute().is_dir().then(|| Resolved::Directory {
+            directory: Box::new(LocalDirectory(directory)),
+            glob: Some(glob.to_owned()),
+        })
+    }
+}
+
+fn found_file(path: AnchoredPath, metadata: Option<&Metadata>) -> FoundFile {
+    let may_be_glob = false;
+    let regular = metadata.filter(|metadata| metadata.is_file());
+    FoundFile {
+        backend: Box::new(LocalPath { path, may_be_glob }),
+        size: regular.map(Metadata::len),
+        version: regular.map(version),
     }
 }
 
@@ -63,34 +67,67 @@ impl SourceBackend for LocalPath {
         _: Option<u64>,
         _: &'a SourceOptions,
     ) -> BoxFuture<'a, Result<Resolved>> {
-        future::ok(self.as_directory().unwrap_or(Resolved::File)).boxed()
+        Box::pin(async {
+            if self.path.given.as_os_str().is_empty() {
+                return Err(error!(NotFound, "the path is empty"));
+            }
+            Ok(match fs::metadata(self.path.absolute()) {
+                Ok(found) if found.is_dir() => Resolved::Directory {
+                    directory: Box::new(LocalDirectory(self.path.clone())),
+                    glob: None,
+                },
+                Ok(found) => Resolved::Found(found_file(self.path.clone(), Some(&found))),
+                Err(_) => {
+                    self.path.refuse_url()?;
+                    self.as_glob().unwrap_or(Resolved::File)
+                }
+            })
+        })
     }
 
     fn open(
         self: Box<Self>,
         expected: Expected,
-        _: &SourceOptions,
+        options: &SourceOptions,
     ) -> BoxFuture<'_, Result<Opened>> {
         Box::pin(async move {
-            let file = File::open(self.path)?;
-            if expected.is_planned && expected.size != Some(file.metadata()?.len()) {
-                return Err(error!(
-                    Changed,
-                    "the file has changed since the split was planned"
-                ));
+            let path = self.path.absolute();
+            let moment = if expected.is_planned {
+                "the split was planned"
+            } else {
+                "it was listed"
+            };
+            let file =
+                File::open(&path).map_err(|cause| match (cause.kind(), &expected.version) {
+                    (io::ErrorKind::NotFound, Some(_)) => {
+                        error!(Changed, "the file has been deleted since {moment}")
+                    }
+                    _ => cause.into(),
+                })?;
+            let now = file.metadata()?;
+            let is_same = match expected.version {
+                _ if expected.is_planned && expected.size != Some(now.len()) => false,
+                Some(planned) if expected.is_planned => is_as_planned(&now, &planned),
+                Some(listed) => options.follow || listed == version(&now),
+                None => true,
+            };
+            if !is_same {
+                return Err(error!(Changed, "the file has changed since {moment}"));
             }
-            open_file(file)
+            open_file(file, &now, Some(path))
         })
     }
 
     fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
         // A named pipe or a device gives its bytes only once.
-        let can_reopen = self.path.is_file() || !self.path.exists();
-        can_reopen.then(|| Box::new(Self::literal(self.path.clone())) as _)
+        let path = self.path.absolute();
+        (path.is_file() || !path.exists()).then(|| found_file(self.path.clone(), None).backend)
     }
 
     fn address(&self) -> Option<Address> {
-        std::path::absolute(&self.path).ok().map(Address::Path)
+        std::path::absolute(self.path.absolute())
+            .ok()
+            .map(Address::Path)
     }
 }
 
@@ -98,18 +135,19 @@ pub(crate) struct Stdin;
 
 impl SourceBackend for Stdin {
     fn open(self: Box<Self>, _: Expected, _: &SourceOptions) -> BoxFuture<'_, Result<Opened>> {
-        Box::pin(async { open_file(sys::stdin()?) })
+        Box::pin(async {
+            let file = sys::stdin()?;
+            let metadata = file.metadata()?;
+            open_file(file, &metadata, None)
+        })
     }
 }
 
-fn open_file(mut file: File) -> Result<Opened> {
-    let metadata = file.metadata()?;
+fn open_file(mut file: File, metadata: &Metadata, path: Option<PathBuf>) -> Result<Opened> {
     // Standard input may be a regular file of which another program has read the start.
     if metadata.is_file() && file.stream_position()? == 0 {
-        return Ok(Opened::RandomAccess(RandomAccess::File {
-            file: Arc::new(file),
-            size: metadata.len(),
-        }));
+        let input = InputFile::new(file, metadata, path)?;
+        return Ok(Opened::RandomAccess(RandomAccess::File(Arc::new(input))));
     }
     Ok(Opened::Pipe {
         pipe: Pipe::Reader(Box::pin(AllowStdIo::new(file))),
@@ -117,56 +155,76 @@ fn open_file(mut file: File) -> Result<Opened> {
     })
 }
 
-struct LocalDirectory(PathBuf);
+struct LocalDirectory(AnchoredPath);
 
 impl Directory for LocalDirectory {
-    fn list(self: Box<Self>, filter: &dyn PathFilter) -> BoxFuture<'_, Result<Vec<Entry>>> {
-        Box::pin(async move { walk(self.0, filter) })
+    fn list<'a>(&'a self, filter: &'a dyn PathFilter) -> BoxFuture<'a, Result<Listing>> {
+        Box::pin(async move {
+            Ok(Listing {
+                entries: walk(&self.0, filter)?,
+                is_atomic: false,
+            })
+        })
+    }
+
+    fn subdirectory<'a>(
+        &'a self,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Box<dyn Directory>>>> {
+        Box::pin(async move {
+            let path = self.0.with(self.0.given.join(name));
+            Ok(path.absolute().is_dir().then(|| Box::new(Self(path)) as _))
+        })
+    }
+
+    fn enclosing_table(&self) -> BoxFuture<'_, Result<Option<Table>>> {
+        Box::pin(async { Ok(path::enclosing_table(&self.0.absolute())) })
+    }
+
+    fn location(&self) -> String {
+        path::location(&self.0.absolute())
+    }
+
+    fn name(&self) -> String {
+        self.0.given.join("").display().to_string()
     }
 }
 
 /// Walks depth first and follows symbolic links.
-fn walk(root: PathBuf, filter: &dyn PathFilter) -> Result<Vec<Entry>> {
+fn walk(root: &AnchoredPath, filter: &dyn PathFilter) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    let mut pending = vec![(root, String::new(), 0)];
+    let mut pending = vec![(root.clone(), String::new(), 0)];
     let mut ancestors = Vec::new();
     while let Some((directory, prefix, depth)) = pending.pop() {
-        let located = |cause| Error::from(cause).in_file(&directory.to_string_lossy());
-        let id = sys::file_id(&or_current(&directory)).map_err(located)?;
+        let shown = directory.given.to_string_lossy();
+        let located = |cause| Error::from(cause).in_file(&shown);
+        let id = FileId::of(&fs::metadata(directory.absolute()).map_err(located)?);
         ancestors.truncate(depth);
         if ancestors.contains(&id) {
             let cause = "a link leads back to a directory that holds it, so its rows would repeat";
-            return Err(error!(Io, "{cause}").in_file(&directory.to_string_lossy()));
+            return Err(error!(Io, "{cause}").in_file(&shown));
         }
         ancestors.push(id);
-        for child in fs::read_dir(or_current(&directory)).map_err(located)? {
-            let name = child.map_err(located)?.file_name();
+        for child in fs::read_dir(directory.absolute()).map_err(located)? {
+            let child = child.map_err(located)?;
+            let name = child.file_name();
             let relative = format!("{prefix}{}", name.to_string_lossy());
             if !filter.enters(&relative)? {
                 continue;
             }
-            let path = directory.join(name);
+            let path = directory.with(directory.given.join(name));
             // A broken link is listed too, so that reading it fails.
-            let metadata = fs::metadata(&path).ok();
-            if metadata.as_ref().is_some_and(fs::Metadata::is_dir) {
+            let metadata = fs::metadata(child.path()).ok();
+            if metadata.as_ref().is_some_and(Metadata::is_dir) {
                 pending.push((path, relative + "/", depth + 1));
             } else if filter.takes(&relative) {
                 entries.push(Entry {
                     relative,
-                    name: path.display().to_string(),
-                    file: FoundFile {
-                        backend: Box::new(LocalPath::literal(path)),
-                        size: metadata.map(|metadata| metadata.len()),
-                        version: None,
-                    },
+                    name: path.given.display().to_string(),
+                    file: found_file(path, metadata.as_ref()),
                 });
             }
         }
     }
     Ok(entries)
-}
-
-/// The directory of a glob such as `*.parquet` is the empty path, which the system does not accept.
-fn or_current(directory: &Path) -> PathBuf {
-    Path::new(".").join(directory)
 }

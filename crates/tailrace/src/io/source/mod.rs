@@ -16,7 +16,7 @@ use futures::FutureExt;
 use futures::future::{self, BoxFuture};
 
 use crate::error::Result;
-use crate::options::{ReadOptions, StoreOptions};
+use crate::options::{ReadOptions, SpillPlace, StoreOptions};
 use address::Address;
 use directory::Directory;
 use pipe::Pipe;
@@ -31,6 +31,11 @@ pub(crate) trait SourceBackend: Send {
         _options: &'a SourceOptions,
     ) -> BoxFuture<'a, Result<Resolved>> {
         future::ok(Resolved::File).boxed()
+    }
+
+    /// The size and version of a single file that [`resolve`](Self::resolve) did not look at.
+    fn describe<'a>(&'a self, _: &'a SourceOptions) -> BoxFuture<'a, Result<Option<Version>>> {
+        future::ok(None).boxed()
     }
 
     /// Opens a single file.
@@ -53,11 +58,14 @@ pub(crate) trait SourceBackend: Send {
 
 /// The part of [`ReadOptions`] that back ends use.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
 pub(crate) struct SourceOptions {
+    #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
     pub(crate) store: StoreOptions,
     /// Whether the input may stay idle for any time.
     pub(crate) follow: bool,
+    /// Whether a table's files are read without regard to its log.
+    pub(crate) raw_files: bool,
+    pub(crate) spill_place: SpillPlace,
 }
 
 impl From<&ReadOptions> for SourceOptions {
@@ -65,16 +73,20 @@ impl From<&ReadOptions> for SourceOptions {
         Self {
             store: options.store.clone(),
             follow: options.follow,
+            raw_files: options.raw_files,
+            spill_place: options.spill_place.clone().unwrap_or_default(),
         }
     }
 }
+
+/// A file's size, and its ETag or the like.
+pub(crate) type Version = (u64, Option<String>);
 
 /// What a back end turned out to name.
 pub(crate) enum Resolved {
     /// One file, which the same back end opens.
     File,
     /// One file, with what the look-up learnt of it.
-    #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
     Found(FoundFile),
     /// The files under a directory that match `glob`, or all of them.
     Directory {
@@ -87,17 +99,16 @@ pub(crate) enum Resolved {
 pub(crate) struct FoundFile {
     pub(crate) backend: Box<dyn SourceBackend>,
     pub(crate) size: Option<u64>,
-    /// An object's ETag.
+    /// An object's ETag, or the like for a file.
     pub(crate) version: Option<String>,
 }
 
 /// What is known of a file before it is opened.
 pub(crate) struct Expected {
     pub(crate) size: Option<u64>,
-    /// An object's ETag.
-    #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
+    /// An object's ETag, or the like for a file.
     pub(crate) version: Option<String>,
-    /// Whether a split was planned on `size`, so that a local file must still have it.
+    /// Whether a split was planned on `size`, perhaps on another machine.
     pub(crate) is_planned: bool,
 }
 

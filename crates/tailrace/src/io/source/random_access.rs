@@ -1,6 +1,5 @@
 //! Input of a known size, any range of which can be fetched.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use crate::codec::decoder::check_ranges;
 use crate::codec::workers::Workers;
 use crate::error::Result;
 use crate::io::local::file::read_range_in_parallel;
+use crate::io::local::input_file::InputFile;
 use crate::io::local::sys;
 
 /// Ranges of a local file grow by merging only up to this, so that threads can share the copying.
@@ -22,7 +22,7 @@ const LOCAL_READ_BYTES: u64 = 1 << 20;
 #[derive(Clone)]
 pub(crate) enum RandomAccess {
     Memory(Bytes),
-    File { file: Arc<File>, size: u64 },
+    File(Arc<InputFile>),
     Remote(Arc<Remote>),
 }
 
@@ -30,7 +30,7 @@ impl RandomAccess {
     pub(crate) fn size(&self) -> u64 {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
-            Self::File { size, .. } => *size,
+            Self::File(input) => input.size,
             Self::Remote(remote) => remote.size(),
         }
     }
@@ -50,13 +50,14 @@ impl RandomAccess {
         check_ranges(ranges, self.size())?;
         let (merged, fetched) = match self {
             Self::Memory(bytes) => (vec![0..self.size(); 1], vec![bytes.clone()]),
-            Self::File { file, .. } => {
+            Self::File(input) => {
                 let merged = merge(ranges, |length, gap| {
                     gap <= 4096 && length <= LOCAL_READ_BYTES
                 });
                 let fetched = workers.map(merged.clone(), |range| {
-                    read_range_in_parallel(file, range, workers)
+                    read_range_in_parallel(&input.file, range, workers)
                 })?;
+                input.check_unchanged()?;
                 (merged, fetched)
             }
             Self::Remote(remote) => {
@@ -78,9 +79,9 @@ impl RandomAccess {
 
     /// Has the system start reading `ranges` from the disk, ahead of the job that needs them.
     pub(crate) fn will_need(&self, ranges: &[Range<u64>]) {
-        if let Self::File { file, .. } = self {
+        if let Self::File(input) = self {
             for range in merge(ranges, |_, gap| gap <= 64 << 10) {
-                sys::will_need(file, range);
+                sys::will_need(&input.file, range);
             }
         }
     }

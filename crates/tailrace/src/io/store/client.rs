@@ -5,12 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
+use object_store::client::{HttpClient, HttpConnector};
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::multipart::MultipartStore;
+use object_store::signer::Signer;
 use object_store::{ObjectStore, StaticCredentialProvider};
 use url::Url;
 
+use super::credentials::{AZURE_KINDS, GOOGLE_KINDS, S3_KINDS, credential_keys, drop_outranked};
 use super::errors::{describe, store_error};
+use super::replies::Connector;
 use super::settings::{Access, Settings};
 use crate::error::{Error, Result, error};
 use crate::io::location::{is_http, redact};
@@ -31,7 +35,11 @@ static KEPT: PerProcess<Mutex<Kept>> = PerProcess::new();
 pub(crate) struct Bucket {
     /// Such as `s3://bucket`. A user's own store has none.
     pub(crate) url: Option<String>,
+    /// The same for two clients exactly if they reach the same bucket.
+    pub(crate) location: String,
     pub(crate) store: Arc<dyn ObjectStore>,
+    /// For the one request that object_store lacks: listing S3's open uploads.
+    pub(super) signer: Option<(Arc<dyn Signer>, Settings)>,
     /// Uploads whose ids can be passed to another process.
     pub(crate) uploads: Option<Arc<dyn MultipartStore>>,
     pub(crate) max_parts: usize,
@@ -43,7 +51,9 @@ impl Bucket {
         let (url, uploads, secrets) = (None, None, Vec::new());
         Arc::new(Self {
             url,
+            location: format!("store at {:p}", Arc::as_ptr(&store).cast::<()>()),
             store,
+            signer: None,
             uploads,
             max_parts: MAX_PARTS,
             secrets,
@@ -58,10 +68,17 @@ impl Bucket {
         access: Access,
     ) -> Result<Arc<Self>> {
         type Build = fn(&str, &Settings) -> Result<Bucket>;
-        let (prefixes, build): (&[&str], Build) = match scheme {
-            "s3" | "s3a" => (&["AWS_"], s3),
-            "gs" => (&["GOOGLE_"], google),
-            "az" | "azure" | "abfs" | "abfss" => (&["AZURE_", "IDENTITY_ENDPOINT"], azure),
+        type Takes = fn(&str) -> bool;
+        let (prefixes, build, takes): (&[&str], Build, Takes) = match scheme {
+            "s3" | "s3a" => (&["AWS_"], s3, |key| {
+                key.parse::<AmazonS3ConfigKey>().is_ok()
+            }),
+            "gs" => (&["GOOGLE_"], google, |key| {
+                key.parse::<GoogleConfigKey>().is_ok()
+            }),
+            "az" | "azure" | "abfs" | "abfss" => (&["AZURE_", "IDENTITY_ENDPOINT"], azure, |key| {
+                key.parse::<AzureConfigKey>().is_ok()
+            }),
             "file" => return Err(error!(Usage, "write a local URL as file:///absolute/path")),
             _ => {
                 return Err(error!(
@@ -77,10 +94,14 @@ impl Bucket {
         {
             return Err(error!(Usage, "the URL does not start with a bucket's name"));
         }
-        let key = (
-            format!("{scheme}://{name}"),
-            Settings::gather(prefixes, options, access)?,
-        );
+        if access == Access::Write {
+            options.refuse_encryption(takes)?;
+        }
+        let mut settings = Settings::gather(prefixes, options, access)?;
+        if scheme.starts_with("s3") {
+            settings = settings.with_profile()?;
+        }
+        let key = (format!("{scheme}://{name}"), settings);
         // Connections belong to the runtime that made them, and a user's may end at any time.
         if options.runtime.is_some() {
             return build(&key.0, &key.1).map(Arc::new);
@@ -97,25 +118,44 @@ impl Bucket {
         Ok(bucket)
     }
 
-    pub(crate) fn error(&self, error: &object_store::Error) -> Error {
+    pub(crate) fn error(&self, error: object_store::Error) -> Error {
         store_error(error, &self.secrets)
     }
 
-    fn new(
+    /// A client for requests that [`signer`](Self::signer) has signed.
+    pub(super) fn http_client(&self, settings: &Settings) -> Result<HttpClient> {
+        let pairs = [settings.environment(), settings.explicit()].concat();
+        let options = pairs
+            .into_iter()
+            .fold(settings.client(), |options, pair| match pair {
+                (AmazonS3ConfigKey::Client(key), value) => options.with_config(key, value),
+                _ => options,
+            });
+        Connector
+            .connect(&options)
+            .map_err(|error| self.error(error))
+    }
+
+    /// `service` tells apart buckets of one name.
+    fn new<S: ObjectStore + MultipartStore>(
         url: &str,
-        built: object_store::Result<impl ObjectStore + MultipartStore>,
+        service: [Option<String>; 2],
+        built: object_store::Result<S>,
         settings: &Settings,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Arc<S>)> {
         let secrets = settings.secrets();
         let store =
             Arc::new(built.map_err(|cause| error!(Usage, "{}", describe(&cause, &secrets)))?);
-        Ok(Self {
+        let bucket = Self {
             url: Some(url.to_owned()),
+            location: format!("{service:?} {}", url.replacen("s3a:", "s3:", 1)),
             store: Arc::clone(&store) as _,
-            uploads: Some(store),
+            signer: None,
+            uploads: Some(Arc::clone(&store) as _),
             max_parts: MAX_PARTS,
             secrets,
-        })
+        };
+        Ok((bucket, store))
     }
 }
 
@@ -123,6 +163,7 @@ fn s3(url: &str, settings: &Settings) -> Result<Bucket> {
     use AmazonS3ConfigKey as Key;
     let mut builder = AmazonS3Builder::new()
         .with_url(url)
+        .with_http_connector(Connector)
         .with_client_options(settings.client())
         .with_retry(settings.retry()?);
     if let Some(endpoint) = settings.variable("AWS_EC2_METADATA_SERVICE_ENDPOINT") {
@@ -130,6 +171,7 @@ fn s3(url: &str, settings: &Settings) -> Result<Bucket> {
     }
     let (mut pairs, explicit) = (settings.environment::<Key>(), settings.explicit::<Key>());
     let is_given = |wanted| explicit.iter().any(|(key, _)| *key == wanted);
+    drop_outranked(S3_KINDS, &mut pairs, &explicit);
     // These variables would outrank an option, or join credentials that they do not belong to.
     pairs.retain(|(key, _)| match key {
         Key::S3Endpoint => !is_given(Key::Endpoint),
@@ -146,6 +188,7 @@ fn s3(url: &str, settings: &Settings) -> Result<Bucket> {
         }
         builder = builder.with_config(key, value);
     }
+    builder = with_encryption_kind(builder)?;
     let endpoints = [Key::Endpoint, Key::S3Endpoint].map(|key| builder.get_config_value(&key));
     let is_encrypted = endpoints
         .iter()
@@ -162,6 +205,13 @@ fn s3(url: &str, settings: &Settings) -> Result<Bucket> {
         keys.iter()
             .all(|key| builder.get_config_value(key).is_some())
     };
+    if is_given(Key::RoleArn) && (!has(&[Key::WebIdentityTokenFile]) || has(&[Key::AccessKeyId])) {
+        return Err(error!(
+            Usage,
+            "`role_arn` is assumed only with a `web_identity_token_file`, and no keys"
+        ));
+    }
+    let is_signed = !is_true(builder.get_config_value(&Key::SkipSignature).as_deref());
     let needs_no_metadata = has(&[Key::AccessKeyId])
         || has(&[Key::SecretAccessKey])
         || has(&[Key::WebIdentityTokenFile, Key::RoleArn])
@@ -170,7 +220,7 @@ fn s3(url: &str, settings: &Settings) -> Result<Bucket> {
             Key::ContainerCredentialsFullUri,
             Key::ContainerAuthorizationTokenFile,
         ])
-        || is_true(builder.get_config_value(&Key::SkipSignature).as_deref());
+        || !is_signed;
     if !needs_no_metadata && is_true(settings.variable("AWS_EC2_METADATA_DISABLED")) {
         return Err(error!(
             PermissionDenied,
@@ -178,15 +228,46 @@ fn s3(url: &str, settings: &Settings) -> Result<Bucket> {
              and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket"
         ));
     }
-    Bucket::new(url, builder.build(), settings)
+    let [general, of_s3] = endpoints;
+    let (bucket, store) = Bucket::new(url, [of_s3.or(general), None], builder.build(), settings)?;
+    Ok(Bucket {
+        signer: is_signed.then(|| (store as _, settings.clone())),
+        ..bucket
+    })
+}
+
+/// object_store ignores an encryption key unless it is also told which kind of encryption to use.
+fn with_encryption_kind(builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
+    let get = |key: &str| builder.get_config_value(&key.parse().ok()?);
+    let kinds = [
+        ("sse_kms_key_id", "aws:kms"),
+        ("sse_customer_key_base64", "sse-c"),
+    ];
+    let mut chosen = get("server_side_encryption");
+    for (key, kind) in kinds.into_iter().filter(|(key, _)| get(key).is_some()) {
+        let chosen = chosen.get_or_insert_with(|| kind.to_owned());
+        if !chosen.starts_with(kind) {
+            return Err(error!(
+                Usage,
+                "`{key}` cannot be used with the encryption `{chosen}`"
+            ));
+        }
+    }
+    Ok(match chosen.zip("server_side_encryption".parse().ok()) {
+        Some((kind, key)) => builder.with_config(key, kind),
+        None => builder,
+    })
 }
 
 fn google(url: &str, settings: &Settings) -> Result<Bucket> {
     let mut builder = GoogleCloudStorageBuilder::new()
         .with_url(url)
+        .with_http_connector(Connector)
         .with_client_options(settings.client())
         .with_retry(settings.retry()?);
-    for (key, value) in [settings.environment(), settings.explicit()].concat() {
+    let (mut pairs, explicit) = (settings.environment(), settings.explicit());
+    drop_outranked(GOOGLE_KINDS, &mut pairs, &explicit);
+    for (key, value) in [pairs, explicit].concat() {
         if key == GoogleConfigKey::BaseUrl {
             check_endpoint(value)?;
         }
@@ -203,21 +284,30 @@ fn google(url: &str, settings: &Settings) -> Result<Bucket> {
         };
         builder = builder.with_credentials(Arc::new(StaticCredentialProvider::new(none)));
     }
-    Bucket::new(url, builder.build(), settings)
+    let service = [builder.get_config_value(&GoogleConfigKey::BaseUrl), None];
+    Ok(Bucket::new(url, service, builder.build(), settings)?.0)
 }
 
 fn azure(url: &str, settings: &Settings) -> Result<Bucket> {
     let mut builder = MicrosoftAzureBuilder::new()
         .with_url(url)
+        .with_http_connector(Connector)
         .with_client_options(settings.client())
         .with_retry(settings.retry()?);
-    for (key, value) in [settings.environment(), settings.explicit()].concat() {
+    let (mut pairs, explicit) = (settings.environment(), settings.explicit());
+    drop_outranked(AZURE_KINDS, &mut pairs, &explicit);
+    if !credential_keys(AZURE_KINDS, &explicit).is_empty() {
+        pairs.retain(|(key, _)| *key != AzureConfigKey::CredentialType);
+    }
+    for (key, value) in [pairs, explicit].concat() {
         if key == AzureConfigKey::Endpoint {
             check_endpoint(value)?;
         }
         builder = builder.with_config(key, value);
     }
-    let bucket = Bucket::new(url, builder.build(), settings)?;
+    let service = [AzureConfigKey::Endpoint, AzureConfigKey::AccountName]
+        .map(|key| builder.get_config_value(&key));
+    let (bucket, _) = Bucket::new(url, service, builder.build(), settings)?;
     Ok(Bucket {
         max_parts: MAX_AZURE_PARTS,
         ..bucket

@@ -10,28 +10,47 @@ use crate::io::location::redact;
 
 const MAX_LETTERS: usize = 600;
 
-/// The original is not kept as the source, since it may hold what the message leaves out.
-pub(crate) fn store_error(error: &StoreError, secrets: &[String]) -> Error {
-    let mut kinds = causes(error).filter_map(|cause| match cause.downcast_ref()? {
-        StoreError::NotFound { .. } => Some(ErrorKind::NotFound),
-        StoreError::AlreadyExists { .. } => Some(ErrorKind::AlreadyExists),
-        StoreError::Precondition { .. } => Some(ErrorKind::Changed),
-        StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. } => {
-            Some(ErrorKind::PermissionDenied)
-        }
-        StoreError::NotImplemented { .. } | StoreError::NotSupported { .. } => {
-            Some(ErrorKind::Unsupported)
-        }
-        _ => None,
-    });
-    let message = describe(error, secrets);
+/// The original is the [source](StdError::source), unless it shows a secret.
+pub(crate) fn store_error(error: StoreError, secrets: &[String]) -> Error {
+    let message = describe(&error, secrets);
     // A refused listing or completion comes without a kind.
     let by_status = || match () {
         () if message.contains("status code: 404") => ErrorKind::NotFound,
         () if message.contains("status code: 403") => ErrorKind::PermissionDenied,
+        () if message.contains("status code: 412") => ErrorKind::Changed,
         () => ErrorKind::Io,
     };
-    Error::new(kinds.next().unwrap_or_else(by_status), message)
+    let ours = Error::new(kind_of(&error).unwrap_or_else(by_status), &message);
+    let shown = format!("{error} {error:?}");
+    let mut secrets = secrets
+        .iter()
+        .map(String::as_str)
+        .chain(["sig=", "Signature="]);
+    match secrets.any(|secret| shown.contains(secret)) {
+        true => ours,
+        false => ours.caused_by(error),
+    }
+}
+
+/// The kind that `error` or one of its causes states.
+pub(super) fn kind_of(error: &(dyn StdError + 'static)) -> Option<ErrorKind> {
+    causes(error).find_map(|cause| {
+        if let Some(ours) = cause.downcast_ref::<Error>() {
+            return Some(ours.kind());
+        }
+        match cause.downcast_ref()? {
+            StoreError::NotFound { .. } => Some(ErrorKind::NotFound),
+            StoreError::AlreadyExists { .. } => Some(ErrorKind::AlreadyExists),
+            StoreError::Precondition { .. } => Some(ErrorKind::Changed),
+            StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. } => {
+                Some(ErrorKind::PermissionDenied)
+            }
+            StoreError::NotImplemented { .. } | StoreError::NotSupported { .. } => {
+                Some(ErrorKind::Unsupported)
+            }
+            _ => None,
+        }
+    })
 }
 
 /// The error and its root cause, on one line.
@@ -44,7 +63,6 @@ pub(crate) fn describe(error: &(dyn StdError + 'static), secrets: &[String]) -> 
     if !text.contains(&root) {
         text = format!("{text}: {root}");
     }
-    // The rest of an XML reply can quote the request, with its token and signature.
     if let Some(start) = text.find("<?xml").or_else(|| text.find("<Error")) {
         let said: Vec<_> = ["Code", "Message"]
             .iter()
@@ -65,7 +83,7 @@ fn causes<'a>(
     successors(Some(error), |&error| error.source())
 }
 
-fn element<'a>(xml: &'a str, tag: &str) -> Option<&'a str> {
+pub(super) fn element<'a>(xml: &'a str, tag: &str) -> Option<&'a str> {
     xml.split_once(&format!("<{tag}>"))?.1.split('<').next()
 }
 

@@ -12,25 +12,23 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpRequest, HttpRequestBody, HttpResponse,
-    ReqwestConnector,
-};
+use object_store::client::{HttpError, HttpRequest, HttpRequestBody, HttpResponse};
 use object_store::{HeaderValue, RetryConfig};
 use percent_encoding::percent_decode_str;
 use tokio::runtime::Handle;
 use tracing::debug;
 use url::Url;
 
-use super::errors::describe;
+use super::errors::{describe, kind_of};
 use super::pinned::{is_strong, replaced};
 use super::runtime::{self, Running};
 use super::settings::{Access, Settings};
+use super::transport::Transport;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::io::source::address::Address;
 use crate::io::source::pipe::Pipe;
 use crate::io::source::remote::{RangedRead, Remote};
-use crate::io::source::{Expected, Opened, SourceBackend, SourceOptions};
+use crate::io::source::{Expected, Opened, SourceBackend, SourceOptions, Version};
 use crate::options::StoreOptions;
 use crate::runtime::StallReporter;
 
@@ -64,6 +62,19 @@ impl SourceBackend for HttpSource {
         })
     }
 
+    fn describe<'a>(
+        &'a self,
+        options: &'a SourceOptions,
+    ) -> BoxFuture<'a, Result<Option<Version>>> {
+        Box::pin(async move {
+            let http = Arc::new(Http::new(&self.0, &options.store, Access::Read)?);
+            Ok(match http.probe().await? {
+                Probed::Ranges(version) => Some(version),
+                Probed::Whole(_) => None,
+            })
+        })
+    }
+
     fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
         Some(Box::new(self.clone()))
     }
@@ -77,13 +88,10 @@ struct Http {
     /// Without user and password, which are in `authorization`.
     url: Url,
     authorization: Option<String>,
-    client: HttpClient,
+    client: Transport,
     retry: RetryConfig,
     runtime: Handle,
 }
-
-/// The size, and the `ETag` or else the `Last-Modified`.
-type Version = (u64, Option<String>);
 
 enum Probed {
     Ranges(Version),
@@ -109,11 +117,10 @@ impl Http {
         let client = pairs.fold(settings.client(), |client, (key, value)| {
             client.with_config(key, value)
         });
-        let client = ReqwestConnector::default().connect(&client);
         Ok(Self {
             url,
             authorization,
-            client: client.map_err(|cause| error!(Usage, "{}", describe(&cause, &[])))?,
+            client: Transport::new(&client)?,
             retry: settings.retry()?,
             runtime: runtime::handle(options.runtime.as_ref())?,
         })
@@ -215,7 +222,7 @@ impl Http {
         }
         debug!(range, "request");
         let _reporter = StallReporter::start("the server");
-        match self.client.execute(request).await.map_err(broken)? {
+        match self.client.send(request).await.map_err(broken)? {
             reply if reply.status() == 206 || reply.status() == 416 => Ok(reply),
             reply => successful(reply),
         }
@@ -301,7 +308,10 @@ fn successful(reply: HttpResponse) -> Result<HttpResponse> {
 }
 
 fn broken(cause: HttpError) -> Error {
-    error!(Io, "{}", describe(&cause, &[]))
+    Error::new(
+        kind_of(&cause).unwrap_or(ErrorKind::Io),
+        describe(&cause, &[]),
+    )
 }
 
 fn header<'a>(reply: &'a HttpResponse, name: &str) -> Option<&'a str> {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
 use tracing::{debug, debug_span};
 
@@ -13,7 +13,6 @@ use super::client::Bucket;
 use super::runtime::{self, Running};
 use super::settings::Access;
 use crate::error::{ErrorKind, Result, error};
-use crate::format::Format;
 use crate::io::location::{is_http, redact, split_scheme};
 use crate::options::StoreOptions;
 use crate::runtime::StallReporter;
@@ -33,6 +32,11 @@ impl Object {
             path,
             runtime: None,
         }
+    }
+
+    /// The key is taken as it stands. A `Path` made from text would be percent-encoded.
+    pub(crate) fn in_own_store(store: Arc<dyn ObjectStore>, key: &str) -> Result<Self> {
+        Ok(Self::new(store, parse_key(key)?))
     }
 
     /// It may block, but makes no request.
@@ -124,7 +128,7 @@ impl Object {
         let request = make(Arc::clone(&bucket.store), self.path.clone());
         Ok(Running::start(&runtime, async move {
             let _reporter = StallReporter::start("the store");
-            request.await.map_err(|error| bucket.error(&error))
+            request.await.map_err(|error| bucket.error(error))
         }))
     }
 
@@ -152,61 +156,18 @@ impl Object {
         }
     }
 
-    /// Every object under this prefix, with its key from there on.
-    pub(crate) async fn descendants(&self) -> Result<Vec<(String, ObjectMeta)>> {
-        let listing = self.start("list", |store, path| {
-            store.list(Some(&path)).try_collect::<Vec<_>>()
-        });
-        let objects = listing?
-            .await?
-            .into_iter()
-            .filter(|found| !is_directory_marker(found));
-        Ok(objects
-            .filter_map(|found| Some((self.relative(&found.location)?, found)))
-            .collect())
-    }
-
-    /// The names directly under this prefix. Those of directories end in a slash.
-    pub(crate) async fn children(&self) -> Result<Vec<String>> {
-        let listing = self.start("list", |store, path| async move {
-            store.list_with_delimiter(Some(&path)).await
-        });
-        let listing = listing?.await?;
-        let directories = listing
-            .common_prefixes
-            .iter()
-            .filter_map(|found| Some(self.relative(found)? + "/"));
-        let objects = listing
-            .objects
-            .iter()
-            .filter_map(|found| self.relative(&found.location));
-        Ok(directories.chain(objects).collect())
-    }
-
-    fn relative(&self, path: &Path) -> Option<String> {
-        let relative: Path = path.prefix_match(&self.path)?.collect();
-        (!relative.is_root()).then(|| relative.into())
-    }
-
-    /// Writes the whole object in one request.
-    pub(crate) async fn put(&self, chunks: Vec<Bytes>, may_replace: bool) -> Result<()> {
-        let payload = PutPayload::from_iter(chunks);
-        let put = |mode: PutMode| {
-            let payload = payload.clone();
-            self.start("put", |store, path| async move {
-                store.put_opts(&path, payload, mode.into()).await
-            })
-        };
-        if !may_replace {
-            match put(PutMode::Create)?.await {
-                // This store has no conditional writes.
-                Err(error) if error.kind() == ErrorKind::Unsupported => {
-                    self.require_absent().await?
-                }
-                done => return done.map(drop),
+    /// The first `max_bytes` of an object that is not empty, or `None` if there is none.
+    pub(crate) async fn get(&self, max_bytes: u64) -> Result<Option<Bytes>> {
+        let getting = self.start("get", |store, path| async move {
+            match max_bytes {
+                u64::MAX => store.get(&path).await?.bytes().await,
+                _ => store.get_range(&path, 0..max_bytes).await,
             }
+        });
+        match getting?.await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
         }
-        put(PutMode::Overwrite)?.await.map(drop)
     }
 
     pub(crate) async fn rename(&self, target: &Self, may_replace: bool) -> Result<()> {
@@ -222,6 +183,9 @@ impl Object {
 
     /// Deletes `objects`, which are in this one's bucket. They need not exist.
     pub(crate) async fn delete(&self, objects: Vec<Self>) -> Result<()> {
+        if objects.is_empty() {
+            return Ok(());
+        }
         let paths = stream::iter(objects).map(|object| Ok(object.path)).boxed();
         let deleting = self.start("delete", |store, _| async move {
             let mut outcomes = store.delete_stream(paths);
@@ -243,9 +207,4 @@ fn parse_key(key: &str) -> Result<Path> {
             "a key cannot have a control character, or a part that is empty, `.` or `..`"
         )
     })
-}
-
-/// Consoles and Hadoop write an empty object for each directory. A listing drops its final slash.
-fn is_directory_marker(object: &ObjectMeta) -> bool {
-    object.size == 0 && Format::of_name(object.location.as_ref()).is_none()
 }

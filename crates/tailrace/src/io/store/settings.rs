@@ -63,6 +63,13 @@ impl Settings {
         })
     }
 
+    /// Adds the variables that the AWS profile in use stands for.
+    pub(crate) fn with_profile(mut self) -> Result<Self> {
+        let variables = super::profile::variables(&self)?;
+        self.environment.extend(variables);
+        Ok(self)
+    }
+
     /// The variables that are keys of a `K`.
     pub(crate) fn environment<K: FromStr>(&self) -> Vec<(K, &str)> {
         parsed(&self.environment)

@@ -4,18 +4,20 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use object_store::ObjectMeta;
+use object_store::{ObjectMeta, ObjectStore};
 
 use super::http::HttpSource;
+use super::listing::{PAGE, is_directory_marker};
 use super::object::Object;
 use super::pinned::PinnedObject;
 use super::settings::Access;
 use crate::error::{Result, error};
 use crate::io::location::{is_http, split_scheme};
 use crate::io::source::address::Address;
-use crate::io::source::directory::{Directory, Entry, PathFilter, split_glob};
+use crate::io::source::directory::{Directory, Entry, Listing, PathFilter, split_glob};
 use crate::io::source::remote::Remote;
 use crate::io::source::{Expected, FoundFile, Opened, Resolved, SourceBackend, SourceOptions};
+use crate::io::table_format::Table;
 
 /// The back end for a URL or a key.
 pub(crate) fn backend(address: Address) -> Box<dyn SourceBackend> {
@@ -34,21 +36,21 @@ pub(crate) fn backend(address: Address) -> Box<dyn SourceBackend> {
 pub(crate) struct ObjectSource {
     address: Address,
     /// `None` for a URL until the options give its client. Objects listed together share one.
-    object: Option<Object>,
+    object: Option<Result<Object>>,
 }
 
 impl ObjectSource {
     /// An object in a store that the caller supplied.
-    pub(crate) fn in_own_store(object: Object) -> Self {
+    pub(crate) fn in_own_store(store: Arc<dyn ObjectStore>, key: &str) -> Self {
         Self {
-            address: Address::Key(object.name()),
-            object: Some(object),
+            address: Address::Key(key.to_owned()),
+            object: Some(Object::in_own_store(store, key)),
         }
     }
 
     fn connect(&self, options: &SourceOptions) -> Result<Object> {
         match (&self.object, &self.address) {
-            (Some(object), _) => Ok(object.clone().on(&options.store)),
+            (Some(object), _) => Ok(object.clone()?.on(&options.store)),
             (None, Address::Url(url)) => Object::parse(url, &options.store, Access::Read),
             (None, _) => Err(error!(
                 Usage,
@@ -67,6 +69,8 @@ impl ObjectSource {
         let glob = url.and_then(split_glob);
         if !url.is_some_and(|url| url.ends_with('/')) {
             match object.head().await {
+                // Some tools mark a directory with an empty object of its name.
+                Ok(Some(metadata)) if metadata.size == 0 && object.has_descendants().await? => {}
                 Ok(Some(metadata)) => {
                     let found = found_file(self.address.clone(), &object, metadata);
                     return Ok(Resolved::Found(found));
@@ -146,6 +150,7 @@ impl Prefix {
         let child = |prefix: &str| format!("{}/{relative}", prefix.trim_end_matches('/'));
         match &self.address {
             Address::Url(url) => Address::Url(child(url)),
+            Address::Key(key) if key.is_empty() => Address::Key(relative.to_owned()),
             Address::Key(key) => Address::Key(child(key)),
             Address::Path(path) => Address::Path(path.join(relative)),
         }
@@ -153,11 +158,17 @@ impl Prefix {
 }
 
 impl Directory for Prefix {
-    fn list(self: Box<Self>, filter: &dyn PathFilter) -> BoxFuture<'_, Result<Vec<Entry>>> {
+    fn list<'a>(&'a self, filter: &'a dyn PathFilter) -> BoxFuture<'a, Result<Listing>> {
         Box::pin(async move {
+            let objects = self.object.descendants(usize::MAX).await?;
+            // The object that marks this prefix may have taken a place on the page.
+            let is_atomic = objects.len() + 1 < PAGE && self.object.bucket.url.is_some();
             let mut entries = Vec::new();
-            for (relative, metadata) in self.object.descendants().await? {
-                if filter.enters(&relative)? && filter.takes(&relative) {
+            for (relative, metadata) in objects {
+                if filter.enters(&relative)?
+                    && filter.takes(&relative)
+                    && !is_directory_marker(&metadata)
+                {
                     entries.push(Entry {
                         name: self.object.at(metadata.location.clone()).name(),
                         file: found_file(self.child_address(&relative), &self.object, metadata),
@@ -166,14 +177,43 @@ impl Directory for Prefix {
                 }
             }
             drop_directory_markers(&mut entries);
-            Ok(entries)
+            Ok(Listing { entries, is_atomic })
         })
+    }
+
+    fn subdirectory<'a>(
+        &'a self,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Box<dyn Directory>>>> {
+        Box::pin(async move {
+            let prefix = Self {
+                address: self.child_address(name),
+                object: self.object.child(name)?,
+            };
+            Ok(prefix
+                .object
+                .has_descendants()
+                .await?
+                .then(|| Box::new(prefix) as _))
+        })
+    }
+
+    fn enclosing_table(&self) -> BoxFuture<'_, Result<Option<Table>>> {
+        Box::pin(self.object.enclosing_table())
+    }
+
+    fn location(&self) -> String {
+        self.object.location()
+    }
+
+    fn name(&self) -> String {
+        format!("{}/", self.object.name().trim_end_matches('/'))
     }
 }
 
 /// The object that `metadata` describes, in the same bucket as `sibling`.
 fn found_file(address: Address, sibling: &Object, metadata: ObjectMeta) -> FoundFile {
-    let object = Some(sibling.at(metadata.location));
+    let object = Some(Ok(sibling.at(metadata.location)));
     FoundFile {
         backend: Box::new(ObjectSource { address, object }),
         size: Some(metadata.size),

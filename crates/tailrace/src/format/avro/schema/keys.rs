@@ -9,7 +9,7 @@ pub(super) const NAME: &str = "avro.name";
 pub(super) const NAMESPACE: &str = "avro.namespace";
 pub(super) const DOC: &str = "avro.doc";
 pub(super) const DEFAULT: &str = "avro.field.default";
-pub(super) const SYMBOLS: &str = "avro.enum.symbols";
+pub(super) const SYMBOLS: &str = crate::schema::foreign_metadata::AVRO_SYMBOLS_KEY;
 pub(super) const LOGICAL_TYPE: &str = "logicalType";
 pub(super) const SIZE: &str = "size";
 

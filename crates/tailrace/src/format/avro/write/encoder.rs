@@ -10,7 +10,9 @@ use bytes::Bytes;
 use super::bind::Binder;
 use super::group_size::GroupSizer;
 use super::interpreter::RecordBuffer;
-use crate::codec::encoder::{Cut, Encoder, FileEncoder, FileEncoders, Group, GroupEncoder};
+use crate::codec::encoder::{
+    Cut, Encoder, FileEncoder, FileEncoders, Group, GroupEncoder, TORN_SIGNATURE,
+};
 use crate::codec::request::EncodeRequest;
 use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
@@ -123,6 +125,10 @@ impl Encoder for ContainerEncoder {
         self.sizer.cut(batch)
     }
 
+    fn growth(&self) -> usize {
+        self.sizer.growth
+    }
+
     fn files(&self) -> FileEncoders {
         let header = self.header.clone();
         Box::new(move || {
@@ -230,7 +236,7 @@ impl FileEncoder for ContainerWriter {
     }
 
     fn torn_ending(&self) -> Bytes {
-        // A block that declares one record in one byte, and ends before that byte.
-        Bytes::from_static(&[2, 2])
+        // A block that declares one record in 63 bytes, and has fewer.
+        [&[2, 126], TORN_SIGNATURE].concat().into()
     }
 }

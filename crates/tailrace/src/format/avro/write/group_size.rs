@@ -1,10 +1,10 @@
 //! Decides how many rows make a group: a run of blocks that one thread encodes.
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch, downcast_run_array};
-use arrow_schema::DataType;
+use std::ops::Range;
 
-use crate::array::size::{array_bytes, rows_bytes, rows_within};
+use arrow_array::RecordBatch;
+
+use crate::array::size::{leading_within, repeated_bytes, rows_bytes};
 use crate::codec::encoder::{Cut, Then};
 
 /// Rows are encoded once this many bytes of them are waiting.
@@ -15,6 +15,8 @@ pub(crate) struct GroupSizer {
     group_bytes: usize,
     taken: usize,
     waiting: usize,
+    /// What the rows of the latest cut repeat.
+    pub(super) growth: usize,
 }
 
 impl GroupSizer {
@@ -23,6 +25,7 @@ impl GroupSizer {
             group_bytes,
             taken: 0,
             waiting: 0,
+            growth: 0,
         }
     }
 
@@ -35,15 +38,19 @@ impl GroupSizer {
         let room = self.group_bytes.saturating_sub(self.taken);
         // Each row counts as at least a byte, so that no block has more zero-byte records than a
         // reader accepts.
-        let extra = 1 + batch
-            .columns()
-            .iter()
-            .map(|column| repeated_bytes(column))
-            .fold(0, usize::saturating_add);
-        let rows = rows_within(batch, room)
-            .min(room / extra)
-            .max(usize::from(self.taken == 0));
-        let bytes = rows_bytes(batch, 0..rows).max(rows.saturating_mul(extra));
+        let repeated = |rows: Range<usize>| {
+            let columns = batch
+                .columns()
+                .iter()
+                .map(|column| repeated_bytes(column, rows.clone()));
+            columns.fold(0, usize::saturating_add)
+        };
+        let size = |rows: Range<usize>| {
+            rows_bytes(batch, rows.clone()).max(repeated(rows.clone()).saturating_add(rows.len()))
+        };
+        let rows = leading_within(batch.num_rows(), room, size).max(usize::from(self.taken == 0));
+        self.growth = repeated(0..rows).min(usize::MAX >> 2);
+        let bytes = rows_bytes(batch, 0..rows).max(self.growth + rows);
         self.taken += bytes;
         self.waiting += bytes;
         let then = if rows < batch.num_rows() || self.taken >= self.group_bytes {
@@ -55,54 +62,5 @@ impl GroupSizer {
             Then::Wait
         };
         Cut { rows, then }
-    }
-}
-
-/// The average bytes per row of dictionary and run-end values, which Arrow stores once and Avro
-/// repeats.
-fn repeated_bytes(array: &dyn Array) -> usize {
-    let each = |values: &dyn Array| {
-        array_bytes(values, 0..values.len()) / values.len().max(1) + repeated_bytes(values)
-    };
-    let items = |values: &dyn Array, count: usize| {
-        repeated_bytes(values)
-            .saturating_mul(count)
-            .div_ceil(array.len().max(1))
-    };
-    match array.data_type() {
-        DataType::Dictionary(..) => each(array.as_any_dictionary().values()),
-        DataType::RunEndEncoded(..) => downcast_run_array!(array => each(array.values()), _ => 0),
-        DataType::Struct(_) => array
-            .as_struct()
-            .columns()
-            .iter()
-            .map(|column| repeated_bytes(column))
-            .sum(),
-        DataType::List(_) => {
-            let list = array.as_list::<i32>();
-            items(
-                list.values(),
-                (list.offsets()[list.len()] - list.offsets()[0]) as usize,
-            )
-        }
-        DataType::LargeList(_) => {
-            let list = array.as_list::<i64>();
-            items(
-                list.values(),
-                (list.offsets()[list.len()] - list.offsets()[0]) as usize,
-            )
-        }
-        DataType::Map(..) => {
-            let map = array.as_map();
-            items(
-                map.entries(),
-                (map.offsets()[map.len()] - map.offsets()[0]) as usize,
-            )
-        }
-        DataType::FixedSizeList(..) => {
-            let values = array.as_fixed_size_list().values();
-            items(values, values.len())
-        }
-        _ => 0,
     }
 }

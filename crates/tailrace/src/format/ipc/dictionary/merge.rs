@@ -15,7 +15,7 @@ use super::growable::GrowableArray;
 use super::nested::MergePolicy;
 use super::value_key::encode_key;
 use crate::array::size::array_bytes;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::format::ipc::compact::gather;
 use crate::format::ipc::flatten::{Flattened, is_same_array};
 use crate::format::ipc::types::count_dictionaries;
@@ -23,7 +23,7 @@ use crate::format::ipc::types::count_dictionaries;
 /// Marks a value that is not in the merged dictionary.
 const ABSENT: usize = usize::MAX;
 /// The estimated metadata and padding of a dictionary message.
-const MESSAGE_OVERHEAD: usize = 256;
+pub(crate) const MESSAGE_OVERHEAD: usize = 256;
 
 /// Builds one dictionary from many. A value keeps its index, so earlier keys stay valid.
 pub(crate) struct DictionaryMerger {
@@ -169,7 +169,7 @@ impl DictionaryMerger {
 
 /// Whether `prefix` is a prefix of `values`. It compares buffers, so it may miss equal values that
 /// are stored differently.
-fn starts_with(values: &ArrayRef, prefix: &ArrayRef) -> Result<bool> {
+pub(crate) fn starts_with(values: &ArrayRef, prefix: &ArrayRef) -> Result<bool> {
     if is_same_array(values, prefix) {
         return Ok(true);
     }
@@ -180,7 +180,7 @@ fn starts_with(values: &ArrayRef, prefix: &ArrayRef) -> Result<bool> {
     let theirs = Flattened::of(prefix, 0..prefix.len(), 0)?;
     let mut same = ours.is_same(&theirs);
     for (ours, theirs) in ours.dictionaries.iter().zip(&theirs.dictionaries) {
-        same = same && starts_with(ours.values(), theirs.values())?;
+        same = same && starts_with(&ours.values, &theirs.values)?;
     }
     Ok(same)
 }
@@ -278,16 +278,19 @@ impl ValueTable {
         let remapped = keys
             .iter()
             .map(|key| K::Native::from_usize(key.map_or(0, |key| self.key_map[key.as_usize()])));
-        remapped.collect::<Option<Vec<_>>>().map(Buffer::from_vec).ok_or_else(|| {
-            let count = self.values.len();
-            let keys = K::DATA_TYPE;
-            error!(
-                Value,
-                "a file or a run of deltas has one dictionary, and its {count} values are too many for {keys} keys; \
-                 use wider keys, or write a stream without deltas"
-            )
-        })
+        remapped
+            .collect::<Option<Vec<_>>>()
+            .map(Buffer::from_vec)
+            .ok_or_else(|| too_many_values(self.values.len(), &K::DATA_TYPE))
     }
+}
+
+pub(crate) fn too_many_values(count: usize, keys: &DataType) -> Error {
+    error!(
+        Value,
+        "a file or a run of deltas has one dictionary, and its {count} values are too many for {keys} keys; \
+         use wider keys, or write a stream without deltas"
+    )
 }
 
 /// Encodes a value's hash key into `scratch`.

@@ -10,5 +10,5 @@ mod nested;
 mod value_key;
 
 pub(super) use growable::GrowableArray;
-pub(super) use merge::DictionaryMerger;
+pub(super) use merge::{DictionaryMerger, MESSAGE_OVERHEAD, starts_with, too_many_values};
 pub(super) use nested::MergePolicy;

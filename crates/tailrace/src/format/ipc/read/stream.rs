@@ -180,7 +180,8 @@ impl StreamDecoder {
             {
                 stream.has_ended = true;
             }
-            (NextMessage::EndMarker | NextMessage::End, Some(_)) => {
+            (end @ (NextMessage::EndMarker | NextMessage::End), Some(stream)) => {
+                let lacks_marker = matches!(end, NextMessage::End) && !stream.has_ended;
                 if let Some(missing) = self
                     .options
                     .groups
@@ -194,6 +195,9 @@ impl StreamDecoder {
                     ));
                 }
                 self.state = StreamState::Finished;
+                if lacks_marker && self.mode == DecodeMode::Batches {
+                    return Ok(Some(Step::Loss(missing_end_marker(input.position()))));
+                }
             }
         }
         Ok(None)
@@ -371,6 +375,20 @@ impl StreamDecoder {
             has_ended: false,
         });
         Ok(step)
+    }
+}
+
+/// The format lets a writer end a stream by closing it, so this is no error. But it is also what a
+/// writer that was killed between two messages leaves.
+fn missing_end_marker(end: u64) -> Loss {
+    Loss {
+        range: end..end,
+        rows: None,
+        cause: error!(
+            Truncated,
+            "the stream has no end marker, so it may have been cut short"
+        )
+        .at(end),
     }
 }
 

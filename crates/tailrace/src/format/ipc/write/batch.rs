@@ -4,6 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
 
 use super::compressor::BufferCompressor;
+use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
 use crate::error::Result;
 use crate::format::ipc::flatten::Flattened;
@@ -17,6 +18,8 @@ pub(super) struct EncodedBatch {
     pub(super) compressor: Option<BufferCompressor>,
     /// The length prefix of each buffer. Empty without a compressor.
     pub(super) lengths: Vec<i64>,
+    /// One more buffer, which may lie in a temporary file. Only without a compressor.
+    pub(super) last_buffer: Option<Spool>,
 }
 
 impl EncodedBatch {
@@ -38,6 +41,7 @@ impl EncodedBatch {
             flattened,
             compressor,
             lengths,
+            last_buffer: None,
         })
     }
 

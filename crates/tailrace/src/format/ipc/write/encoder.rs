@@ -1,17 +1,19 @@
 //! Collects batches into groups, the unit of parallel encoding. A batch stays one message unless a
 //! file size limit splits it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
 
 use super::batch::EncodedBatch;
 use super::compressor::BufferCompressor;
+use super::dictionaries::{DictionaryPlan, plan_dictionaries};
 use super::file::FileWriter;
 use super::message::ALIGNMENT;
 use super::stream::StreamWriter;
-use crate::array::size::{array_bytes, batch_bytes, rows_within};
+use crate::array::size::{array_bytes, batch_bytes, repeated_bytes, rows_within};
 use crate::codec::encoder::{Cut, Encoder, FileEncoders, Group, GroupEncoder, Then};
 use crate::codec::request::EncodeRequest;
 use crate::codec::spool::Spool;
@@ -31,6 +33,8 @@ pub(crate) struct IpcEncoder {
     format: Format,
     schema: SchemaRef,
     options: IpcWriteOptions,
+    request: EncodeRequest,
+    dictionaries: Arc<[DictionaryPlan]>,
     compressor: Option<BufferCompressor>,
     max_group_bytes: usize,
     group_bytes: usize,
@@ -46,7 +50,15 @@ impl IpcEncoder {
                 "an IPC stream has no footer for metadata; put it in the schema's"
             ));
         }
+        if format == Format::IpcFile && ipc_options.dictionary_deltas {
+            return Err(error!(
+                Usage,
+                "only an IPC stream is written with dictionary deltas"
+            ));
+        }
         Ok(Self {
+            request: options.clone(),
+            dictionaries: plan_dictionaries(schema, &ipc_options).into(),
             format,
             schema: Arc::clone(schema),
             options: ipc_options,
@@ -64,6 +76,8 @@ impl Encoder for IpcEncoder {
         self.group_bytes = 0;
         Box::new(MessageGroup {
             compressor: self.compressor,
+            dictionaries: Arc::clone(&self.dictionaries),
+            has_size_limit: self.max_group_bytes < usize::MAX,
             batches: Vec::new(),
             memory: 0,
         })
@@ -100,11 +114,25 @@ impl Encoder for IpcEncoder {
         let schema = Arc::clone(&self.schema);
         let options = self.options.clone();
         let compressor = self.compressor;
+        let (request, dictionaries) = (self.request.clone(), Arc::clone(&self.dictionaries));
         match self.format {
-            Format::IpcFile => {
-                Box::new(move || Box::new(FileWriter::new(&schema, &options, compressor)))
-            }
-            _ => Box::new(move || Box::new(StreamWriter::new(&schema, &options, compressor))),
+            Format::IpcFile => Box::new(move || {
+                Box::new(FileWriter::new(
+                    &schema,
+                    &options,
+                    &dictionaries,
+                    &request,
+                    compressor,
+                ))
+            }),
+            _ => Box::new(move || {
+                Box::new(StreamWriter::new(
+                    &schema,
+                    &options,
+                    &dictionaries,
+                    compressor,
+                ))
+            }),
         }
     }
 
@@ -117,6 +145,9 @@ impl Encoder for IpcEncoder {
 /// Encodes one group. The content of the finished [`Group`] is a `Vec<EncodedBatch>`.
 struct MessageGroup {
     compressor: Option<BufferCompressor>,
+    dictionaries: Arc<[DictionaryPlan]>,
+    /// Without one, the size of a group does not matter.
+    has_size_limit: bool,
     batches: Vec<EncodedBatch>,
     memory: usize,
 }
@@ -147,24 +178,28 @@ impl GroupEncoder for MessageGroup {
 
     fn finish(self: Box<Self>, _: &dyn Workers) -> Result<Group> {
         let mut bytes: usize = self.batches.iter().map(stored_bytes).sum();
-        // Any dictionary may be new to the file, but one that consecutive batches share counts
-        // once.
-        let mut before: Option<&EncodedBatch> = None;
-        for encoded in &self.batches {
-            for (index, values) in encoded
-                .flattened
-                .dictionaries
-                .iter()
-                .map(|dictionary| dictionary.values())
-                .enumerate()
-            {
-                if before.is_none_or(|before| {
-                    !Arc::ptr_eq(before.flattened.dictionaries[index].values(), values)
-                }) {
-                    bytes += MESSAGE_BYTES + array_bytes(values, 0..values.len());
-                }
+        // Any value may be new to the file, but a dictionary that consecutive batches share counts
+        // once at most.
+        let mut uncounted: HashMap<usize, (&ArrayRef, usize)> = HashMap::new();
+        for dictionary in self
+            .batches
+            .iter()
+            .flat_map(|encoded| &encoded.flattened.dictionaries)
+        {
+            let values = &dictionary.values;
+            let whole = MESSAGE_BYTES + array_bytes(values, 0..values.len());
+            let (latest, left) = uncounted.entry(dictionary.id).or_insert((values, whole));
+            if !Arc::ptr_eq(latest, values) {
+                (*latest, *left) = (values, whole);
             }
-            before = Some(encoded);
+            let mut added = *left;
+            if self.has_size_limit && self.dictionaries[dictionary.id].drops_unused {
+                added = added.min(
+                    MESSAGE_BYTES + repeated_bytes(&dictionary.array, 0..dictionary.array.len()),
+                );
+            }
+            *left -= added;
+            bytes += added;
         }
         Ok(Group {
             bytes: bytes as u64,

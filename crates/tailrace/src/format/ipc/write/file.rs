@@ -8,20 +8,22 @@ use std::sync::Arc;
 use arrow_array::Array;
 use arrow_ipc::convert::metadata_to_fb;
 use arrow_ipc::{Block, Footer, FooterArgs, MetadataVersion};
-use arrow_schema::{DataType, FieldRef, Metadata, SchemaRef};
+use arrow_schema::{Metadata, SchemaRef};
 use bytes::Bytes;
 use flatbuffers::FlatBufferBuilder;
 
 use super::batch::EncodedBatch;
 use super::compressor::BufferCompressor;
+use super::dictionaries::DictionaryPlan;
+use super::flat_dictionary::{FlatDictionary, Layout};
 use super::message::{MessageWriter, build_schema};
-use crate::array::types::children;
 use crate::codec::encoder::{FileEncoder, Group};
-use crate::codec::spool::Spool;
+use crate::codec::request::EncodeRequest;
+use crate::codec::spool::{Spills, Spool};
 use crate::codec::workers::Workers;
 use crate::error::{Result, error};
 use crate::format::ipc::MAGIC;
-use crate::format::ipc::dictionary::{DictionaryMerger, MergePolicy};
+use crate::format::ipc::dictionary::{DictionaryMerger, MESSAGE_OVERHEAD, MergePolicy};
 use crate::format::ipc::flatten::Flattened;
 use crate::format::ipc::options::IpcWriteOptions;
 use crate::format::ipc::types::count_dictionaries;
@@ -37,29 +39,62 @@ pub(super) struct FileWriter {
     messages: MessageWriter,
     batches: Vec<Block>,
     /// Indexed by dictionary id, each with its column's path for errors.
-    dictionaries: Vec<(String, DictionaryMerger)>,
+    dictionaries: Vec<(String, Merged)>,
+    /// The most bytes of flat dictionaries that stay in memory.
+    max_held_bytes: usize,
+    /// Whether they have passed that, and so are not compressed.
+    has_large_dictionaries: bool,
+    spills: Option<Arc<dyn Spills>>,
     /// The estimated size of the footer without its blocks.
     footer_bytes: u64,
+}
+
+enum Merged {
+    Flat(Box<FlatDictionary>),
+    General(Box<DictionaryMerger>),
+}
+
+impl Merged {
+    fn new(plan: &DictionaryPlan) -> Self {
+        let general = |policy| {
+            Self::General(DictionaryMerger::new(&plan.value_type, plan.is_ordered, policy).into())
+        };
+        match Layout::of(&plan.value_type) {
+            _ if !plan.drops_unused => general(MergePolicy::AllValues),
+            Some(layout) => Self::Flat(FlatDictionary::new(layout).into()),
+            None => general(MergePolicy::UsedValues),
+        }
+    }
+
+    fn as_flat(&mut self) -> Option<&mut FlatDictionary> {
+        match self {
+            Self::Flat(flat) => Some(flat),
+            Self::General(_) => None,
+        }
+    }
 }
 
 impl FileWriter {
     pub(super) fn new(
         schema: &SchemaRef,
         options: &IpcWriteOptions,
+        dictionaries: &[DictionaryPlan],
+        request: &EncodeRequest,
         compressor: Option<BufferCompressor>,
     ) -> Self {
-        let mut dictionaries = Vec::new();
-        schema
-            .fields()
-            .iter()
-            .for_each(|field| list_dictionaries(field, field.name(), &mut dictionaries));
         Self {
             schema: Arc::clone(schema),
             metadata: options.metadata.clone(),
             compressor,
             messages: MessageWriter::default(),
             batches: Vec::new(),
-            dictionaries,
+            dictionaries: dictionaries
+                .iter()
+                .map(|plan| (plan.path.clone(), Merged::new(plan)))
+                .collect(),
+            max_held_bytes: (request.budget_bytes / 8).max(1 << 20),
+            has_large_dictionaries: false,
+            spills: request.spills.clone(),
             footer_bytes: 0,
         }
     }
@@ -68,7 +103,10 @@ impl FileWriter {
     fn merge(&mut self, encoded: &mut EncodedBatch) -> Result<()> {
         for dictionary in std::mem::take(&mut encoded.flattened.dictionaries) {
             let (path, merger) = &mut self.dictionaries[dictionary.id];
-            let remapped = merger.add(&dictionary.array);
+            let remapped = match merger {
+                Merged::Flat(flat) => flat.add(&dictionary.array),
+                Merged::General(merger) => merger.add(&dictionary.array),
+            };
             if let Some(keys) = remapped.map_err(|cause| cause.in_column(path))? {
                 encoded.replace(dictionary.keys_buffer, keys)?;
             }
@@ -76,11 +114,42 @@ impl FileWriter {
         Ok(())
     }
 
+    fn spill_dictionaries(&mut self) -> Result<()> {
+        let flats = self
+            .dictionaries
+            .iter_mut()
+            .filter_map(|(_, merged)| merged.as_flat());
+        let mut flats: Vec<_> = flats.collect();
+        if flats.iter().map(|flat| flat.held_bytes()).sum::<usize>() <= self.max_held_bytes {
+            return Ok(());
+        }
+        self.has_large_dictionaries = true;
+        match flats
+            .iter_mut()
+            .max_by_key(|flat| flat.held_bytes())
+            .zip(self.spills.as_deref())
+        {
+            Some((largest, spills)) => largest.spill(spills),
+            None => Ok(()),
+        }
+    }
+
     fn write_dictionaries(&mut self, workers: &dyn Workers) -> Result<Vec<Block>> {
         // An outer dictionary adds values to those nested in it, so it is finished first and
         // written last.
         let mut finished = Vec::new();
-        while let Some((_, mut merger)) = self.dictionaries.pop() {
+        while let Some((_, merged)) = self.dictionaries.pop() {
+            let mut merger = match merged {
+                Merged::General(merger) => merger,
+                Merged::Flat(flat) => {
+                    let encoded = flat.finish(
+                        self.compressor.filter(|_| !self.has_large_dictionaries),
+                        workers,
+                    )?;
+                    finished.extend(encoded.map(|encoded| (self.dictionaries.len(), encoded)));
+                    continue;
+                }
+            };
             if merger.has_dictionary() {
                 let values = merger.snapshot();
                 let first_nested_id =
@@ -115,24 +184,6 @@ impl FileWriter {
     }
 }
 
-/// Lists the dictionaries under `field` in the order of their ids.
-fn list_dictionaries(
-    field: &FieldRef,
-    path: &str,
-    dictionaries: &mut Vec<(String, DictionaryMerger)>,
-) {
-    for child in children(field.data_type()) {
-        list_dictionaries(child, &format!("{path}.{}", child.name()), dictionaries);
-    }
-    if let DataType::Dictionary(_, values) = field.data_type() {
-        let is_ordered = field.dict_is_ordered() == Some(true);
-        dictionaries.push((
-            path.to_owned(),
-            DictionaryMerger::new(values, is_ordered, MergePolicy::AllValues),
-        ));
-    }
-}
-
 impl FileEncoder for FileWriter {
     fn start(&mut self, out: &mut Spool) -> Result<()> {
         let before = out.len();
@@ -153,6 +204,7 @@ impl FileEncoder for FileWriter {
     fn add(&mut self, group: Group, out: &mut Spool, _: &dyn Workers) -> Result<()> {
         for mut encoded in group.into_content::<Vec<EncodedBatch>>() {
             self.merge(&mut encoded)?;
+            self.spill_dictionaries()?;
             self.batches.push(self.messages.batch(encoded));
         }
         if self.batches.len() > MAX_BATCHES {
@@ -169,7 +221,10 @@ impl FileEncoder for FileWriter {
         let dictionaries: usize = self
             .dictionaries
             .iter()
-            .map(|(_, merger)| merger.bytes())
+            .map(|(_, merged)| match merged {
+                Merged::Flat(flat) => MESSAGE_OVERHEAD + flat.bytes(),
+                Merged::General(merger) => merger.bytes(),
+            })
             .sum();
         self.footer_bytes + (size_of_val(&self.batches[..]) + dictionaries) as u64
     }

@@ -118,10 +118,11 @@ impl MessageWriter {
         };
         let mut body_len = 0;
         self.buffer_positions.clear();
-        for buffer in &flattened.buffers {
-            let len = buffer
-                .as_ref()
-                .map_or(0, |buffer| prefix_len + buffer.len());
+        let lengths = flattened
+            .buffers
+            .iter()
+            .map(|it| it.as_ref().map_or(0, |it| prefix_len + it.len()));
+        for len in lengths.chain(encoded.last_buffer.iter().map(|last| last.len() as usize)) {
             self.buffer_positions
                 .push(arrow_ipc::Buffer::new(body_len as i64, len as i64));
             body_len += len.next_multiple_of(ALIGNMENT);
@@ -186,6 +187,12 @@ impl MessageWriter {
                 self.position += buffer.len() as u64;
                 self.pieces.push(buffer);
             }
+            self.pad();
+        }
+        if let Some(last) = encoded.last_buffer {
+            self.flush_coalesced();
+            self.position += last.len();
+            self.pieces.append(last);
             self.pad();
         }
     }

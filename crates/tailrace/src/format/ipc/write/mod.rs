@@ -3,9 +3,12 @@
 
 mod batch;
 mod compressor;
+mod dictionaries;
 mod encoder;
 mod file;
+mod flat_dictionary;
 mod message;
 mod stream;
+mod used_values;
 
 pub(super) use encoder::IpcEncoder;

@@ -5,13 +5,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
+use arrow_buffer::Buffer;
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
 use super::batch::EncodedBatch;
 use super::compressor::BufferCompressor;
+use super::dictionaries::DictionaryPlan;
 use super::message::MessageWriter;
-use crate::codec::encoder::{FileEncoder, Group};
+use super::used_values::UsedValues;
+use crate::codec::encoder::{FileEncoder, Group, TORN_SIGNATURE};
 use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
 use crate::error::Result;
@@ -26,12 +29,15 @@ pub(super) struct StreamWriter {
     messages: MessageWriter,
     /// The values that the reader has for each dictionary id.
     sent: HashMap<usize, ArrayRef>,
+    /// By dictionary id. `None` for one that is sent whole.
+    used: Vec<Option<UsedValues>>,
 }
 
 impl StreamWriter {
     pub(super) fn new(
         schema: &SchemaRef,
         options: &IpcWriteOptions,
+        dictionaries: &[DictionaryPlan],
         compressor: Option<BufferCompressor>,
     ) -> Self {
         let schema = Arc::clone(schema);
@@ -42,12 +48,26 @@ impl StreamWriter {
             deltas,
             messages: MessageWriter::default(),
             sent: HashMap::new(),
+            used: dictionaries
+                .iter()
+                .map(|plan| plan.drops_unused.then(UsedValues::default))
+                .collect(),
         }
+    }
+
+    /// Narrows a dictionary to the values that are used. Gives its keys, if they must change.
+    fn narrow(&mut self, dictionary: &mut DictionaryUse) -> Result<Option<Buffer>> {
+        let Some(used) = &mut self.used[dictionary.id] else {
+            return Ok(None);
+        };
+        let keys;
+        (dictionary.values, keys) = used.narrow(&dictionary.array, self.deltas)?;
+        Ok(keys)
     }
 
     /// Sends a dictionary unless the reader already has it. Returns whether it was sent.
     fn send(&mut self, dictionary: &DictionaryUse, workers: &dyn Workers) -> Result<bool> {
-        let values = dictionary.values();
+        let values = &dictionary.values;
         let len = values.len();
         let before = self.sent.insert(dictionary.id, Arc::clone(values));
         if before
@@ -69,9 +89,12 @@ impl StreamWriter {
             _ => None,
         };
         let start = sent_len.filter(|sent_len| *sent_len < len).unwrap_or(0);
-        let flattened = dictionary.flatten_values(start..len)?;
+        let mut flattened = dictionary.flatten_values(start..len)?;
         let mut changed = sent_len != Some(len);
-        for inner in &flattened.dictionaries {
+        for inner in &mut flattened.dictionaries {
+            if let Some(keys) = self.narrow(inner)? {
+                flattened.buffers[inner.keys_buffer] = Some(keys).filter(|keys| !keys.is_empty());
+            }
             changed |= self.send(inner, workers)?;
         }
         if changed {
@@ -90,9 +113,12 @@ impl FileEncoder for StreamWriter {
     }
 
     fn add(&mut self, group: Group, out: &mut Spool, workers: &dyn Workers) -> Result<()> {
-        for encoded in group.into_content::<Vec<EncodedBatch>>() {
-            for dictionary in &encoded.flattened.dictionaries {
-                self.send(dictionary, workers)?;
+        for mut encoded in group.into_content::<Vec<EncodedBatch>>() {
+            for mut dictionary in std::mem::take(&mut encoded.flattened.dictionaries) {
+                if let Some(keys) = self.narrow(&mut dictionary)? {
+                    encoded.replace(dictionary.keys_buffer, keys)?;
+                }
+                self.send(&dictionary, workers)?;
             }
             self.messages.batch(encoded);
         }
@@ -111,8 +137,9 @@ impl FileEncoder for StreamWriter {
     }
 
     fn torn_ending(&self) -> Bytes {
-        // A message that declares 64 bytes of metadata and has 8. Their root offset is out of
+        // A message that declares 64 bytes of metadata and has fewer. Their root offset is out of
         // bounds, so no bytes appended later can make it valid.
-        Bytes::from_static(b"\xff\xff\xff\xff\x40\0\0\0\xff\xff\xff\x7f\0\0\0\0")
+        let start = b"\xff\xff\xff\xff\x40\0\0\0\xff\xff\xff\x7f\0\0\0\0";
+        [start, TORN_SIGNATURE].concat().into()
     }
 }

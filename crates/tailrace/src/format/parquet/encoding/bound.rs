@@ -1,6 +1,6 @@
 //! Decodes a min or max statistic into a value of the column's Arrow type.
 
-use arrow_array::{BinaryArray, Scalar};
+use arrow_array::{Array, BinaryArray, Scalar};
 use arrow_buffer::MutableBuffer;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
@@ -25,7 +25,7 @@ pub(crate) fn decode_bound(
         return None;
     }
     let conversion = Conversion::new(column_type, data_type);
-    let value = if conversion.makes_views() {
+    let mut value = if conversion.makes_views() {
         let strict = CastOptions {
             safe: false,
             ..CastOptions::default()
@@ -36,6 +36,8 @@ pub(crate) fn decode_bound(
         conversion.push(plain, &mut converted).ok()?;
         fixed_array(data_type, converted.into(), 1, None).ok()?
     };
+    // A footer may have many thousands of these.
+    value.shrink_to_fit();
     Some(Bound {
         value: Scalar::new(value),
         exact,

@@ -37,16 +37,23 @@ impl FooterReader {
                 "Parquet is read from its footer, so it needs an input of known size and cannot be followed"
             ));
         };
-        if let Some(footer) = request
-            .by_format
-            .get::<ParquetReadOptions>()
-            .given_footer()?
-        {
+        let options = request.by_format.get::<ParquetReadOptions>();
+        if let Some(footer) = options.given_footer()? {
             if footer.file_size != size {
                 return Err(error!(
                     Changed,
                     "the metadata given is of a file of {} bytes, and this one has {size}",
                     footer.file_size
+                ));
+            }
+            if options
+                .version
+                .zip(request.version.as_ref())
+                .is_some_and(|(then, now)| then != *now)
+            {
+                return Err(error!(
+                    Changed,
+                    "the file has changed since the metadata given was read"
                 ));
             }
             return Ok(FooterStep::Footer(footer));
@@ -125,8 +132,8 @@ pub(crate) fn needed_tail(size: u64, request: &ScanRequest) -> Option<Range<u64>
 }
 
 fn no_footer(size: u64, request: &ScanRequest) -> Error {
-    let advice = if request.salvage || request.follow {
-        "; only the footer describes the pages, so neither salvage nor follow can read them"
+    let advice = if request.salvage {
+        "; only the footer describes the pages, so salvage cannot read them"
     } else {
         ""
     };

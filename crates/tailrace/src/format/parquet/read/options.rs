@@ -11,7 +11,7 @@ use crate::error::{Result, error};
 use crate::format::FileInfo;
 use crate::format::parquet::metadata::footer::Footer;
 use crate::format::parquet::schema::apply_hint::TypeOptions;
-use crate::settings::by_format::FormatOptions;
+use crate::settings::by_format::{Effect, FormatOptions, OwnOptions};
 use crate::settings::{Setting, parse_bool, parse_choice, parse_number};
 
 /// Options that only Parquet has, for [`ReadOptions::parquet`](crate::ReadOptions::parquet).
@@ -32,6 +32,20 @@ pub struct ParquetReadOptions {
     int96_unit: Option<TimeUnit>,
     pub(super) skip_checksums: bool,
     parsed: Option<Arc<dyn Any + Send + Sync>>,
+    /// The version of the file that `parsed` came from.
+    pub(super) version: Option<String>,
+}
+
+impl OwnOptions for ParquetReadOptions {
+    const FORMAT: &'static str = "Parquet";
+
+    fn effect(&self) -> Effect {
+        match (&self.rows, &self.parsed) {
+            (Some(_), _) => Effect::Rows,
+            (None, Some(_)) => Effect::Columns,
+            (None, None) => Effect::Tuning,
+        }
+    }
 }
 
 impl ParquetReadOptions {
@@ -76,6 +90,7 @@ impl ParquetReadOptions {
     /// fetching and parsing it again.
     pub fn footer(mut self, info: &FileInfo) -> Self {
         self.parsed = Some(info.parsed.clone().unwrap_or_else(|| Arc::new(())));
+        self.version.clone_from(&info.version);
         self
     }
 

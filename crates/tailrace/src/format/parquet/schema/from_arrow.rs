@@ -10,6 +10,7 @@ use crate::error::{Result, error};
 use crate::format::parquet::metadata::enums::Repetition;
 use crate::format::parquet::metadata::schema_element::{EncodedSchema, SchemaElement};
 use crate::format::parquet::metadata::types::{ColumnType, LogicalType};
+use crate::schema::foreign_metadata::has_fixed_categories;
 
 /// Levels are bytes, and each level of nesting adds at most 2 to the definition level.
 const MAX_DEPTH: usize = 100;
@@ -52,6 +53,8 @@ pub(crate) struct ArrowKeys {
     /// How many values the key type can address.
     pub(crate) capacity: usize,
     pub(crate) ordered: bool,
+    /// Whether values that no row uses still belong to the column.
+    pub(crate) has_fixed_categories: bool,
 }
 
 /// The schema that a writer gives its files.
@@ -282,6 +285,7 @@ fn keys(field: &Field) -> Option<ArrowKeys> {
     fits_dictionary_page(values).then_some(ArrowKeys {
         capacity: 1 << bits.min(31),
         ordered,
+        has_fixed_categories: has_fixed_categories(field),
     })
 }
 

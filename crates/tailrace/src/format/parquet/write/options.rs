@@ -1,6 +1,7 @@
 //! Parquet's own options for writing.
 
 use crate::compress::Compression;
+use crate::settings::by_format::OwnOptions;
 
 /// How a column's values are laid out in its pages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -145,7 +146,7 @@ pub struct ParquetWriteOptions {
     pub(super) page_size: usize,
     pub(super) page_version: PageVersion,
     pub(super) dictionary_size: usize,
-    pub(super) drop_unused_values: bool,
+    pub(super) drop_unused_values: Option<bool>,
     pub(super) statistics_size: usize,
     pub(super) page_index: bool,
     pub(super) checksums: bool,
@@ -165,7 +166,7 @@ impl Default for ParquetWriteOptions {
             page_size: 1 << 20,
             page_version: PageVersion::V1,
             dictionary_size: 4 << 20,
-            drop_unused_values: false,
+            drop_unused_values: None,
             statistics_size: 64,
             page_index: true,
             checksums: true,
@@ -176,6 +177,10 @@ impl Default for ParquetWriteOptions {
             columns: Vec::new(),
         }
     }
+}
+
+impl OwnOptions for ParquetWriteOptions {
+    const FORMAT: &'static str = "Parquet";
 }
 
 impl ParquetWriteOptions {
@@ -223,10 +228,10 @@ impl ParquetWriteOptions {
         self
     }
 
-    /// Leaves out the values of an Arrow dictionary that a row group does not use. The others keep
-    /// their order.
+    /// Whether to leave out the values of an Arrow dictionary that a row group does not use. Unless
+    /// it is set, they stay only in an ordered or enum column.
     pub fn drop_unused_values(mut self, drop: bool) -> Self {
-        self.drop_unused_values = drop;
+        self.drop_unused_values = Some(drop);
         self
     }
 
@@ -256,7 +261,8 @@ impl ParquetWriteOptions {
         self
     }
 
-    /// Records that each row group is sorted by these columns. The writer neither sorts nor checks.
+    /// Records that each row group is sorted by these columns. The writer does not sort, and fails
+    /// at a row that is out of order.
     pub fn sorted_by(mut self, columns: impl IntoIterator<Item = SortingColumn>) -> Self {
         self.sorted_by = columns.into_iter().collect();
         self

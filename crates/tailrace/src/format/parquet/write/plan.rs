@@ -37,6 +37,8 @@ pub(super) struct ColumnPlan {
     pub(super) codec: CompressionCodec,
     pub(super) method: Option<Method>,
     pub(super) statistics: bool,
+    /// Whether the values of an Arrow dictionary that no row uses are left out.
+    pub(super) drops_unused: bool,
     /// The false positive probability, if there is to be a Bloom filter.
     pub(super) bloom_filter: Option<f64>,
 }
@@ -69,10 +71,9 @@ impl WritePlan {
             .collect::<Result<_>>()?;
         let chosen = column_options(&leaves, &options)?;
         let compression = request.compression.unwrap_or(Codec::Snappy.into());
-        let columns = leaves
-            .into_iter()
-            .zip(chosen)
-            .map(|(leaf, chosen)| ColumnPlan::new(leaf, chosen, compression));
+        let columns = leaves.into_iter().zip(chosen).map(|(leaf, chosen)| {
+            ColumnPlan::new(leaf, chosen, compression, options.drop_unused_values)
+        });
         let columns: Vec<_> = columns.collect::<Result<_>>()?;
         let usual_bytes = (columns.len() << 17).clamp(64 << 20, 512 << 20);
         let max_group_bytes = options
@@ -107,7 +108,12 @@ impl WritePlan {
 }
 
 impl ColumnPlan {
-    fn new(mut leaf: ArrowLeaf, options: ColumnOptions, compression: Compression) -> Result<Self> {
+    fn new(
+        mut leaf: ArrowLeaf,
+        options: ColumnOptions,
+        compression: Compression,
+        drop_unused: Option<bool>,
+    ) -> Result<Self> {
         let compression = options.compression.unwrap_or(compression);
         let codec = CompressionCodec::for_writing(compression.codec())?;
         let method = codec.method()?;
@@ -130,6 +136,9 @@ impl ColumnPlan {
             leaf.steps.push(PathStep::Expand);
         }
         Ok(Self {
+            drops_unused: leaf
+                .keys
+                .is_some_and(|keys| drop_unused.unwrap_or(!keys.has_fixed_categories)),
             leaf,
             encoding,
             compression,

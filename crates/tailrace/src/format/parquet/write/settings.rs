@@ -100,7 +100,7 @@ pub(crate) static SETTINGS: &[Setting<FormatOptions>] = &[
         "drop-unused-values",
         drop_unused_values,
         parse_bool,
-        "leave out an Arrow dictionary's unused values (false)"
+        "leave out an Arrow dictionary's unused values (unless it is ordered or an enum)"
     ),
     setting!(
         "statistics-size",

@@ -17,15 +17,21 @@ use rustix::io::{pread, retry_on_intr};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct FileId {
     device: u64,
-    inode: u64,
+    pub(crate) inode: u64,
 }
 
-pub(crate) fn file_id(path: &Path) -> io::Result<FileId> {
-    let metadata = fs::metadata(path)?;
-    Ok(FileId {
-        device: metadata.dev(),
-        inode: metadata.ino(),
-    })
+impl FileId {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+        }
+    }
+}
+
+/// Whether an open file has not been deleted.
+pub(crate) fn has_name(metadata: &Metadata) -> bool {
+    metadata.nlink() > 0
 }
 
 /// Standard input as a file of its own, without the standard library's buffer.
@@ -47,11 +53,25 @@ pub(crate) fn ends_with_separator(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
-/// Whether `path` may name an open file descriptor, which a rename would not reach.
-pub(crate) fn is_descriptor_path(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-        .iter()
-        .any(|prefix| path.starts_with(prefix))
+/// Whether the names in this canonical directory stand for open file descriptors.
+pub(crate) fn holds_descriptors(directory: &Path) -> bool {
+    directory == Path::new("/dev/fd")
+        || (directory.starts_with("/proc") && directory.ends_with("fd"))
+}
+
+/// Whether a write through this descriptor would go to the end of its file of `size` bytes. Only
+/// Linux opens such a file anew, so elsewhere the descriptor's own position holds.
+pub(crate) fn writes_at_end(descriptor: &Path, size: u64) -> bool {
+    let number = descriptor.file_name().unwrap_or_default();
+    let Ok(info) = fs::read_to_string(descriptor.with_file_name("../fdinfo").join(number)) else {
+        return true;
+    };
+    let field = |name, radix| {
+        let value = info.lines().find_map(|line| line.strip_prefix(name))?;
+        u64::from_str_radix(value.trim(), radix).ok()
+    };
+    let append = u64::from(rustix::fs::OFlags::APPEND.bits());
+    field("pos:", 10) == Some(size) || field("flags:", 8).is_some_and(|flags| flags & append != 0)
 }
 
 /// Reads once from `offset` into the spare capacity of `buffer`, and returns how many bytes came.
@@ -88,18 +108,73 @@ pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
     Ok(rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?)
 }
 
-/// The permissions with which to create a file. One that will replace `older` starts private,
-/// because it does not have that file's group until [`copy_permissions`].
-pub(crate) fn initial_permissions(older: Option<&Metadata>) -> Permissions {
-    Permissions::from_mode(older.map_or(0o666, |older| older.mode() & 0o700))
+/// Who may use a file.
+#[derive(Clone)]
+pub(crate) struct Access {
+    owner: u32,
+    group: u32,
+    mode: u32,
+    lists: Vec<(&'static str, Option<Vec<u8>>)>,
 }
 
-/// Gives `file` the permissions of `older` and, as far as the system allows, its owner and group.
-pub(crate) fn copy_permissions(older: &Metadata, file: &File) -> io::Result<()> {
-    // Only root may change the owner, but others may still set the group.
-    let _ = fchown(file, Some(older.uid()), Some(older.gid()))
-        .or_else(|_| fchown(file, None, Some(older.gid())));
-    file.set_permissions(older.permissions())
+/// The extended attributes that hold access control lists.
+const ACCESS_LISTS: [&str; 2] = ["system.posix_acl_access", "system.nfs4_acl"];
+
+impl Access {
+    /// That of the most private of `files`, and no permission that any of them lacks.
+    pub(crate) fn of(files: impl IntoIterator<Item = PathBuf>) -> Option<Self> {
+        let found = files
+            .into_iter()
+            .filter_map(|path| Some((fs::metadata(&path).ok()?, path)));
+        let mut mode = 0o7777;
+        let found = found.inspect(|(metadata, _)| mode &= metadata.mode());
+        let (metadata, path) = found.min_by_key(|(it, _)| (it.mode() & 0o77).count_ones())?;
+        let list = |name| {
+            // Linux allows no larger attribute.
+            let mut value = Vec::with_capacity(64 << 10);
+            let read = rustix::fs::getxattr(&path, name, spare_capacity(&mut value));
+            value.shrink_to_fit();
+            (name, read.ok().map(|_| value))
+        };
+        Some(Self {
+            owner: metadata.uid(),
+            group: metadata.gid(),
+            mode,
+            lists: ACCESS_LISTS.map(list).into(),
+        })
+    }
+
+    /// Gives `file` this access and, as far as the system allows, this owner and group.
+    pub(crate) fn apply(&self, file: &File) -> io::Result<()> {
+        // Only root may change the owner, but others may still set the group.
+        let _ = fchown(file, Some(self.owner), Some(self.group))
+            .or_else(|_| fchown(file, None, Some(self.group)));
+        for (name, list) in &self.lists {
+            match list {
+                Some(list) => {
+                    rustix::fs::fsetxattr(file, *name, list, rustix::fs::XattrFlags::empty())?
+                }
+                // It may have got one from its directory. Having none to remove is an error too.
+                None => drop(rustix::fs::fremovexattr(file, *name)),
+            }
+        }
+        let current = file.metadata()?;
+        // Another group must not get more than everybody had.
+        let mode = match current.gid() == self.group {
+            true => self.mode,
+            false => self.mode & (!0o70 | self.mode << 3),
+        };
+        // Mounts with fixed permissions refuse even a change that changes nothing.
+        if current.mode() & 0o7777 == mode {
+            return Ok(());
+        }
+        file.set_permissions(Permissions::from_mode(mode))
+    }
+}
+
+/// The permissions with which to create a file. One that will get `access` starts private.
+pub(crate) fn initial_permissions(access: Option<&Access>) -> Permissions {
+    Permissions::from_mode(access.map_or(0o666, |access| access.mode & 0o700))
 }
 
 /// Makes the names in `directory` survive a power failure.

@@ -2,28 +2,30 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures::FutureExt;
-use futures::future::BoxFuture;
-use object_store::ObjectStore;
-use object_store::path::Path;
+use futures::future::{self, BoxFuture};
+use object_store::{ObjectMeta, ObjectStore};
 
 use super::upload::ObjectUpload;
-use crate::error::Result;
-use crate::io::destination::directory::OutputDirectory;
+use crate::error::{ErrorKind, Result, error};
+use crate::io::destination::directory::{Child, OutputDirectory};
 use crate::io::destination::output::{Output, OutputContext};
 use crate::io::destination::staged::Staged;
 use crate::io::destination::{Destination, DestinationBackend, Storage, may_replace};
+use crate::io::store::listing::is_directory_marker;
 use crate::io::store::object::Object;
+use crate::io::table_format::Table;
 use crate::options::WriteOptions;
 
 impl Destination {
-    /// An object in any store, or the prefix of a [directory](Self::folder) there.
-    /// It needs the feature `object-store`.
-    pub fn object(store: Arc<dyn ObjectStore>, path: impl Into<Path>) -> Self {
-        let object = Object::new(store, path.into());
+    /// An object in any store, or the prefix of a [directory](Self::folder) there. The key is taken
+    /// as it stands, from text or from a `Path`. It needs the feature `object-store`.
+    pub fn object(store: Arc<dyn ObjectStore>, path: impl AsRef<str>) -> Self {
+        let key = path.as_ref();
         Self::new(
-            object.name(),
-            Box::new(ObjectDestination::InOwnStore(object)),
+            key,
+            Box::new(ObjectDestination::InOwnStore(store, key.to_owned())),
         )
     }
 }
@@ -35,14 +37,17 @@ pub(crate) fn backend(url: String) -> Box<dyn DestinationBackend> {
 
 enum ObjectDestination {
     Url(String),
-    InOwnStore(Object),
+    InOwnStore(Arc<dyn ObjectStore>, String),
 }
 
 impl ObjectDestination {
-    fn connect(self, options: &WriteOptions) -> Result<Object> {
+    fn connect(&self, options: &WriteOptions) -> Result<Object> {
         match self {
-            Self::Url(url) => Object::for_writing(&url, &options.store),
-            Self::InOwnStore(object) => Ok(object.on(&options.store)),
+            Self::Url(url) => Object::for_writing(url, &options.store),
+            Self::InOwnStore(store, key) => {
+                options.store.refuse_encryption(|_| false)?;
+                Ok(Object::in_own_store(Arc::clone(store), key)?.on(&options.store))
+            }
         }
     }
 }
@@ -52,9 +57,22 @@ impl DestinationBackend for ObjectDestination {
         Storage::ObjectStore
     }
 
+    fn parent(&self, options: &WriteOptions) -> Result<Option<(Box<dyn OutputDirectory>, String)>> {
+        let object = self.connect(options)?;
+        let parts = object.path.parent().zip(object.path.filename());
+        Ok(parts.map(|(parent, name)| {
+            (
+                Prefix::boxed(object.at(parent), Named::ByItsObject),
+                name.to_owned(),
+            )
+        }))
+    }
+
     fn is_named_as_directory(&self) -> bool {
-        let is_bucket = |url: &str| url.matches('/').count() == 2;
-        matches!(self, Self::Url(url) if url.ends_with('/') || is_bucket(url))
+        match self {
+            Self::Url(url) => url.ends_with('/') || url.matches('/').count() == 2,
+            Self::InOwnStore(_, key) => key.ends_with('/'),
+        }
     }
 
     fn open<'a>(
@@ -66,24 +84,116 @@ impl DestinationBackend for ObjectDestination {
             let object = self.connect(options)?;
             let may_replace =
                 may_replace(false, options)? || may_replace(object.exists().await?, options)?;
-            Ok(Box::new(ObjectUpload::new(object, may_replace, options, context)?) as _)
+            Ok(Box::new(ObjectUpload::new(
+                object,
+                false,
+                may_replace,
+                options,
+                context,
+            )?) as _)
         })
     }
 
     fn into_directory(self: Box<Self>, options: &WriteOptions) -> Result<Box<dyn OutputDirectory>> {
-        Ok(Box::new(Prefix(self.connect(options)?)))
+        let named = if self.is_named_as_directory() {
+            Named::WithSlash
+        } else {
+            Named::WithoutSlash
+        };
+        Ok(Prefix::boxed(self.connect(options)?, named))
     }
 }
 
-struct Prefix(Object);
+struct Prefix {
+    object: Object,
+    named: Named,
+}
+
+/// How the caller named a prefix.
+#[derive(PartialEq, Eq)]
+enum Named {
+    WithSlash,
+    WithoutSlash,
+    /// It named one object in it.
+    ByItsObject,
+}
+
+impl Prefix {
+    fn boxed(object: Object, named: Named) -> Box<dyn OutputDirectory> {
+        Box::new(Self { object, named })
+    }
+}
+
+fn child((name, found): (String, ObjectMeta)) -> Child {
+    Child {
+        name,
+        size: found.size,
+        version: found.e_tag,
+        modified: found.last_modified.into(),
+    }
+}
 
 impl OutputDirectory for Prefix {
-    fn has_atomic_failures(&self) -> bool {
-        false
+    fn location(&self) -> String {
+        self.object.location()
     }
 
-    fn children(&self) -> BoxFuture<'_, Result<Vec<String>>> {
-        self.0.children().boxed()
+    fn enclosing_table(&self) -> BoxFuture<'_, Result<Option<Table>>> {
+        match self.named {
+            // An object at the top of a bucket stays a single request.
+            Named::ByItsObject if self.object.path.is_root() => future::ok(None).boxed(),
+            // Writing one object must not need a store that can list.
+            Named::ByItsObject => self
+                .object
+                .enclosing_table()
+                .map(|found| Ok(found.unwrap_or(None)))
+                .boxed(),
+            _ => self.object.enclosing_table().boxed(),
+        }
+    }
+
+    fn create(&self) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async {
+            if self.named == Named::WithSlash {
+                return Ok(false);
+            }
+            match self.object.head().await {
+                // Reading this URL would give the object, and not the new files.
+                Ok(Some(found)) if found.size > 0 => Err(error!(
+                    Usage,
+                    "an object has this name, and rolling output needs a directory; remove the \
+                     object, or end the URL in a slash wherever you mean the directory"
+                )),
+                Err(error) if error.kind() != ErrorKind::PermissionDenied => Err(error),
+                _ => Ok(false),
+            }
+        })
+    }
+
+    fn children(&self) -> BoxFuture<'_, Result<Vec<Child>>> {
+        Box::pin(async {
+            let (directories, objects) = self.object.children().await?;
+            let directories = directories.into_iter().map(|name| Child::named(name + "/"));
+            Ok(directories.chain(objects.into_iter().map(child)).collect())
+        })
+    }
+
+    fn descendants(&self) -> BoxFuture<'_, Result<Vec<Child>>> {
+        Box::pin(async {
+            let objects = self.object.descendants(usize::MAX).await?.into_iter();
+            Ok(objects
+                .filter(|(_, found)| !is_directory_marker(found))
+                .map(child)
+                .collect())
+        })
+    }
+
+    fn open_uploads(&self) -> BoxFuture<'_, Result<Vec<(Child, Staged)>>> {
+        self.object.open_uploads().boxed()
+    }
+
+    fn subdirectory(&self, path: &str) -> Result<Box<dyn OutputDirectory>> {
+        Ok(Self::boxed(self.object.child(path)?, Named::WithSlash))
     }
 
     fn open(
@@ -92,25 +202,31 @@ impl OutputDirectory for Prefix {
         options: &WriteOptions,
         context: &OutputContext,
     ) -> Result<Box<dyn Output>> {
+        let object = self.object.child(name)?;
         Ok(Box::new(ObjectUpload::new(
-            self.0.child(name)?,
+            object,
+            options.shares_directory(),
             false,
             options,
             context,
         )?))
     }
 
-    fn put<'a>(&'a self, name: &'a str, text: &'static str) -> BoxFuture<'a, Result<()>> {
-        Box::pin(async move { self.0.child(name)?.put(vec![text.into()], true).await })
+    fn get<'a>(&'a self, name: &'a str, max_bytes: u64) -> BoxFuture<'a, Result<Option<Bytes>>> {
+        Box::pin(async move { self.object.child(name)?.get(max_bytes).await })
+    }
+
+    fn put<'a>(&'a self, name: &'a str, bytes: Bytes) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move { self.object.child(name)?.put(vec![bytes], true, None).await })
     }
 
     fn delete<'a>(&'a self, names: &'a [String]) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             let objects = names
                 .iter()
-                .map(|name| self.0.child(name))
+                .map(|name| self.object.child(name))
                 .collect::<Result<_>>()?;
-            self.0.delete(objects).await
+            self.object.delete(objects).await
         })
     }
 
@@ -121,11 +237,11 @@ impl OutputDirectory for Prefix {
             Staged::File(_) => return None,
         };
         let name = target.rsplit('/').next()?;
-        (self.0.child(name).ok()?.name() == *target).then(|| name.to_owned())
+        (self.object.child(name).ok()?.name() == *target).then(|| name.to_owned())
     }
 
     fn connect(&self, staged: &mut Staged) {
-        if let Some(store) = self.0.own_store() {
+        if let Some(store) = self.object.own_store() {
             staged.set_store(store);
         }
     }

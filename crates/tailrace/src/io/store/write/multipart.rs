@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt};
-use object_store::multipart::{MultipartStore, PartId};
+use object_store::multipart::MultipartStore;
 use object_store::{MultipartUpload, ObjectStoreExt, PutPayload};
+
+use super::commit::{Identity, attributes};
 
 use crate::error::{ErrorKind, Result, error};
 use crate::io::store::object::Object;
@@ -18,12 +20,15 @@ pub(super) enum Multipart {
 }
 
 impl Multipart {
-    pub(super) fn begin(object: &Object) -> Result<Running<Self>> {
+    pub(super) fn begin(object: &Object, identity: Option<&Identity>) -> Result<Running<Self>> {
+        let attributes = attributes(identity);
         let uploads = object.bucket.uploads.clone();
         object.start("begin upload", |store, path| async move {
             Ok(match uploads {
                 Some(uploads) => {
-                    let id = uploads.create_multipart(&path).await?;
+                    let id = uploads
+                        .create_multipart_opts(&path, attributes.into())
+                        .await?;
                     Self::ById(uploads, id)
                 }
                 None => Self::Opaque(store.put_multipart(&path).await?),
@@ -61,19 +66,26 @@ impl Multipart {
         self,
         object: &Object,
         parts: &[String],
+        may_replace: bool,
+        identity: Option<&Identity>,
     ) -> Result<(Self, Result<()>)> {
         match self {
             Self::ById(_, ref id) => {
-                let completed = object.complete_upload(id, parts, true).await;
+                let completed = object
+                    .complete_upload(id, parts, may_replace, identity)
+                    .await;
                 Ok((self, completed))
             }
             Self::Opaque(mut upload) => {
+                if !may_replace && let Err(error) = object.require_absent().await {
+                    return Ok((Self::Opaque(upload), Err(error)));
+                }
                 let completing = object.start("complete upload", |_, _| async move {
                     let completed = upload.complete().await;
                     Ok((upload, completed.map(drop)))
                 });
                 let (upload, completed) = completing?.await?;
-                let completed = completed.map_err(|error| object.bucket.error(&error));
+                let completed = completed.map_err(|error| object.bucket.error(error));
                 Ok((Self::Opaque(upload), completed))
             }
         }
@@ -92,27 +104,6 @@ impl Multipart {
 }
 
 impl Object {
-    pub(super) async fn complete_upload(
-        &self,
-        id: &str,
-        parts: &[String],
-        may_replace: bool,
-    ) -> Result<()> {
-        if !may_replace {
-            self.require_absent().await?;
-        }
-        let (uploads, id) = (self.uploads()?, id.to_owned());
-        let parts = parts
-            .iter()
-            .cloned()
-            .map(|content_id| PartId { content_id })
-            .collect();
-        let completing = self.start("complete upload", |_, path| async move {
-            uploads.complete_multipart(&path, &id, parts).await
-        });
-        completing?.await.map(drop)
-    }
-
     /// An upload that is gone already counts as aborted.
     pub(super) async fn abort_upload(&self, id: &str) -> Result<()> {
         let (uploads, id) = (self.uploads()?, id.to_owned());
@@ -127,7 +118,7 @@ impl Object {
         }
     }
 
-    fn uploads(&self) -> Result<Arc<dyn MultipartStore>> {
+    pub(super) fn uploads(&self) -> Result<Arc<dyn MultipartStore>> {
         let uploads = self.bucket.uploads.clone();
         uploads.ok_or_else(|| error!(Usage, "this store has no uploads by id"))
     }

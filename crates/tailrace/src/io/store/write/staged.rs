@@ -6,6 +6,7 @@ use futures::future::BoxFuture;
 use object_store::ObjectStore;
 use serde::{Deserialize, Serialize};
 
+use super::commit::Identity;
 use crate::error::{Result, error};
 use crate::io::destination::staged::{Staged, StagedBackend, check_pair};
 use crate::io::store::object::Object;
@@ -17,6 +18,8 @@ pub(crate) struct StagedUpload {
     pub(super) url: String,
     pub(super) id: String,
     pub(super) parts: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) identity: Option<Identity>,
 }
 
 impl StagedBackend for StagedUpload {
@@ -28,7 +31,7 @@ impl StagedBackend for StagedUpload {
         Box::pin(async move {
             let object = Object::for_writing(&self.url, options)?;
             object
-                .complete_upload(&self.id, &self.parts, may_replace)
+                .complete_upload(&self.id, &self.parts, may_replace, self.identity.as_ref())
                 .await
         })
     }

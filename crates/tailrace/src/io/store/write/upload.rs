@@ -7,11 +7,12 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
+use super::commit::Identity;
 use super::multipart::Multipart;
 use super::staged::{StagedObject, StagedUpload};
 use crate::error::{Result, error};
 use crate::io::destination::output::{Output, OutputContext};
-use crate::io::destination::staged::{Staged, staged_prefix};
+use crate::io::destination::staged::{Staged, staged_prefix, unique_id};
 use crate::io::store::object::Object;
 use crate::io::store::runtime::Running;
 use crate::options::WriteOptions;
@@ -28,6 +29,7 @@ pub(super) struct ObjectUpload {
     /// Where `object` is bound, if that is only a hidden stand-in.
     target: Option<Object>,
     may_replace: bool,
+    identity: Option<Identity>,
     part_bytes: usize,
     parts_at_once: usize,
     context: OutputContext,
@@ -43,8 +45,10 @@ pub(super) struct ObjectUpload {
 }
 
 impl ObjectUpload {
+    /// `is_key_unique` if nobody else could choose that key.
     pub(super) fn new(
         mut object: Object,
+        is_key_unique: bool,
         may_replace: bool,
         options: &WriteOptions,
         context: &OutputContext,
@@ -53,15 +57,21 @@ impl ObjectUpload {
         if context.is_deferred && object.bucket.uploads.is_none() {
             let key = object.path.to_string();
             let (directory, name) = key.rsplit_once('/').unwrap_or(("", &key));
-            let hidden = format!(
-                "{directory}/{}{:016x}.tmp",
-                staged_prefix(name),
-                unique_number()
-            );
+            let hidden = format!("{directory}/{}{}.tmp", staged_prefix(name), unique_id());
             let hidden = object.at_key(&hidden)?;
             target = Some(std::mem::replace(&mut object, hidden));
         }
+        // A store of the caller's own may not take metadata.
+        let identity = match is_key_unique || target.is_some() {
+            true => Some(Identity::Key),
+            false => object
+                .bucket
+                .url
+                .as_ref()
+                .map(|_| Identity::Metadata(unique_id())),
+        };
         Ok(Self {
+            identity,
             part_bytes: part_bytes(options, object.bucket.max_parts)?,
             parts_at_once: options.parts_at_once.unwrap_or(PARTS_AT_ONCE).max(1),
             object,
@@ -93,7 +103,10 @@ impl ObjectUpload {
         let mut multipart = match self.multipart.take() {
             Some(multipart) => multipart,
             None => {
-                let begun = self.beginning.insert(Multipart::begin(&self.object)?).await;
+                let begun = self
+                    .beginning
+                    .insert(Multipart::begin(&self.object, self.identity.as_ref())?)
+                    .await;
                 self.beginning = None;
                 begun?
             }
@@ -192,19 +205,18 @@ impl Output for ObjectUpload {
     fn commit(&mut self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
             let may_replace = self.may_replace || self.target.is_some();
-            if self.multipart.is_some() && !may_replace {
-                self.object.require_absent().await?;
-            }
+            let identity = self.identity.as_ref();
             match self.multipart.take() {
                 Some(multipart) => {
-                    let (multipart, completed) =
-                        multipart.complete(&self.object, &self.parts).await?;
+                    let (multipart, completed) = multipart
+                        .complete(&self.object, &self.parts, may_replace, identity)
+                        .await?;
                     self.multipart = completed.is_err().then_some(multipart);
                     completed
                 }
                 None => {
                     self.object
-                        .put(self.unsent.drain(..).collect(), may_replace)
+                        .put(self.unsent.drain(..).collect(), may_replace, identity)
                         .await
                 }
             }
@@ -228,6 +240,7 @@ impl Output for ObjectUpload {
                 url: self.object.name(),
                 id,
                 parts: std::mem::take(&mut self.parts),
+                identity: self.identity.clone(),
             }))
         })
     }
@@ -262,12 +275,6 @@ fn part_bytes(options: &WriteOptions, max_parts: usize) -> Result<usize> {
     }
 }
 
-/// Unlike `fastrand`'s, it differs between machines whose processes start at the same instant.
-fn unique_number() -> u64 {
-    use std::hash::{BuildHasher, RandomState};
-    RandomState::new().hash_one(std::process::id())
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
@@ -288,7 +295,7 @@ mod tests {
             is_deferred: false,
         };
         let object = Object::new(Arc::new(InMemory::new()), "a".into());
-        let mut upload = ObjectUpload::new(object, true, &WriteOptions::new(), &context)?;
+        let mut upload = ObjectUpload::new(object, false, true, &WriteOptions::new(), &context)?;
         upload.part_bytes = 1;
         block_on(async {
             let reservation = context.budget.reserve(Purpose::Writing, bytes);

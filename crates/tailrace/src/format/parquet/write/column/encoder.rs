@@ -139,6 +139,7 @@ impl ChunkEncoder {
             (ChunkMode::ArrowDictionary(dictionary, map), Some(keys)) => map.update(
                 leaf_array(array, &leaf.steps),
                 keys,
+                page_encoder.column.drops_unused && !keys.ordered,
                 &leaf.column_type,
                 dictionary,
             ),
@@ -202,14 +203,16 @@ impl ChunkEncoder {
             ChunkMode::Undecided if values.len() > 0 => {
                 self.choose_mode(page_encoder, levels, values, is_last)?
             }
-            ChunkMode::ArrowDictionary(dictionary, _) if !options.drop_unused_values => ids_page(
-                page_encoder,
-                levels,
-                as_ids(values),
-                dictionary.entries(),
-                None,
-                snappy_modes,
-            )?,
+            ChunkMode::ArrowDictionary(dictionary, _) if !page_encoder.column.drops_unused => {
+                ids_page(
+                    page_encoder,
+                    levels,
+                    as_ids(values),
+                    dictionary.entries(),
+                    None,
+                    snappy_modes,
+                )?
+            }
             ChunkMode::Undecided | ChunkMode::ArrowDictionary(..) => {
                 let mut page = BufferedPage::new(page_encoder);
                 page.append(page_encoder, levels, values);
@@ -399,9 +402,7 @@ impl ChunkEncoder {
             ChunkMode::Undecided => self
                 .flush_null_pages(page_encoder, ChunkMode::NoDictionary(None))
                 .map(|()| None)?,
-            ChunkMode::ArrowDictionary(dictionary, _)
-                if page_encoder.plan.options.drop_unused_values =>
-            {
+            ChunkMode::ArrowDictionary(dictionary, _) if page_encoder.column.drops_unused => {
                 Some(self.drop_unused(page_encoder, dictionary.entries())?)
             }
             ChunkMode::Dictionary(dictionary) | ChunkMode::ArrowDictionary(dictionary, _) => {

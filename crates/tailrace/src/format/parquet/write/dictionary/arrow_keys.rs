@@ -5,9 +5,11 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, UInt64Array};
+use arrow_select::take::take;
 
 use super::builder::DictionaryBuilder;
+use crate::array::keys::absent_keys;
 use crate::array::size::array_bytes;
 use crate::error::Result;
 use crate::format::parquet::metadata::types::ColumnType;
@@ -18,6 +20,11 @@ use crate::format::parquet::write::shred::convert::{
 
 /// A row group ends when its dictionaries reach this size, well below the limit of a page.
 const MAX_DICTIONARY_BYTES: usize = 1 << 30;
+
+/// Of a larger dictionary, only the values that rows use are copied, if the others are to be dropped.
+const MAX_COPIED_BYTES: usize = 1 << 20;
+/// The id of a value that has not been copied.
+const ABSENT: u32 = u32::MAX;
 
 /// How a dictionary relates to the one before it.
 enum DictionaryChange {
@@ -96,22 +103,34 @@ pub(crate) struct KeyMap {
     latest: LatestDictionary,
     ids: Vec<u32>,
     is_identity: bool,
+    /// Whether some of `ids` may be [`ABSENT`].
+    is_partial: bool,
 }
 
 impl KeyMap {
-    /// Adds the dictionary of `array` to `dictionary`.
+    /// Adds the dictionary of `array` to `dictionary`. Unused values may be skipped if `may_skip`.
     pub(crate) fn update(
         &mut self,
         array: &dyn Array,
         keys: ArrowKeys,
+        may_skip: bool,
         column_type: &ColumnType,
         dictionary: &mut DictionaryBuilder,
     ) -> Result<()> {
         let (known, values) = match self.latest.update(array, keys) {
-            None | Some((DictionaryChange::None, _)) => return Ok(()),
+            None | Some((DictionaryChange::None, _)) => {
+                return self.add_used(array, column_type, dictionary);
+            }
             Some((DictionaryChange::Extended(known), values)) => (known, values),
             Some((DictionaryChange::Replaced, values)) => (0, values),
         };
+        self.ids.truncate(known);
+        self.is_partial &= known > 0;
+        if may_skip && array_bytes(&values, known..values.len()) > MAX_COPIED_BYTES {
+            self.ids.resize(values.len(), ABSENT);
+            (self.is_identity, self.is_partial) = (false, true);
+            return self.add_used(array, column_type, dictionary);
+        }
         let more = intern(
             dictionary,
             &values.slice(known, values.len() - known),
@@ -122,8 +141,31 @@ impl KeyMap {
                 .iter()
                 .zip(known..)
                 .all(|(id, key)| *id as usize == key);
-        self.ids.truncate(known);
         self.ids.extend(more);
+        self.add_used(array, column_type, dictionary)
+    }
+
+    /// Adds the skipped values that the keys of `array` use, in the order of their dictionary.
+    fn add_used(
+        &mut self,
+        array: &dyn Array,
+        column_type: &ColumnType,
+        dictionary: &mut DictionaryBuilder,
+    ) -> Result<()> {
+        if !self.is_partial {
+            return Ok(());
+        }
+        let array = array.as_any_dictionary();
+        let absent = absent_keys(array, |key| self.ids[key] == ABSENT);
+        if !absent.is_empty() {
+            let values = take(array.values(), &UInt64Array::from(absent.clone()), None)?;
+            for (key, id) in absent
+                .into_iter()
+                .zip(intern(dictionary, &values, column_type)?)
+            {
+                self.ids[key as usize] = id;
+            }
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Encodes a row group, with its columns in parallel.
 
 pub(super) mod cutter;
+mod order;
 mod sizer;
 
 use std::cmp::Reverse;
@@ -20,6 +21,7 @@ use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
 use crate::error::Result;
 use crate::format::parquet::schema::from_arrow::ArrowLeaf;
+use order::OrderCheck;
 
 /// About what a chunk adds to the footer and the offset index.
 const CHUNK_METADATA_BYTES: u64 = 128;
@@ -33,6 +35,7 @@ pub(crate) struct RowGroupEncoder {
     plan: Arc<WritePlan>,
     /// Made by the first job, to keep that work off the caller's thread.
     writers: Vec<ColumnWriter>,
+    order: OrderCheck,
     rows: u64,
 }
 
@@ -41,6 +44,7 @@ impl RowGroupEncoder {
         Self {
             plan,
             writers: Vec::new(),
+            order: OrderCheck::default(),
             rows: 0,
         }
     }
@@ -93,6 +97,9 @@ impl GroupEncoder for RowGroupEncoder {
         if self.writers.is_empty() {
             self.writers = page_encoders(&self.plan).map(ColumnWriter::new).collect();
         }
+        batches
+            .iter()
+            .try_for_each(|batch| self.order.add(&self.plan, batch))?;
         self.rows += batches
             .iter()
             .map(|batch| batch.num_rows() as u64)

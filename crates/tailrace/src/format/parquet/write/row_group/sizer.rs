@@ -33,7 +33,7 @@ pub(crate) struct RowGroupSizer {
 struct LeafSizer {
     index: usize,
     dictionary: RowGroupDictionary,
-    /// Set with `drop_unused_values`, for the row group's first dictionary.
+    /// Set if unused values are dropped, for the row group's first dictionary.
     unused: Option<UnusedValues>,
 }
 
@@ -79,7 +79,7 @@ impl RowGroupSizer {
                 return Some(0);
             };
             let array = leaf_array(batch.column(leaf.column), &leaf.steps);
-            if plan.options.drop_unused_values && sizer.unused.is_none() {
+            if plan.columns[sizer.index].drops_unused && sizer.unused.is_none() {
                 let values = array.as_any_dictionary().values();
                 let bytes = array_bytes(values, 0..values.len());
                 sizer.unused = Some(UnusedValues {

@@ -1,0 +1,155 @@
+//! Finds the data files of a directory, prefix or glob, as they were at one moment.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::future::join;
+use tracing::debug;
+
+use super::file::DataFile;
+use super::glob::PathPattern;
+use super::hive;
+use crate::commit::marker::{is_marker, unfinished};
+use crate::error::{Result, error};
+use crate::io::source::SourceOptions;
+use crate::io::source::directory::{Directory, Entry, Listing, PathFilter};
+use crate::io::table_format::{Table, TableFormat};
+use crate::options::InputDirectory;
+
+const MAX_LISTINGS: usize = 5;
+
+/// Gives the files in the order of their paths, and the part of `glob` that they were found by.
+pub(super) async fn list_directory(
+    mut directory: Box<dyn Directory>,
+    glob: Option<String>,
+    options: &SourceOptions,
+) -> Result<(Vec<DataFile>, String)> {
+    let mut glob = glob.as_deref().unwrap_or("").trim_end_matches('/');
+    // A directory that exists under its very name is not a pattern.
+    while !glob.is_empty() {
+        let (name, rest) = glob.split_once('/').unwrap_or((glob, ""));
+        let Some(literal) = directory.subdirectory(name).await? else {
+            break;
+        };
+        (directory, glob) = (literal, rest);
+    }
+    let filter = Arc::new(DataFileFilter {
+        pattern: PathPattern::parse(glob)?,
+        directory: directory.name(),
+        reads_raw_files: options.raw_files || PathPattern::names_an_extension(glob),
+    });
+    let table = async {
+        match filter.reads_raw_files {
+            true => Ok(None),
+            false => directory.enclosing_table().await,
+        }
+    };
+    let (table, entries) = join(
+        table,
+        list_consistently(&*directory, &filter, options.follow),
+    )
+    .await;
+    if let Some(table) = table? {
+        return Err(table.cannot_read());
+    }
+    let entries = entries?;
+    debug!(files = entries.len(), "listed");
+    if entries.is_empty() {
+        return Err(match glob {
+            "" => error!(NotFound, "there is no data file here"),
+            _ => error!(NotFound, "no file matches"),
+        });
+    }
+    let children = entries.iter().filter(|entry| !entry.relative.contains('/'));
+    let found_in = Arc::new(InputDirectory {
+        location: directory.location(),
+        files: children
+            .map(|entry| (entry.relative.clone(), entry.file.version.clone()))
+            .collect(),
+        takes: Box::new(move |relative| filter.takes(relative)),
+    });
+    let files = entries.into_iter().map(|entry| {
+        Ok(DataFile {
+            partition: hive::parse_path(&entry.relative)?,
+            found_in: Some(Arc::clone(&found_in)),
+            ..DataFile::new(entry.name, entry.file)
+        })
+    });
+    Ok((files.collect::<Result<_>>()?, glob.to_owned()))
+}
+
+/// A listing takes time, so it can miss a replacement's marker and still show some of its files. One
+/// that the next confirms shows a single moment. While files keep being appended, that cannot be had,
+/// but one that lies between two others still shows no part of a replacement.
+async fn list_consistently(
+    directory: &dyn Directory,
+    filter: &DataFileFilter,
+    may_grow: bool,
+) -> Result<Vec<Entry>> {
+    let Listing {
+        mut entries,
+        is_atomic,
+    } = directory.list(filter).await?;
+    for left in (0..MAX_LISTINGS - 1).rev().filter(|_| !is_atomic) {
+        let later = directory.list(filter).await?.entries;
+        check_kept(&entries, &later, may_grow)?;
+        if later.len() == entries.len() || left == 0 {
+            break;
+        }
+        entries = later;
+    }
+    entries.sort_by(|a, b| a.relative.cmp(&b.relative));
+    Ok(entries)
+}
+
+fn check_kept(earlier: &[Entry], later: &[Entry], may_grow: bool) -> Result<()> {
+    let later: HashMap<_, _> = later
+        .iter()
+        .map(|entry| (&entry.relative, &entry.file.version))
+        .collect();
+    let is_kept = |entry: &&Entry| {
+        later
+            .get(&entry.relative)
+            .is_some_and(|now| may_grow || **now == entry.file.version)
+    };
+    match earlier.iter().find(|entry| !is_kept(entry)) {
+        Some(entry) => Err(error!(
+            Changed,
+            "`{}` changed while the directory was being listed", entry.relative
+        )),
+        None => Ok(()),
+    }
+}
+
+struct DataFileFilter {
+    pattern: PathPattern,
+    /// What comes before a relative path in messages.
+    directory: String,
+    reads_raw_files: bool,
+}
+
+impl DataFileFilter {
+    /// Whether wanted files may lie in the directory at `relative`, which is empty or ends in a slash.
+    fn looks_in(&self, relative: &str) -> bool {
+        relative.is_empty() || self.pattern.may_match_under(relative.trim_end_matches('/'))
+    }
+}
+
+impl PathFilter for DataFileFilter {
+    fn enters(&self, relative: &str) -> Result<bool> {
+        let (parent, name) = relative.split_at(relative.rfind('/').map_or(0, |slash| slash + 1));
+        if is_marker(name) && self.looks_in(parent) {
+            return Err(unfinished(relative));
+        }
+        let table = TableFormat::of_path(relative).filter(|_| !self.reads_raw_files);
+        if let Some((format, path)) = table.filter(|(_, path)| self.looks_in(path)) {
+            let path = format!("{}{path}", self.directory);
+            return Err(Table { format, path }.cannot_read());
+        }
+        Ok(self.pattern.may_match_under(relative))
+    }
+
+    fn takes(&self, relative: &str) -> bool {
+        self.pattern.matches(relative)
+    }
+}

@@ -1,0 +1,117 @@
+//! What a path leads to.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::sys;
+use crate::error::{Result, error};
+use crate::io::table_format::{Table, TableFormat};
+
+/// As many as the system follows.
+const MAX_LINKS: usize = 40;
+const URL_SCHEMES: [&str; 13] = [
+    "s3", "s3a", "s3n", "gs", "gcs", "az", "azure", "abfs", "abfss", "http", "https", "hdfs",
+    "file",
+];
+
+/// A path as it was given, with the directory that was current then.
+#[derive(Clone)]
+pub(crate) struct AnchoredPath {
+    base: PathBuf,
+    pub(crate) given: PathBuf,
+}
+
+impl AnchoredPath {
+    pub(crate) fn new(given: PathBuf) -> Self {
+        // If the current directory is gone, using the path reports that.
+        let base = given.is_relative().then(std::env::current_dir);
+        Self {
+            base: base.and_then(Result::ok).unwrap_or_default(),
+            given,
+        }
+    }
+
+    /// Another path, relative to the same directory.
+    pub(crate) fn with(&self, given: PathBuf) -> Self {
+        let base = self.base.clone();
+        Self { base, given }
+    }
+
+    pub(crate) fn absolute(&self) -> PathBuf {
+        self.base.join(&self.given)
+    }
+
+    /// Fails for a URL that was made into a path, which turns `s3://bucket` into `s3:/bucket`.
+    pub(crate) fn refuse_url(&self) -> Result<()> {
+        let scheme = match self.given.components().next() {
+            Some(Component::Normal(first)) => first.to_str().and_then(|it| it.strip_suffix(':')),
+            _ => None,
+        };
+        match scheme.filter(|scheme| URL_SCHEMES.contains(&&*scheme.to_ascii_lowercase())) {
+            Some(scheme) => Err(error!(
+                Usage,
+                "this is a local path that looks like a URL; give a URL as text, starting with \
+                 {scheme}://, and a local directory of that name by its absolute path"
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn parent_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// `path`, and each path that its links lead to in turn.
+fn link_chain(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let follow = |path: &PathBuf| Some(parent_of(path).join(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS)
+}
+
+/// Like `canonicalize`, for a path whose end need not exist yet, even if a link leads to it.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let target = link_chain(path).last().unwrap_or_default();
+    let resolved = target.ancestors().find_map(|existing| {
+        let mut resolved = existing.canonicalize().ok()?;
+        resolved.extend(target.strip_prefix(existing).ok()?);
+        Some(resolved)
+    });
+    resolved.unwrap_or(target)
+}
+
+/// The name of the open file descriptor that `path` leads through, which a rename would not reach.
+pub(crate) fn descriptor(path: &Path) -> Option<PathBuf> {
+    link_chain(path).find_map(|link| {
+        let directory = parent_of(&link).canonicalize().ok()?;
+        sys::holds_descriptors(&directory).then_some(directory.join(link.file_name()?))
+    })
+}
+
+/// The same for every path to `directory`, and a prefix of the location of all that it holds.
+pub(crate) fn location(directory: &Path) -> String {
+    resolve(directory).join("").to_string_lossy().into_owned()
+}
+
+/// The names in `directory`, or none if it cannot be read.
+pub(crate) fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.map(|entry| entry.file_name().to_string_lossy().into_owned())
+}
+
+/// The table that `directory` is, or lies in.
+pub(crate) fn enclosing_table(directory: &Path) -> Option<Table> {
+    let mut below = None;
+    resolve(directory).ancestors().find_map(|directory| {
+        let logs = TableFormat::logs_above(below.as_deref());
+        below = directory
+            .file_name()
+            .map(|name| name.to_string_lossy().into_owned());
+        let mut logs = logs.filter(|log| directory.join(log).is_dir());
+        let format = logs.find_map(|log| {
+            let mut names = std::iter::once(String::new()).chain(names_in(&directory.join(log)));
+            names.find_map(|name| Some(TableFormat::of_path(&format!("{log}/{name}"))?.0))
+        })?;
+        let path = directory.display().to_string();
+        Some(Table { format, path })
+    })
+}

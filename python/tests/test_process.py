@@ -163,6 +163,19 @@ def test_python_exits_cleanly_with_work_under_way(python, parquet):
     assert os.listdir() == ["input.parquet"]
 
 
+def test_python_exits_cleanly_after_a_failed_write_of_numpy_arrays(python):
+    for _ in range(5):
+        python("""
+            import contextlib, numpy as np, pyarrow as pa, tailrace
+            tables = [pa.table({"n": np.arange(200_000, dtype="u8")}) for _ in range(40)]
+            tables[3] = pa.table({"n": np.full(9, 2**63, dtype="u8")})
+            with contextlib.suppress(tailrace.DataError):
+                tailrace.write(tables, "out.avro")
+            del tables
+        """)
+    assert os.listdir() == []
+
+
 def test_the_command_converts_and_reports_by_its_status(table, parquet):
     def status(*arguments):
         return subprocess.run([*COMMAND, *arguments], capture_output=True).returncode

@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import errno
+import gc
 import gzip
 import io
 import json
@@ -8,6 +9,7 @@ import os
 import pathlib
 import pickle
 import threading
+import warnings
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -226,3 +228,27 @@ def test_arguments_of_no_use_are_refused(parquet):
         tailrace.read(parquet, reader_schema="missing.avsc")
     with pytest.raises(tailrace.UsageError, match="-1"):
         tailrace.splits(parquet, -1)
+
+
+def test_a_second_loop_is_an_error_but_an_iterator_can_be_resumed(parquet):
+    reader = tailrace.read(parquet)
+    batches = iter(reader)
+    assert len(next(batches)) == 100
+    for second_use in (list, pa.table):
+        with pytest.raises(tailrace.UsageError):
+            second_use(reader)
+    assert sum(map(len, batches)) == 900
+
+    reader = tailrace.read(parquet)
+    pa.RecordBatchReader.from_stream(reader).read_next_batch()
+    with pytest.raises(tailrace.UsageError):
+        list(reader)
+
+
+def test_a_reader_keeps_its_file_object_open():
+    table = pa.table({"n": range(2_000_000)})
+    pq.write_table(table, "large.parquet", row_group_size=10_000)
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        reader = tailrace.read(pathlib.Path("large.parquet").open("rb"), memory="1MiB")  # noqa: SIM115
+        gc.collect()
+        assert pa.table(reader) == table

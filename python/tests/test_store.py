@@ -26,7 +26,11 @@ class Bucket(http.server.BaseHTTPRequestHandler):
         self.reply(200)
 
     def do_GET(self):
+        if "list-type=" in self.path:
+            return self.reply(200, b"<ListBucketResult></ListBucketResult>")
         body = self.server.objects[self.path]
+        if isinstance(body, str):
+            return self.reply(302, Location=body)
         if "Range" not in self.headers:
             return self.reply(200, body)
         first, last = self.headers["Range"].removeprefix("bytes=").split("-")
@@ -127,3 +131,14 @@ def test_the_program_speaks_tls_only_to_a_trusted_server(tls_server, parquet, ta
     monkeypatch.setenv("SSL_CERT_FILE", "server.pem")
     subprocess.run(command, check=True)
     assert pq.read_table(pa.BufferReader(tls_server.objects["/lake/out.parquet"])) == table
+
+
+def test_a_redirect_from_https_to_http_is_refused(tls_server, server, ipc_stream, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "server.pem")
+    server.objects["/plain"] = tls_server.objects["/safe"] = ipc_stream
+    url = f"{tls_server.options['endpoint']}/moved"
+    command = [os.environ["TAILRACE_PROGRAM"], "count", url]
+    tls_server.objects["/moved"] = "/safe"
+    assert subprocess.check_output(command) == b"1000\n"
+    tls_server.objects["/moved"] = f"{server.options['endpoint']}/plain"
+    assert b"from https to http" in subprocess.run(command, capture_output=True).stderr

@@ -2,6 +2,7 @@ import io
 import os
 import pathlib
 import threading
+from datetime import timedelta
 
 import fastavro
 import pyarrow as pa
@@ -197,3 +198,54 @@ def test_finished_files_stay_and_are_named_after_a_failure(table):
     assert writer.summary.files == heard
     assert heard[0].path in raised.value.__notes__[0]
     assert pq.read_table("out") == table[:10]
+
+
+@pytest.mark.parametrize("path", ["out.parquet", "out.avro", "out.arrow", "out.arrows"])
+@pytest.mark.parametrize("layout", ["dictionary", "view"])
+def test_dictionary_values_and_view_buffers_may_be_filled_again(path, layout):
+    memory = bytearray(20)
+    views = pa.array([b"a" * 20], pa.binary_view()).buffers()[1]
+    with tailrace.Writer(path, batch_over(memory, views, layout).schema) as writer:
+        for letter in b"aaabc":
+            memory[4:] = [letter] * 16
+            writer.write(batch_over(memory, views, layout))
+        memory[4:] = b"z" * 16
+    written = pa.table(tailrace.read(path))["c"].to_pylist()
+    assert written == [b"aaaa" + bytes([letter]) * 16 for letter in b"aaabc"]
+
+
+def batch_over(memory, views, layout):
+    """One row, whose value is `memory` itself."""
+    memory[:4] = b"aaaa"
+    if layout == "view":
+        column = pa.Array.from_buffers(pa.binary_view(), 1, [None, views, pa.py_buffer(memory)])
+    else:
+        values = pa.Array.from_buffers(pa.binary(20), 1, [None, pa.py_buffer(memory)])
+        column = pa.DictionaryArray.from_arrays(pa.array([0], pa.int32()), values)
+    return pa.record_batch({"c": column})
+
+
+def test_an_output_inside_the_input_is_refused(table):
+    tailrace.write(table, "lake/")
+    with pytest.raises(tailrace.UsageError, match="inside the input"):
+        tailrace.write(tailrace.read("lake"), "lake/all.parquet")
+    with pytest.raises(tailrace.UsageError, match="looks like a URL"):
+        tailrace.write(table, pathlib.Path("s3://lake/all.parquet"))
+    assert (os.listdir(), os.listdir("lake")) == (["lake"], ["part-00000.parquet"])
+
+
+def test_clean_removes_what_a_killed_writer_left(python, parquet):
+    python(f"""
+        import os, tailrace
+        reader = tailrace.read({parquet!r})
+        writer = tailrace.Writer("lake/day=1/", reader.schema, defer_commit=True)
+        writer.write(reader)
+        writer.roll()
+        os._exit(0)
+    """)
+    pathlib.Path("lake/.notes.tmp").touch()
+    assert tailrace.clean("lake") == []
+    (found,) = tailrace.clean("lake", timedelta(0), dry_run=True)
+    assert (found.kind, found.bytes) == ("staged-file", os.path.getsize(found.path))
+    assert tailrace.clean("lake", timedelta(0)) == [found]
+    assert sorted(path.name for path in pathlib.Path("lake").rglob("*")) == [".notes.tmp", "day=1"]

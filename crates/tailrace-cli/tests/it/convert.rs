@@ -1,6 +1,7 @@
 //! `convert` between files.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
@@ -169,6 +170,41 @@ fn replacing_keeps_permissions_and_follows_a_link() {
 }
 
 #[test]
+fn a_replaced_directory_stays_as_private_as_it_was() {
+    let script = "umask 022; tailrace convert orders.arrow out/; chmod 600 out/*
+        tailrace convert orders.arrow out --max-file-rows 200 --if-exists replace; stat -c %a out/*";
+    assert_eq!(Scratch::new().ok(script), "600\n600\n600\n");
+}
+
+#[test]
+fn replacing_keeps_an_access_list() {
+    let scratch = Scratch::new();
+    scratch.ok("tailrace convert orders.arrow a.avro; tailrace convert orders.arrow out/");
+    if scratch.run("setfacl -m u:12345:r,o::- a.avro out/*").status != Some(0) {
+        let note = "skipped access lists: they need setfacl, and a file system that has them";
+        return writeln!(std::io::stderr(), "{note}").unwrap();
+    }
+    let lists = || scratch.ok("getfacl a.avro out/*");
+    let before = lists();
+    scratch.ok("tailrace convert a.avro a.avro; tailrace convert out out/ --if-exists replace");
+    assert_eq!(lists(), before);
+}
+
+#[test]
+fn a_path_through_a_descriptor_is_neither_appended_to_nor_cut() {
+    let scratch = Scratch::new();
+    let script = "tailrace convert orders.arrow a.parquet
+        tailrace convert orders.arrow /proc/self/cwd/a.parquet --limit 7; tailrace count a.parquet
+        tailrace convert orders.arrow /dev/stdout --to avro --limit 3 > b; tailrace count b";
+    assert_eq!(scratch.ok(script), "7\n3\n");
+    scratch.fails(
+        "tailrace convert orders.arrow s3:/lake/a.avro",
+        2,
+        "looks like a URL",
+    );
+}
+
+#[test]
 fn a_failure_leaves_the_older_file() {
     let scratch = Scratch::new();
     scratch.ok(
@@ -189,20 +225,81 @@ fn salvage_reports_what_it_leaves_out() {
     let scratch = Scratch::new();
     scratch.ok("tailrace convert orders.arrow cut.arrows; truncate -s -100 cut.arrows");
     let ran = scratch.fails(
-        "tailrace convert cut.arrows a.pq --salvage; tailrace count a.pq",
-        0,
+        "tailrace convert cut.arrows a.pq --salvage",
+        3,
         "warning: cut.arrows",
     );
-    assert_eq!(
-        (ran.stdout.as_str(), ran.stderr.lines().count()),
-        ("250\n", 1)
-    );
+    assert_eq!(ran.stderr.lines().count(), 1);
+    assert_eq!(scratch.ok("tailrace count a.pq"), "250\n");
     assert!(ran.stderr.contains("left out"), "{}", ran.stderr);
     scratch.fails(
         "tailrace cat cut.arrows --salvage",
-        0,
+        3,
         "warning: cut.arrows",
     );
+    scratch.ok("tailrace convert orders.arrow a.pq --salvage");
+}
+
+#[test]
+fn a_stream_without_its_end_marker_fails_verify_and_convert_says_so() {
+    let scratch = Scratch::new();
+    scratch.ok("tailrace convert orders.arrow cut.arrows; truncate -s -8 cut.arrows");
+    scratch.fails("tailrace verify cut.arrows", 1, "marker");
+    scratch.fails("tailrace convert cut.arrows a.pq", 0, "marker");
+    assert_eq!(scratch.ok("tailrace count a.pq"), "500\n");
+}
+
+#[test]
+fn an_option_that_cannot_apply_is_an_error() {
+    let scratch = Scratch::new();
+    scratch.ok("tailrace convert orders.arrow a.parquet; tailrace convert orders.arrow a.avro");
+    scratch.write("a.avsc", r#"{"type": "record", "name": "A", "fields": []}"#);
+    let before = scratch.names();
+    for (command, hint) in [
+        (
+            "convert orders.arrow b.avro --set parquet.rows=0..1",
+            "Parquet",
+        ),
+        ("count a.parquet --set parquet.rows=0..1", "rows"),
+        ("cat a.parquet a.avro --set parquet.rows=0..1", "one file"),
+        ("cat a.parquet --reader-schema a.avsc", "Avro"),
+        ("cat a.parquet --follow", "followed"),
+        (
+            "convert a.avro b.avro --set parquet.row-group-rows=5",
+            "Parquet",
+        ),
+        (
+            "convert a.avro b.arrow --set ipc.dictionary-deltas=true",
+            "stream",
+        ),
+        ("convert a.avro b.arrow --set file-prefix=x", "prefix"),
+        (
+            "convert a.avro b.arrow --set store.option:aws_sse_kms_key_id=k",
+            "encrypted",
+        ),
+        ("convert a.avro b.parquet --follow", "never"),
+    ] {
+        scratch.fails(&format!("tailrace {command}"), 2, hint);
+    }
+    assert_eq!(scratch.names(), before);
+}
+
+#[test]
+fn an_output_inside_the_input_is_refused() {
+    let scratch = Scratch::new();
+    scratch.ok("mkdir in; cp orders.arrow in; ln -s in link");
+    for paths in [
+        "in in/all.parquet",
+        "in link/all.parquet",
+        "./in/ in/out/",
+        "'in/*' in/all.parquet",
+        "in in/ --if-exists append",
+    ] {
+        scratch.fails(&format!("tailrace convert {paths}"), 2, "inside the input");
+    }
+    assert_eq!(scratch.ok("ls -A in"), "orders.arrow\n");
+    // Neither of these would be read by the next run.
+    scratch.ok("tailrace convert in in/_all.parquet; tailrace convert 'in/*.arrow' in/all.parquet");
 }
 
 #[test]
@@ -216,12 +313,16 @@ fn a_forgotten_output_does_not_cost_the_last_input() {
     let scratch = Scratch::new();
     scratch.ok("for day in 8 9 10; do tailrace convert orders.arrow day-$day.avro; done");
     let last = scratch.read("day-9.avro");
-    scratch.fails("tailrace convert *.avro", 2, "day-9.avro looks like");
+    scratch.fails("tailrace convert *.avro", 2, "--if-exists replace");
     assert_eq!(scratch.read("day-9.avro"), last);
 
     let count = "tailrace convert *.avro --if-exists replace; tailrace count day-9.avro";
     assert_eq!(scratch.ok(count), "1000\n");
-    // Other outputs are replaced as ever.
-    scratch.ok("for _ in 1 2; do
-        tailrace convert day-8.avro day-11.avro; tailrace convert day-*.avro all.avro; done");
+    scratch.ok("tailrace convert day-*.avro all.avro");
+    scratch.fails(
+        "tailrace convert day-*.avro all.avro",
+        2,
+        "--if-exists replace",
+    );
+    scratch.ok("tailrace convert day-8.avro all.avro");
 }

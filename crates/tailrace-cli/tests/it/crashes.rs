@@ -4,13 +4,15 @@ use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Instant;
 
+use serde_json::json;
+
 use crate::support::{ENDINGS, Scratch, signal, wait_until};
 
 const OLD: &[u8] = b"old\n";
 
 #[test]
 fn a_signal_removes_what_was_staged() {
-    for (name, number) in [("INT", 2), ("TERM", 15)] {
+    for (name, number) in [("HUP", 1), ("INT", 2), ("TERM", 15)] {
         let scratch = Scratch::new();
         scratch.ok("tailrace convert orders.arrow in.arrows; echo old > out.parquet");
         let stream = scratch.read("in.arrows");
@@ -59,9 +61,11 @@ fn kill_before_the_rename_leaves_the_old_file() {
         scratch.write_noise("in.arrows", 100, 5000);
         let name = format!("out.{ending}");
         scratch.write(&name, OLD);
-        let mut child = scratch.spawn(&format!(
-            "convert - {name} --memory 200kb --set parquet.row-group-rows=5000"
-        ));
+        let option = match ending {
+            "parquet" => " --set parquet.row-group-rows=5000",
+            _ => "",
+        };
+        let mut child = scratch.spawn(&format!("convert - {name} --memory 200kb{option}"));
         // The input stays open without its end marker, so the output cannot be finished.
         let stream = scratch.read("in.arrows");
         let mut stdin = child.stdin.take().unwrap();
@@ -75,7 +79,26 @@ fn kill_before_the_rename_leaves_the_old_file() {
         assert_eq!(child.wait().unwrap().signal(), Some(9));
         assert!(has_staged_data(), "{name}");
         assert_eq!(scratch.read(&name), OLD);
+
+        assert_eq!(
+            scratch.json("tailrace clean . --json")["leftovers"],
+            json!([])
+        );
+        let listed = scratch.json("tailrace clean . --older-than 0s --dry-run --json");
+        assert_eq!(listed["leftovers"][0]["kind"], "staged-file");
+        assert!(has_staged_data(), "{name}");
+        scratch.json("tailrace clean . --older-than 0s --json");
+        assert_eq!(scratch.names(), ["in.arrows", "orders.arrow", &name]);
     }
+}
+
+#[test]
+fn an_ignored_signal_stays_ignored() {
+    let scratch = Scratch::new();
+    let script = "tailrace convert orders.arrow in.arrows; mkfifo pipe; trap '' INT HUP
+        tailrace convert pipe out.avro & exec 3> pipe; kill -INT $!; kill -HUP $!
+        cat in.arrows >&3; exec 3>&-; wait $!; tailrace count out.avro";
+    assert_eq!(scratch.ok(script), "500\n");
 }
 
 /// These kills come at random moments, to search around the rename.
@@ -88,10 +111,10 @@ fn kill_leaves_the_old_file_or_the_whole_new_one() {
     let mut rng = fastrand::Rng::with_seed(9);
     for ending in ENDINGS {
         let name = format!("out.{ending}");
-        let convert = format!(
-            "convert in.arrow {name} --memory 200kb --set avro.sync-marker={:032x}",
-            u128::MAX / 7
-        );
+        let mut convert = format!("convert in.arrow {name} --memory 200kb");
+        if ending == "avro" {
+            convert += &format!(" --set avro.sync-marker={:032x}", u128::MAX / 7);
+        }
         let started = Instant::now();
         assert!(scratch.spawn(&convert).wait().unwrap().success());
         let duration = started.elapsed();

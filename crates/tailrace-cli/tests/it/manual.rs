@@ -22,7 +22,7 @@ fn the_manuals_examples_print_what_it_says() {
         let ran = scratch.run(&format!("exec 2>&1; {command}"));
         assert_eq!(
             ran.status == Some(0),
-            !expected.contains("error: "),
+            !expected.contains("error: ") && !command.contains("--salvage"),
             "{command}: {}",
             ran.stdout
         );

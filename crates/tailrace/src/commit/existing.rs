@@ -45,18 +45,23 @@ impl Existing {
                     "the directory is not empty (it has `{name}`); set `if-exists` to replace or append"
                 ));
             }
-            _ if children.iter().any(|child| child.name == MARKER) => {
-                return Err(error!(
-                    AlreadyExists,
-                    "replacing this directory was left unfinished; replace it again"
-                ));
-            }
             _ => None,
         };
         if let Some((local, old)) = directory.as_local().zip(old.as_ref()) {
             local.inherit_access(old.keys().filter(|name| !is_marker(name)));
         }
         Ok(Self { children, old })
+    }
+
+    /// Fails if files that are added would join the mix that a marker without a journal warns of.
+    pub(crate) fn check_can_add(&self) -> Result<()> {
+        if self.old.is_none() && self.children.iter().any(|child| child.name == MARKER) {
+            return Err(error!(
+                AlreadyExists,
+                "replacing this directory was left unfinished; replace it again"
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn is_replaced(&self) -> bool {

@@ -31,6 +31,7 @@ pub(crate) async fn commit_together(
             }
             return Ok(());
         };
+        existing.check_can_add()?;
         let new = new_files(directory, &files)?;
         if let Some(old) = &existing.old {
             let swapped = Swap {

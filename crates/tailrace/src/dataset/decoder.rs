@@ -70,8 +70,9 @@ impl FileOpener {
         mut file: DataFile,
         turn: Option<&Turn>,
     ) -> Result<FileInfo> {
-        // A footer may be kept, and given to a reader later.
-        if Format::of_name(&file.name).is_some_and(|it| it.codec().is_ok_and(|it| !it.sequential)) {
+        // A reader that is given the footer later must know which version it describes.
+        let likely = self.format.or(Format::of_name(&file.name));
+        if likely.is_none_or(|format| format.codec().is_ok_and(|codec| codec.takes_footer)) {
             file.pin(&self.source_options).await?;
         }
         let version = file.version.clone();

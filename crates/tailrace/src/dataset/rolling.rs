@@ -49,6 +49,10 @@ impl Target {
         let is_new = directory.create().await? && !is_appending;
         let existing = Existing::find(&*directory, options).await;
         let existing = existing.inspect_err(|_| remove_if_new(&*directory, is_new))?;
+        // Prepared files may be for the replacement that mends the directory.
+        if !options.defer_commit {
+            existing.check_can_add()?;
+        }
         Ok(Self::Directory(Rolling {
             next_number: if is_appending {
                 names.next_number(&existing.children)

@@ -37,6 +37,8 @@ pub(crate) struct FormatCodec {
     pub(crate) sequential: bool,
     /// Whether a file says where it ends. If not, following one never ends.
     pub(crate) has_ending: bool,
+    /// Whether its decoder can be given the footer that inspecting found.
+    pub(crate) takes_footer: bool,
     pub(crate) splitting: Splitting,
     /// What the format calls one group of rows, and several.
     pub(crate) group_nouns: (&'static str, &'static str),

@@ -24,6 +24,7 @@ use super::{FormatCodec, Splitting};
 pub(crate) static CODEC: FormatCodec = FormatCodec {
     sequential: true,
     has_ending: false,
+    takes_footer: false,
     splitting: Splitting::AtAnyByte,
     group_nouns: ("block", "blocks"),
     tail: |_, _| None,

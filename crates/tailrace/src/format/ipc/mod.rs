@@ -41,6 +41,7 @@ const NOT_COMPRESSED: i64 = -1;
 pub(crate) static FILE: FormatCodec = FormatCodec {
     sequential: false,
     has_ending: true,
+    takes_footer: false,
     splitting: Splitting::AtGroups,
     group_nouns: ("batch", "batches"),
     tail: |size, _| Some(FileDecoder::likely_tail(size)),
@@ -55,6 +56,7 @@ pub(crate) static FILE: FormatCodec = FormatCodec {
 pub(crate) static STREAM: FormatCodec = FormatCodec {
     sequential: true,
     has_ending: true,
+    takes_footer: false,
     splitting: Splitting::Never,
     group_nouns: ("batch", "batches"),
     tail: |_, _| None,

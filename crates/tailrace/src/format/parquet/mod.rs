@@ -20,6 +20,7 @@ pub use write::{ColumnOptions, Encoding, PageVersion, ParquetWriteOptions, Sorti
 pub(super) static CODEC: FormatCodec = FormatCodec {
     sequential: false,
     has_ending: true,
+    takes_footer: true,
     splitting: Splitting::AtGroups,
     group_nouns: ("row group", "row groups"),
     tail: read::needed_tail,

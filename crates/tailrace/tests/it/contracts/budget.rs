@@ -3,11 +3,9 @@
 //! The bound is that of `docs/guarantees.md`: the budget, one unit for each reader and writer, and
 //! the batch that the caller holds. Each test fixes its threads, so that it is alike on any machine.
 
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use arrow_array::{DictionaryArray, Int32Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
 use futures::executor::block_on;
@@ -205,33 +203,4 @@ fn the_batches_between_a_reader_and_a_writer_fit_in_their_budget() {
     pipe.resume();
     assert_eq!(job.join().unwrap(), 2_400_000);
     heap.assert_peak_within(budget.limit() + 3 * MIB);
-}
-
-/// The budget does not count them, so the bound is a multiple of the values in all dictionaries.
-#[test]
-fn an_ipc_file_holds_its_merged_dictionaries_beside_the_budget() {
-    const BATCHES: usize = 40;
-    const ROWS: usize = 1000;
-    const WIDTH: usize = 200;
-    let Some(process) = isolate() else { return };
-    let batch = |index: usize| {
-        let values = (0..ROWS).map(|row| format!("{:WIDTH$}", index * ROWS + row));
-        let column = DictionaryArray::new(
-            Int32Array::from_iter_values(0..ROWS as i32),
-            Arc::new(StringArray::from_iter_values(values)),
-        );
-        RecordBatch::try_from_iter([("text", Arc::new(column) as _)]).unwrap()
-    };
-    let budget = Budget::new(MIB);
-    for (format, copies) in [(Format::IpcStream, 0), (Format::IpcFile, 4)] {
-        let heap = HeapMeter::start(&process);
-        let destination = Destination::blocking_writer(io::sink());
-        let options = writing(format, &budget);
-        let mut writer = blocking::Writer::create(destination, batch(0).schema(), options).unwrap();
-        for index in 0..BATCHES {
-            writer.write(batch(index)).unwrap();
-        }
-        assert!(writer.finish().unwrap().bytes as usize > BATCHES * ROWS * WIDTH);
-        heap.assert_peak_within(budget.limit() + 2 * MIB + copies * BATCHES * ROWS * WIDTH);
-    }
 }

@@ -3,9 +3,11 @@
 mod auto_traits;
 mod bad_bytes;
 mod budget;
+mod budget_shapes;
 mod cancelling;
 mod cases;
 mod executors;
+mod left_out;
 mod mocks;
 mod portable;
 mod same_bytes;

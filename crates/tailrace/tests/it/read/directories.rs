@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
-use tailrace::{ErrorKind, Format, ReadOptions, Source, WriteOptions, blocking};
+use tailrace::{ErrorKind, Format, IfExists, ReadOptions, Source, WriteOptions, blocking};
 
 use crate::support::compare::cell;
 use crate::support::tables::{grouped_file, ids, rows, schema};
@@ -74,20 +76,69 @@ fn a_directory_reads_in_name_order_in_any_formats_without_markers() {
 }
 
 #[test]
-fn a_delta_table_is_not_mistaken_for_a_plain_directory() {
+fn no_part_of_a_table_is_mistaken_for_a_plain_directory() {
+    for (log, title) in [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("_spark_metadata/0", "Spark streaming"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+    ] {
+        let parent = tempfile::tempdir().unwrap();
+        put_rows(parent.path(), "t/data/day=1/part-0.parquet", 0..2);
+        put(parent.path(), &format!("t/{log}"), "{}");
+        let at = |path: &str| format!("{}/{path}", parent.path().display());
+        let reads = ["", "t", "t/data", "t/data/day=1", "t/*/*", "*/data"];
+        let reads = reads.map(|path| read(at(path), ReadOptions::new()).map(drop));
+        let writes = ["t/", "t/data/day=1/", "t/data/day=2/a.parquet"].map(|path| {
+            let options = WriteOptions::new().if_exists(IfExists::Replace);
+            blocking::Writer::create(at(path), schema(), options)?
+                .finish()
+                .map(drop)
+        });
+        for outcome in reads.into_iter().chain(writes) {
+            let error = outcome.unwrap_err().to_string();
+            assert!(
+                error.contains(title) && error.contains("raw-files"),
+                "{error}"
+            );
+        }
+        let raw = read(at("t/data"), ReadOptions::new().raw_files(true)).unwrap();
+        assert_eq!(ids(&raw.1), [0, 1]);
+        assert_eq!(read_ids(at("t/**/*.parquet")), [0, 1]);
+    }
+}
+
+#[test]
+fn files_named_one_by_one_keep_the_keys_in_which_they_differ() {
     let directory = tempfile::tempdir().unwrap();
-    put_rows(directory.path(), "part.parquet", 0..2);
-    put(directory.path(), "_delta_log/0.json", "{}");
-    assert!(
-        read(directory.path(), ReadOptions::new())
-            .unwrap_err()
-            .to_string()
-            .contains("Delta table")
-    );
-    assert_eq!(
-        read_ids(format!("{}/**/*.parquet", directory.path().display())),
-        [0, 1]
-    );
+    let names = ["run=7/day=1/shop=a/x", "run=7/day=NULL/shop=a/x"];
+    put_rows(directory.path(), names[0], 0..1);
+    put_rows(directory.path(), names[1], 1..2);
+    let files = names.map(|name| directory.path().join(name));
+    let parents = files.clone().map(|file| file.parent().unwrap().to_owned());
+    for inputs in [files, parents] {
+        let (schema, batches) = read(Source::many(inputs), ReadOptions::new()).unwrap();
+        assert_eq!(
+            schema.fields()[3..],
+            [Field::new("day", DataType::Int64, true).into()]
+        );
+        let days = batches
+            .iter()
+            .map(|it| it["day"].as_primitive::<Int64Type>());
+        assert_eq!(Vec::from_iter(days.flatten()), [Some(1), None]);
+    }
+}
+
+#[test]
+fn a_column_that_contradicts_its_directory_is_an_error() {
+    let directory = tempfile::tempdir().unwrap();
+    put_rows(directory.path(), "id=4/x", 4..5);
+    assert_eq!(read_ids(directory.path()), [4]);
+    put_rows(directory.path(), "id=5/x", 5..7);
+    let error = read(directory.path(), ReadOptions::new()).unwrap_err();
+    assert_eq!(error.column(), Some("id"), "{error}");
+    let plain = read(directory.path(), ReadOptions::new().partitions(false)).unwrap();
+    assert_eq!(ids(&plain.1), [4, 5, 6]);
 }
 
 #[test]

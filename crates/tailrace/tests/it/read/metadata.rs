@@ -105,9 +105,10 @@ fn one_files_calendar_is_not_claimed_for_anothers_dates() {
     let dates = column(Date32Array::from(vec![-200_000]));
     let julian = marked(&dates, &[(JULIAN, "")]);
     for mixed in [[julian.clone(), dates.clone()], [dates, julian.clone()]] {
-        let error = metadata(&mixed, ReadOptions::new()).unwrap_err();
-        assert!(error.to_string().contains(JULIAN), "{error}");
-        assert!(metadata(&mixed, unify()).unwrap().is_empty());
+        for options in [ReadOptions::new(), unify()] {
+            let error = metadata(&mixed, options).unwrap_err();
+            assert!(error.to_string().contains(JULIAN), "{error}");
+        }
     }
     let same = metadata(&[julian.clone(), julian], unify()).unwrap();
     assert!(same.contains_key(JULIAN));

@@ -1,6 +1,8 @@
 //! Reading many files, and files that are far away.
 
+mod changing;
 mod directories;
+mod following;
 mod metadata;
 mod nested;
 mod round_trips;

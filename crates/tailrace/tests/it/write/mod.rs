@@ -1,2 +1,4 @@
+mod concurrent;
+pub mod history;
 mod prepared;
 mod rolling;

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use futures::{FutureExt, StreamExt, stream};
+use futures::{FutureExt, SinkExt, StreamExt, stream};
 use tailrace::blocking::{Writer, abort, commit, commit_all};
 use tailrace::{ErrorKind, IfExists, MemoryFile, PreparedFile, WriteOptions};
 use tempfile::tempdir;
@@ -138,12 +138,19 @@ fn deferred_files_appear_at_the_finish() {
 }
 
 #[test]
-fn forwarding_leaves_the_choice_between_commit_and_prepare() {
+fn forwarding_fails_since_it_cannot_choose_between_commit_and_prepare() {
     let directory = tempdir().unwrap();
-    let forwarded = |name| {
+    let create = |name| {
         let options = task(name).defer_commit(true);
-        let mut writer = tailrace::Writer::create(directory.path(), schema(), options).unwrap();
-        smol::block_on(stream::iter([Ok(rows(0..2))]).forward(&mut writer)).unwrap();
+        tailrace::Writer::create(directory.path(), schema(), options).unwrap()
+    };
+    let batches = || stream::iter([Ok(rows(0..2))]);
+    let error = smol::block_on(batches().forward(create("z"))).unwrap_err();
+    assert!(error.to_string().contains("send_all"), "{error}");
+
+    let forwarded = |name| {
+        let mut writer = create(name);
+        smol::block_on(writer.send_all(&mut batches())).unwrap();
         Writer::from(writer)
     };
     let prepared = forwarded("a").prepare().unwrap();

@@ -235,12 +235,7 @@ fn replacing_waits_for_the_end_and_keeps_what_is_not_data() {
 
 #[test]
 fn replacing_refuses_data_that_is_not_its_own() {
-    for other in [
-        "mine.parquet",
-        "000000_0",
-        "day=1/part-00000.parquet",
-        "_delta_log/0.json",
-    ] {
+    for other in ["mine.parquet", "000000_0", "day=1/part-00000.parquet"] {
         let directory = tempdir().unwrap();
         write(directory.path(), 4, by_rows(2, IfExists::Error)).unwrap();
         fs::create_dir_all(directory.path().join(other).parent().unwrap()).unwrap();
@@ -252,6 +247,20 @@ fn replacing_refuses_data_that_is_not_its_own() {
         );
         assert_eq!(names(directory.path()).len(), 3);
     }
+}
+
+#[test]
+fn replacing_knows_data_by_its_bytes_whatever_its_extension() {
+    let directory = tempdir().unwrap();
+    let odd = |name| {
+        let options = WriteOptions::new().format(Format::Parquet);
+        write(directory.path().join(name), 9, options).unwrap();
+        write(directory.path(), 2, by_rows(5, IfExists::Replace))
+    };
+    odd("part-00000.snappy.parq").unwrap();
+    assert_eq!(names(directory.path()), ["part-00000.parquet"]);
+    let error = odd("export.dat").unwrap_err();
+    assert!(error.to_string().contains("export.dat"), "{error}");
 }
 
 #[test]

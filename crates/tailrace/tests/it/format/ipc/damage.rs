@@ -71,7 +71,8 @@ fn a_cut_is_an_error_unless_between_messages_and_salvage_gives_what_is_whole() {
                 continue;
             };
             assert_eq!(read, batches[..whole - 1]);
-            assert_eq!(losses.len(), usize::from(!looks_whole));
+            assert_eq!(losses.len(), 1);
+            assert!(!looks_whole || losses[0].range.is_empty());
             for loss in losses {
                 assert!(
                     loss.range.start >= ends[whole - 1] as u64 && loss.range.end == cut as u64,

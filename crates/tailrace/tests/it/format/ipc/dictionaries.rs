@@ -37,8 +37,16 @@ pub(super) fn values_of(batch: &RecordBatch) -> &ArrayRef {
     batch.column(0).as_any_dictionary().values()
 }
 
+fn keeping_unused() -> WriteOptions {
+    WriteOptions::new()
+        .set("ipc.drop-unused-values", "false")
+        .unwrap()
+}
+
 fn with_deltas() -> WriteOptions {
-    WriteOptions::new().ipc(tailrace::ipc::IpcWriteOptions::new().dictionary_deltas(true))
+    keeping_unused()
+        .set("ipc.dictionary-deltas", "true")
+        .unwrap()
 }
 
 #[test]
@@ -51,7 +59,15 @@ fn a_stream_sends_a_dictionary_only_when_it_changes() {
         &["b", "a", "c"],
     ];
     let batches = lists.map(|values| column(words(values, &[1, 0])));
-    let plain = ours(Format::IpcStream, &batches);
+    let narrowed = ours(Format::IpcStream, &batches);
+    assert_eq!(sent(&narrowed), [false; 2]);
+    let plain = write(
+        Format::IpcStream,
+        &batches[0].schema(),
+        &batches,
+        keeping_unused(),
+    )
+    .unwrap();
     assert_eq!(sent(&plain), [false; 3]);
     let grown = write(
         Format::IpcStream,
@@ -61,29 +77,36 @@ fn a_stream_sends_a_dictionary_only_when_it_changes() {
     )
     .unwrap();
     assert_eq!(sent(&grown), [false, true, false]);
-    for bytes in [plain, grown] {
+    for bytes in [narrowed, plain, grown] {
         assert_same_rows(&arrow_rs_read(&bytes), &batches);
         assert_same_rows(&batches_of(bytes), &batches);
     }
 }
 
 #[test]
-fn a_file_merges_dictionaries_into_one_with_unused_values_kept() {
+fn a_file_merges_dictionaries_into_one() {
     let batches = [
         words(["a", "b", "a"], &[2, 1]),
         words(["c", "unused", "a"], &[0, 2]),
         words(["b"], &[0]),
     ];
     let batches = batches.map(column);
-    for codec in CODECS {
-        let bytes = compressed(Format::IpcFile, codec, &batches);
-        assert_eq!(sent(&bytes), [false]);
-        let read = arrow_rs_read(&bytes);
-        assert_same_rows(&read, &batches);
-        assert_eq!(
-            values_of(&read[0]).as_string(),
-            &StringArray::from(vec!["a", "b", "a", "c", "unused"])
-        );
+    let cases = [
+        (WriteOptions::new(), vec!["b", "a", "c"]),
+        (keeping_unused(), vec!["a", "b", "a", "c", "unused"]),
+    ];
+    for (options, expected) in cases {
+        for codec in CODECS {
+            let options = options.clone().compression(codec);
+            let bytes = write(Format::IpcFile, &batches[0].schema(), &batches, options).unwrap();
+            assert_eq!(sent(&bytes), [false]);
+            let read = arrow_rs_read(&bytes);
+            assert_same_rows(&read, &batches);
+            assert_eq!(
+                values_of(&read[0]).as_string(),
+                &StringArray::from(expected.clone())
+            );
+        }
     }
 }
 
@@ -218,6 +241,11 @@ fn deltas_of_every_type_give_each_batch_the_dictionary_as_it_stood() {
                 &[column(values_of(written).clone())],
             );
         }
+        let narrowing = with_deltas().set("ipc.drop-unused-values", "true").unwrap();
+        let bytes = write(Format::IpcStream, &batches[0].schema(), &batches, narrowing).unwrap();
+        let read = batches_of(bytes);
+        assert_same_rows(&read, &batches);
+        assert!(values_of(&read[5]).len() <= 6);
     }
 }
 

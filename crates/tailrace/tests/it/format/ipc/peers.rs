@@ -65,7 +65,9 @@ fn the_corpus_has_pyarrows_values_when_read_and_when_rewritten() {
             &carried,
             IpcWriteOptions::default(),
         )];
+        // pyarrow compares the dictionaries too.
         let options = WriteOptions::new().compression(CODECS[index % 3]);
+        let options = options.set("ipc.drop-unused-values", "false").unwrap();
         copies
             .extend(BOTH.map(|format| write(format, &schema, &batches, options.clone()).unwrap()));
         for copy in copies {

@@ -200,37 +200,118 @@ fn files_committed_before_a_failure_stay_and_are_told() {
 }
 
 #[test]
-fn a_failed_replacement_changes_nothing_or_says_so_to_readers() {
+fn a_failed_replacement_changes_nothing() {
     let url = "s3://lake/swap";
     let replacing = |endpoint: &str| {
         writing(endpoint)
             .max_file_rows(20)
             .if_exists(IfExists::Replace)
     };
-    let failing = |name| behind(move |request, _| request.is("POST", name).then(|| refusal(400)));
     upload(url, 100, replacing(&direct())).unwrap();
-
+    let old = ask(&["keys", "swap/"]);
     started(url, 60, replacing(&direct()))
         .unwrap()
         .abort()
         .unwrap();
-    upload(url, 60, replacing(&failing("00002.parquet?uploads").url)).unwrap_err();
-    assert_holds(url, 100, reading(&direct()));
-
-    let losing_the_first_reply = behind(|request, _| {
-        request.is("POST", "00000.parquet?uploadId").then(|| {
-            pass(request);
-            refusal(400)
-        })
-    });
-    for proxy in [losing_the_first_reply, failing("00001.parquet?uploadId")] {
-        let error = upload(url, 60, replacing(&proxy.url)).unwrap_err();
-        assert!(error.to_string().contains("may be mixed"), "{error}");
-        let error = read(url, reading(&direct())).unwrap_err();
-        assert!(error.to_string().contains("REPLACE-UNFINISHED"), "{error}");
+    for (file, step) in [
+        ("00002", "?uploads"),
+        ("00000", "uploadId"),
+        ("00001", "uploadId"),
+    ] {
+        let proxy = behind(move |request, _| {
+            (request.is("POST", file) && request.is("POST", step)).then(|| refusal(400))
+        });
+        upload(url, 60, replacing(&proxy.url)).unwrap_err();
+        assert_eq!(ask(&["keys", "swap/"]), old);
         assert_eq!(ask(&["uploads", "swap"]).len(), 0);
-
-        upload(url, 60, replacing(&direct())).unwrap();
-        assert_holds(url, 60, reading(&direct()));
     }
+    assert_holds(url, 100, reading(&direct()));
+}
+
+#[test]
+fn a_commit_whose_reply_was_lost_succeeds() {
+    let losing = behind(|request, earlier| {
+        let is_commit = request.is("POST", "uploadId")
+            || (request.is("PUT", "lost/") && !request.is("PUT", "partNumber"));
+        let is_first = earlier.iter().all(|it| it.line != request.line);
+        (is_commit && is_first)
+            .then(|| pass(request))
+            .map(|_| Vec::new())
+    });
+    let careful = writing(&losing.url).if_exists(IfExists::Error);
+    for (key, rows) in [("small.arrow", 10), ("large.arrow", LARGE), ("parts/", 10)] {
+        let url = format!("s3://lake/lost/{key}");
+        upload(&url, rows, careful.clone()).unwrap();
+        assert_holds(&url, rows, reading(&direct()));
+    }
+    let url = "s3://lake/lost/parts/";
+    upload(url, 30, careful.if_exists(IfExists::Replace)).unwrap();
+    assert_holds(url, 30, reading(&direct()));
+}
+
+#[test]
+fn a_request_timeout_and_a_cut_listing_are_tried_again() {
+    let proxy = behind(|request, earlier| {
+        if earlier.iter().any(|it| it.line == request.line) {
+            return None;
+        }
+        if !request.is("GET", "list-type") {
+            return (!request.is("HEAD", ""))
+                .then(|| reply(400, "", b"<Error><Code>RequestTimeout</Code></Error>"));
+        }
+        let whole = pass(request);
+        Some(whole[..whole.len() - 40].to_vec())
+    });
+    let url = "s3://lake/timeouts/";
+    upload(url, 100, writing(&proxy.url).max_file_rows(50)).unwrap();
+    assert_holds(url, 100, reading(&proxy.url));
+}
+
+#[test]
+fn a_store_without_conditional_writes_still_keeps_an_object() {
+    let proxy = behind(|request, _| {
+        let refused = reply(501, "", b"<Error><Code>NotImplemented</Code></Error>");
+        request.header("if-none-match").map(|_| refused)
+    });
+    let careful = writing(&proxy.url).if_exists(IfExists::Error);
+    for rows in [10, LARGE] {
+        let url = format!("s3://lake/unconditional/{rows}.arrow");
+        upload(&url, rows, careful.clone()).unwrap();
+        let error = upload(&url, 20, careful.clone()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::AlreadyExists);
+        assert_holds(&url, rows, reading(&direct()));
+    }
+}
+
+#[test]
+fn the_word_for_an_error_in_a_key_is_no_error() {
+    let url = "s3://lake/InternalError/SlowDown.arrow";
+    upload(url, LARGE, writing(&direct())).unwrap();
+    assert_holds(url, LARGE, reading(&direct()));
+}
+
+#[test]
+fn the_stores_own_error_is_the_source() {
+    let proxy = behind(|_, _| Some(refusal(403)));
+    let error = upload("s3://lake/denied.arrow", 10, writing(&proxy.url)).unwrap_err();
+    let mut causes = std::iter::successors(std::error::Error::source(&error), |it| it.source());
+    assert!(matches!(
+        causes.find_map(|it| it.downcast_ref()),
+        Some(tailrace::object_store::Error::PermissionDenied { .. })
+    ));
+}
+
+#[test]
+fn abort_gives_up_on_a_silent_store_and_says_what_may_stay() {
+    let barrier = Arc::new(RwLock::new(()));
+    let (_closed, waiting) = (barrier.write().unwrap(), Arc::clone(&barrier));
+    let proxy = behind(move |request, _| {
+        let _open = request.is("", "uploadId").then(|| waiting.read());
+        None
+    });
+    let mut writer = started("s3://lake/silent.arrow", LARGE, writing(&proxy.url)).unwrap();
+    eventually(|| !proxy.requests("PUT", "partNumber").is_empty());
+    let error = writer.abort().unwrap_err();
+    assert_eq!(error.file(), Some("s3://lake/silent.arrow"), "{error}");
+    assert_eq!(ask(&["keys", "silent"]).len(), 0);
 }

@@ -1,5 +1,8 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use bytes::Bytes;
-use tailrace::{ErrorKind, Format, ReadOptions, WriteOptions};
+use tailrace::{ErrorKind, Format, ReadOptions, WriteOptions, blocking};
 
 use super::proxy::{Proxy, Request, reply};
 use super::{assert_holds, batches, upload};
@@ -130,4 +133,34 @@ fn errors_give_the_status_and_no_secret() {
         assert_eq!(unwritable.kind(), ErrorKind::Usage);
         assert!(!format!("{error:?} {unwritable:?}").contains("hunter2"));
     }
+}
+
+#[test]
+fn a_redirect_takes_no_secret_to_another_host() {
+    let file = file(Format::Parquet);
+    let second = Proxy::start(move |request, _| partial(request, &file, "etag: \"1\""));
+    let location = format!("location: {}/moved\r\n", second.url);
+    let first = Proxy::start(move |_, _| reply(302, &location, b""));
+    let url = first.url.replace("//", "//me:hunter2@") + "/data?token=hunter2";
+    assert_holds(url, ROWS, options());
+    for request in second.requests("", "") {
+        assert_eq!(request.line, "GET /moved HTTP/1.1");
+        assert_eq!(
+            [request.header("referer"), request.header("authorization")],
+            [None; 2]
+        );
+    }
+}
+
+#[test]
+fn a_split_of_a_file_that_was_replaced_by_one_of_its_size_is_an_error() {
+    let (file, version) = (file(Format::Parquet), Arc::new(AtomicUsize::new(0)));
+    let current = Arc::clone(&version);
+    let server =
+        Proxy::start(move |request, _| partial(request, &file, &format!("etag: \"{current:?}\"")));
+    let splits = blocking::splits(format!("{}/a.parquet", server.url), options(), 1).unwrap();
+    read(splits[0].clone(), options()).unwrap();
+    version.store(1, Ordering::SeqCst);
+    let error = read(splits[0].clone(), options()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Changed, "{error}");
 }

@@ -1,5 +1,6 @@
 //! Object stores and HTTP, against servers that the tests start on loopback.
 
+mod concurrent;
 mod faults;
 mod http;
 mod many;
@@ -34,6 +35,18 @@ fn started(to: impl Into<Destination>, rows: i64, options: WriteOptions) -> Resu
 
 fn upload(to: impl Into<Destination>, rows: i64, options: WriteOptions) -> Result<Summary> {
     started(to, rows, options)?.finish()
+}
+
+/// `keys` without the ids that make the names of appended and replacing files unique.
+fn without_ids(keys: Vec<String>) -> Vec<String> {
+    let without_id = |key: String| {
+        let (stem, extension) = key.rsplit_once('.')?;
+        let (start, id) = stem.rsplit_once('-')?;
+        (id.len() == 16).then(|| format!("{start}.{extension}"))
+    };
+    keys.into_iter()
+        .map(|key| without_id(key.clone()).unwrap_or(key))
+        .collect()
 }
 
 #[track_caller]

@@ -9,7 +9,7 @@ use tailrace::{
     Destination, ErrorKind, IfExists, PreparedFile, ReadOptions, Source, WriteOptions, blocking,
 };
 
-use super::{LARGE, PART, assert_holds, started, upload};
+use super::{LARGE, PART, assert_holds, started, upload, without_ids};
 use crate::support::FORMATS;
 
 fn keys(store: &Arc<dyn ObjectStore>) -> Vec<String> {
@@ -52,7 +52,7 @@ fn a_directory_in_it_is_replaced() {
         );
     }
     assert_eq!(
-        keys(&store),
+        without_ids(keys(&store)),
         ["out/part-00000.parquet", "out/part-00001.parquet"]
     );
 }
@@ -76,4 +76,22 @@ fn a_file_prepared_in_it_needs_it_back() {
     blocking::abort(&given_up.with_store(store.clone()), &options).unwrap();
     assert_eq!(keys(&store), ["kept.avro"]);
     assert_holds(Source::object(store, "kept.avro"), 10, ReadOptions::new());
+}
+
+#[test]
+fn a_key_is_taken_literally_and_its_summary_reads_back() {
+    let store: Arc<dyn ObjectStore> = Arc::new(InMemory::new());
+    for key in ["a[1]/é 100%.avro", "parts [é]/"] {
+        let summary = upload(
+            Destination::object(store.clone(), key),
+            10,
+            WriteOptions::new(),
+        );
+        let path = &summary.unwrap().files[0].path;
+        assert!(
+            path.starts_with(key) && keys(&store).contains(path),
+            "{path}"
+        );
+        assert_holds(Source::object(store.clone(), path), 10, ReadOptions::new());
+    }
 }

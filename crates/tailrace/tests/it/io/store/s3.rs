@@ -2,7 +2,7 @@ use tailrace::blocking::{self, Reader};
 use tailrace::{Budget, ErrorKind, Format, IfExists, PreparedFile};
 
 use super::server::{ask, assert_nothing_left, behind, direct, reading, writing};
-use super::{LARGE, PART, assert_holds, started, upload};
+use super::{LARGE, PART, assert_holds, started, upload, without_ids};
 use crate::support::{FORMATS, read};
 
 #[test]
@@ -28,7 +28,7 @@ fn every_format_goes_to_and_from_another_client() {
 fn a_small_object_takes_one_request() {
     let proxy = behind(|_, _| None);
     upload("s3://lake/small.parquet", 100, writing(&proxy.url)).unwrap();
-    assert_eq!(proxy.requests("", "").len(), 1);
+    assert_eq!(proxy.requests("P", "").len(), 1);
     assert_holds("s3://lake/small.parquet", 100, reading(&direct()));
 }
 
@@ -100,7 +100,9 @@ fn a_budget_smaller_than_a_part_still_copies() {
 
 #[test]
 fn keys_stay_text() {
-    for name in ["a b", "100%", "%41", "#1", "what?", "a*b", "é+=&@"] {
+    for name in [
+        "a b", "100%", "%41", "#1", "what?", "a*b", "é+=&@", "[x]", "{a,b}",
+    ] {
         let key = format!("text/{name}/{name}.arrow");
         upload(format!("s3://lake/{key}"), 10, writing(&direct())).unwrap();
         assert!(ask(&["keys", "text/"]).contains(&key), "{key}");
@@ -153,10 +155,10 @@ fn a_prefix_is_rolled_into_refused_replaced_and_appended_to() {
         ErrorKind::AlreadyExists
     );
     upload(url, 50, options.clone().if_exists(IfExists::Replace)).unwrap();
-    assert_eq!(ask(&["keys", "rolled/"])[1..], names(2));
+    assert_eq!(without_ids(ask(&["keys", "rolled/"]))[1..], names(2));
     assert_holds(url, 50, reading(&direct()));
     upload(url, 10, options.if_exists(IfExists::Append)).unwrap();
-    assert_eq!(ask(&["keys", "rolled/p"]), names(3));
+    assert_eq!(without_ids(ask(&["keys", "rolled/p"])), names(3));
     assert_eq!(ask(&["keys", "rolled-"]), ["rolled-beside"]);
 }
 
@@ -200,4 +202,32 @@ fn requests_run_on_the_runtime_that_is_given() {
     for error in [writing, reading] {
         assert!(error.to_string().contains("shut down"), "{error}");
     }
+}
+
+#[test]
+fn an_object_and_a_prefix_may_share_a_name() {
+    ask(&["put", "both/marked", ""]);
+    upload("s3://lake/both/marked/", 10, writing(&direct())).unwrap();
+    assert_holds("s3://lake/both/marked", 10, reading(&direct()));
+    upload("s3://lake/both/[a]/", 20, writing(&direct())).unwrap();
+    upload("s3://lake/both/a/", 30, writing(&direct())).unwrap();
+    assert_holds("s3://lake/both/[a]/", 20, reading(&direct()));
+}
+
+#[test]
+fn a_prefix_inside_a_table_is_refused() {
+    upload("s3://lake/delta/day=1/", 10, writing(&direct())).unwrap();
+    ask(&["put", "delta/_delta_log/0.json", "{}"]);
+    for url in ["s3://lake/delta/", "s3://lake/delta/day=1/"] {
+        let appending = writing(&direct()).if_exists(IfExists::Append);
+        let reading_it = read(url, reading(&direct())).unwrap_err();
+        for error in [reading_it, upload(url, 10, appending).unwrap_err()] {
+            assert!(error.to_string().contains("Delta table"), "{error}");
+        }
+    }
+    assert_holds(
+        "s3://lake/delta/day=1/",
+        10,
+        reading(&direct()).raw_files(true),
+    );
 }

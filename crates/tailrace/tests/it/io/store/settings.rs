@@ -73,6 +73,92 @@ fn options_outrank_the_environment() {
 }
 
 #[test]
+fn an_azure_key_given_as_an_option_outranks_a_token_in_the_environment() {
+    if is_child() {
+        let options = WriteOptions::new().store_option("account_key", "ZHVtbXk=");
+        return drop(upload("az://z/a.avro", 10, options).unwrap());
+    }
+    let mock = Proxy::start(|_, _| reply(200, "etag: \"1\"\r\n", b""));
+    run_again(&[
+        ("AZURE_STORAGE_ENDPOINT", &mock.url),
+        ("AZURE_STORAGE_ACCOUNT_NAME", "account"),
+        ("AZURE_STORAGE_TOKEN", "other-token"),
+    ]);
+    let request = &mock.requests("PUT", "/z/a.avro")[0];
+    assert!(
+        request
+            .header("authorization")
+            .unwrap()
+            .starts_with("SharedKey")
+    );
+}
+
+#[test]
+fn a_profile_with_keys_is_used_and_any_other_is_refused() {
+    if is_child() {
+        let outcome = upload("s3://lake/a.avro", 10, WriteOptions::new());
+        let profile = std::env::var("AWS_PROFILE").unwrap();
+        return match outcome {
+            Ok(_) => assert_eq!(profile, "keys"),
+            Err(error) => assert!(error.to_string().contains(&format!("profile `{profile}`"))),
+        };
+    }
+    let directory = tempfile::tempdir().unwrap();
+    let [config, credentials] = [
+        (
+            "config",
+            "[profile keys]\nregion = eu-west-3\n[profile role]\nrole_arn = arn\n",
+        ),
+        (
+            "credentials",
+            "[keys]\r\naws_access_key_id = mine\r\naws_secret_access_key=dummy\r\n",
+        ),
+    ]
+    .map(|(name, text)| {
+        let path = directory.path().join(name);
+        std::fs::write(&path, text).unwrap();
+        path.display().to_string()
+    });
+    let mock = Proxy::start(|_, _| reply(200, "etag: \"1\"\r\n", b""));
+    for profile in ["keys", "role", "absent"] {
+        run_again(&[
+            ("AWS_PROFILE", profile),
+            ("AWS_CONFIG_FILE", &config),
+            ("AWS_SHARED_CREDENTIALS_FILE", &credentials),
+            ("AWS_ENDPOINT_URL", &mock.url),
+            ("AWS_METADATA_ENDPOINT", &mock.url),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+        ]);
+    }
+    let puts = mock.requests("PUT", "/lake/a.avro");
+    assert_eq!(puts.len(), 1);
+    let signature = puts[0].header("authorization").unwrap();
+    assert!(
+        signature.contains("=mine/") && signature.contains("/eu-west-3/"),
+        "{signature}"
+    );
+}
+
+#[test]
+fn an_encryption_key_is_sent_or_refused() {
+    let mock = Proxy::start(|_, _| reply(200, "etag: \"1\"\r\n", b""));
+    let options = writing(&mock.url).store_option("aws_sse_kms_key_id", "key-7");
+    upload("s3://lake/a.avro", 10, options.clone()).unwrap();
+    let request = &mock.requests("PUT", "")[0];
+    assert_eq!(
+        request.header("x-amz-server-side-encryption"),
+        Some("aws:kms")
+    );
+    assert_eq!(
+        request.header("x-amz-server-side-encryption-aws-kms-key-id"),
+        Some("key-7")
+    );
+    let directory = tempfile::tempdir().unwrap();
+    let error = upload(directory.path().join("a.avro"), 10, options).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Usage, "{error}");
+}
+
+#[test]
 fn a_disabled_metadata_service_is_not_asked() {
     if is_child() {
         let error = read("s3://lake/a.avro", ReadOptions::new()).unwrap_err();

@@ -213,10 +213,7 @@ fn encryption_and_a_missing_footer_are_named() {
     let cut = file.slice(..file.len() - 1);
     refusal(cut.clone(), ErrorKind::Truncated, "no Parquet footer");
     let error = read(cut, ReadOptions::new().salvage(true)).unwrap_err();
-    assert!(
-        error.to_string().contains("neither salvage nor follow"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("salvage cannot"), "{error}");
 }
 
 #[test]

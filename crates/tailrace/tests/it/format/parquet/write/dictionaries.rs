@@ -130,9 +130,12 @@ fn other_value_types_come_back_with_their_type_and_order() {
             Int8Array::from(vec![Some(127), None, Some(0)]),
             values.clone(),
         ));
-        let read = read_back(&checked(std::slice::from_ref(&batch), ""));
+        let batches = [batch];
+        let read = read_back(&checked(&batches, "drop-unused-values=false"));
         assert_eq!(read[0].column(0).as_any_dictionary().values(), &values);
-        assert_eq!(read, [batch]);
+        assert_eq!(read, batches);
+        let read = read_back(&checked(&batches, ""));
+        assert_eq!(read[0].column(0).as_any_dictionary().values().len(), 2);
     }
 }
 
@@ -170,15 +173,15 @@ fn a_dictionary_of_booleans_is_stored_plain() {
 
 #[test]
 fn a_changed_dictionary_adds_its_new_values() {
-    let file = checked(
-        &[
-            words(&[0, 1], &["b", "a"], false),
-            words(&[0, 2], &["c", "d", "b"], false),
-        ],
-        "",
-    );
-    assert_eq!(group_rows(&file), [4]);
-    assert_eq!(entries(&read_back(&file)[0]), ["b", "a", "c", "d"]);
+    let batches = [
+        words(&[0, 1], &["b", "a"], false),
+        words(&[0, 2], &["c", "d", "b"], false),
+    ];
+    for (options, expected) in [("", "bac"), ("drop-unused-values=false", "bacd")] {
+        let file = checked(&batches, options);
+        assert_eq!(group_rows(&file), [4]);
+        assert_eq!(entries(&read_back(&file)[0]).concat(), expected);
+    }
 }
 
 #[test]

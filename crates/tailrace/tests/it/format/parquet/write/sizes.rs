@@ -53,21 +53,22 @@ fn groups(array: ArrayRef, rows: usize, words: &str) -> Vec<i64> {
 #[test]
 fn a_dictionary_that_is_kept_counts_by_its_keys() {
     for rows in [50, 500] {
-        for words in ["", "drop-unused-values=true"] {
+        for words in ["", "drop-unused-values=false"] {
             assert_eq!(groups(keyed(noise(60), 500), rows, words), [500]);
             assert_eq!(
                 groups(lists_of_one(keyed(noise(60), 500)), rows, words),
                 [500]
             );
         }
-        assert_eq!(groups(keyed(noise(500), 500), rows, ""), [500]);
+        let kept = groups(keyed(noise(500), 500), rows, "drop-unused-values=false");
+        assert_eq!(kept, [500]);
     }
 }
 
 #[test]
 fn where_unused_values_are_dropped_each_row_may_bring_its_own() {
     for rows in [10, 200] {
-        let found = groups(keyed(noise(200), 200), rows, "drop-unused-values=true");
+        let found = groups(keyed(noise(200), 200), rows, "");
         assert_eq!(found, [99, 99, 2]);
     }
 }

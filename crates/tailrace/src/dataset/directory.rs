@@ -146,7 +146,8 @@ impl PathFilter for DataFileFilter {
             let path = format!("{}{path}", self.directory);
             return Err(Table { format, path }.cannot_read());
         }
-        Ok(self.pattern.may_match_under(relative))
+        let may_be_log = !self.reads_raw_files && TableFormat::may_be_log(name);
+        Ok(self.pattern.may_match_under(relative) || (may_be_log && self.looks_in(parent)))
     }
 
     fn takes(&self, relative: &str) -> bool {

@@ -33,6 +33,11 @@ impl TableFormat {
         None
     }
 
+    /// Whether only the files in a directory of this name tell that it is a log.
+    pub(crate) fn may_be_log(name: &str) -> bool {
+        name == ICEBERG_LOG
+    }
+
     /// The logs to look for in a directory that was reached from its child `below`, if from any.
     /// Many directories are called `metadata`, so Iceberg's counts only for the table's own two.
     pub(crate) fn logs_above(below: Option<&str>) -> impl Iterator<Item = &'static str> + use<> {

@@ -127,7 +127,7 @@ fn only_a_few_large_footers_are_held_at_once() {
         &vec![RecordBatch::try_from_iter(columns).unwrap(); 50],
     );
     let directory = tempdir().unwrap();
-    for number in 0..24 {
+    for number in 0..40 {
         fs::write(directory.path().join(format!("{number}.parquet")), &file).unwrap();
     }
     let [one, all] = ["0.parquet", ""].map(|name| {
@@ -138,7 +138,8 @@ fn only_a_few_large_footers_are_held_at_once() {
         assert!(reader.all(|batch| batch.is_ok()));
         heap.peak()
     });
-    assert!(all < 4 * one, "{one} bytes for one file, {all} for all");
+    assert!(40 * one > 64 * MIB, "the footers are too small to tell");
+    assert!(all < one + 32 * MIB, "{one} bytes for one file, {all} for all");
 }
 
 #[test]

@@ -235,7 +235,7 @@ def test_a_second_loop_is_an_error_but_an_iterator_can_be_resumed(parquet):
     batches = iter(reader)
     assert len(next(batches)) == 100
     for second_use in (list, pa.table):
-        with pytest.raises(tailrace.UsageError):
+        with pytest.raises(ValueError, match="only once"):
             second_use(reader)
     assert sum(map(len, batches)) == 900
 

@@ -71,6 +71,7 @@ struct State {
     /// Who takes the rows left for the whole input.
     consumer: Option<Consumer>,
     has_ended: bool,
+    failure: Option<Error>,
     waiting: Option<Waker>,
 }
 
@@ -91,7 +92,7 @@ impl State {
     /// A second consumer would see part of the input, or none, as if that were all.
     fn claim(&mut self, consumer: Consumer) -> Result<()> {
         if self.has_ended || self.consumer.is_some() {
-            return Err(already_read());
+            return Err(self.failure.clone().unwrap_or_else(already_read));
         }
         self.consumer = Some(consumer);
         Ok(())
@@ -101,7 +102,10 @@ impl State {
         let reader = self.reader.as_mut();
         let reader = reader.ok_or_else(|| Error::new(ErrorKind::Usage, "the reader is closed"))?;
         self.waiting = Some(cx.waker().clone());
-        let batch = ready!(reader.poll_next_unpin(cx)).transpose()?;
+        let batch = ready!(reader.poll_next_unpin(cx))
+            .transpose()
+            .map_err(Error::from);
+        let batch = batch.inspect_err(|error| self.failure = Some(error.clone()))?;
         self.has_ended |= batch.is_none();
         Poll::Ready(Ok(batch))
     }
@@ -128,6 +132,7 @@ impl Reader {
                     losses: Vec::new(),
                     consumer: None,
                     has_ended: false,
+                    failure: None,
                     waiting: None,
                 }),
             }),

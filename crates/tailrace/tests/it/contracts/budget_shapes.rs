@@ -139,7 +139,10 @@ fn only_a_few_large_footers_are_held_at_once() {
         heap.peak()
     });
     assert!(40 * one > 64 * MIB, "the footers are too small to tell");
-    assert!(all < one + 32 * MIB, "{one} bytes for one file, {all} for all");
+    assert!(
+        all < one + 32 * MIB,
+        "{one} bytes for one file, {all} for all"
+    );
 }
 
 #[test]

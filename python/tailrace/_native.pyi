@@ -102,7 +102,13 @@ class Reader:
 @final
 class Writer:
     def __new__(
-        cls, destination: object, schema: Schema, keywords: dict[str, Any], inputs: list[Reader]
+        cls,
+        destination: object,
+        schema: Schema,
+        keywords: dict[str, Any],
+        inputs: list[Reader],
+        is_plain_copy: bool,
+        has_enums: bool,
     ) -> Writer: ...
     def write_batch(self, batch: Batch) -> Call[None]: ...
     def write_item(self, batch: Batch) -> Call[None]: ...

@@ -7,7 +7,7 @@ from ._calls import complete
 from ._errors import UsageError
 from ._keywords import ArrowSchema, Destination, Table, WriteKeywords
 from ._native import Copier
-from ._parts import Data, Part, is_whole, parts_of, parts_of_async, readers_in
+from ._parts import Data, Part, is_whole, parts_of, parts_of_async
 from ._records import Summary
 from ._writer import Writer
 
@@ -43,9 +43,7 @@ def write(
     parts = parts_of(data, _copier(data, keywords))
     first = next(parts, None)
     given = _schema(schema, first)
-    with Writer(
-        destination, given, format, compression, inputs=readers_in(data), **keywords
-    ) as writer:
+    with Writer(destination, given, format, compression, _data=data, **keywords) as writer:
         if first is not None:
             writer._write_parts([first])
         del first
@@ -69,7 +67,7 @@ async def write_async(
     parts = parts_of_async(data, _copier(data, keywords))
     first = await anext(parts, None)
     given = _schema(schema, first)
-    blocking = Writer(destination, given, format, compression, inputs=readers_in(data), **keywords)
+    blocking = Writer(destination, given, format, compression, _data=data, **keywords)
     async with blocking as writer:
         if first is not None:
             await complete(blocking._send(first))

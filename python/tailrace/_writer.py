@@ -13,7 +13,7 @@ from ._calls import complete, refuse_to_block
 from ._errors import UsageError
 from ._keywords import ArrowSchema, Destination, Table, WriteKeywords
 from ._native import Batch, Call, Copier, Schema
-from ._parts import Data, Part, batch_of, is_batch, parts_of, parts_of_async
+from ._parts import Data, Part, batch_of, is_batch, parts_of, parts_of_async, readers_in
 from ._read import Reader
 from ._records import Summary
 
@@ -27,8 +27,9 @@ class Writer:
     in the block, `abort` or any failure, nothing ever is, and an older file stays as it was.
     `async with` gives an `AsyncWriter`.
 
-    `inputs` are the readers that feed it, which `write` finds by itself. The writer then refuses an
-    output inside an input directory, and a compaction deletes only the files that were read.
+    It refuses to double or lose the rows of a reader whose batches it is given, as an output inside
+    the input directory would. If the batches pass through another library, name the readers in
+    `inputs`.
     """
 
     summary: Summary | None = None
@@ -42,6 +43,7 @@ class Writer:
         compression: str | None = None,
         *,
         inputs: Iterable[Reader] = (),
+        _data: object = None,
         **keywords: Unpack[WriteKeywords],
     ) -> None:
         self.schema = Schema(schema)
@@ -49,13 +51,16 @@ class Writer:
         self._loop: _file_objects.Loop = None
         self._was_dismissed = False
         self._copier = None if keywords.pop("copy", None) is False else Copier()
-        readers = [reader._native for reader in inputs]
+        # What `write` knows of all the data. DuckDB gives an enum as a plain dictionary.
+        readers = [reader._native for reader in (*inputs, *readers_in(_data))]
+        is_duckdb = type(_data).__module__.lstrip("_").startswith("duckdb")
+        known = (readers, isinstance(_data, Reader), is_duckdb)
         given = {"format": format, "compression": compression, **keywords}
         if hasattr(destination, "write") and not isinstance(destination, os.PathLike):
             with _file_objects.writing(destination) as (bridge, self._loop):
-                self._native = _native.Writer(bridge, self.schema, given, readers)
+                self._native = _native.Writer(bridge, self.schema, given, *known)
         else:
-            self._native = _native.Writer(destination, self.schema, given, readers)
+            self._native = _native.Writer(destination, self.schema, given, *known)
 
     def write(self, data: Data) -> None:
         """Accepts a batch, a table, a stream or an iterable of them, waiting for memory if need be.

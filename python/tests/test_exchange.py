@@ -74,10 +74,7 @@ def test_ordered_categoricals_keep_their_order_and_unused_levels(path):
     back = pl.DataFrame(tailrace.read(path))
     assert (back.schema, back.to_dicts()) == (frame.schema, frame.to_dicts())
 
-    # DuckDB gives an enum as a plain dictionary, with nothing to tell it by.
-    keep = {f"{'parquet' if path == 'out.parquet' else 'ipc'}.drop-unused-values": False}
-    query = duckdb.sql("select 'high'::enum('low', 'mid', 'high') as level")
-    tailrace.write(query, path, options=keep)
+    tailrace.write(duckdb.sql("select 'high'::enum('low', 'mid', 'high') as level"), path)
     column = pa.table(tailrace.read(path))["level"].chunk(0)
     assert (column.dictionary.to_pylist(), column.to_pylist()) == (LEVELS, ["high"])
 

@@ -11,6 +11,7 @@ import pickle
 import threading
 import warnings
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -252,3 +253,11 @@ def test_a_reader_keeps_its_file_object_open():
         reader = tailrace.read(pathlib.Path("large.parquet").open("rb"), memory="1MiB")  # noqa: SIM115
         gc.collect()
         assert pa.table(reader) == table
+
+
+@pytest.mark.parametrize("key", ["uuid()", "'\\x01a'::blob", "interval 2 days", "1.50", "true"])
+def test_a_partition_key_that_duckdb_also_stores_agrees_with_its_directory(key):
+    duckdb.sql(
+        f"copy (select {key} k, 1 n) to 't' (format parquet, partition_by k, write_partition_columns)"
+    )
+    assert pa.table(tailrace.read("t")).column_names == ["k", "n"]

@@ -227,8 +227,12 @@ def batch_over(memory, views, layout):
 
 def test_an_output_inside_the_input_is_refused(table):
     tailrace.write(table, "lake/")
-    with pytest.raises(tailrace.UsageError, match="inside the input"):
-        tailrace.write(tailrace.read("lake"), "lake/all.parquet")
+    for passed_on in (lambda it: it, iter, lambda it: (batch for batch in it)):
+        with pytest.raises(tailrace.UsageError, match="inside the input"):
+            tailrace.write(passed_on(tailrace.read("lake")), "lake/all.parquet")
+        writer = tailrace.Writer("lake/all.parquet", table.schema)
+        with pytest.raises(tailrace.UsageError, match="inside the input"), writer:
+            writer.write(passed_on(tailrace.read("lake")))
     with pytest.raises(tailrace.UsageError, match="looks like a URL"):
         tailrace.write(table, pathlib.Path("s3://lake/all.parquet"))
     assert (os.listdir(), os.listdir("lake")) == (["lake"], ["part-00000.parquet"])

@@ -129,7 +129,7 @@ impl Flags {
     }
 
     /// Options for a reader and the writer that it feeds, which share one budget. If `only_reads_urls`,
-    /// a store's settings are the reader's alone.
+    /// a store's settings are the reader's alone, but for a KMS key, which only writing takes.
     pub(crate) fn conversion_options(
         &self,
         only_reads_urls: bool,
@@ -140,8 +140,9 @@ impl Flags {
         for (key, value) in self.all::<(String, String)>("set") {
             let value = resolve(value)?;
             // Some keys, such as a store's endpoint, are for both sides.
-            let is_for_writing =
-                WriteOptions::accepts(key) && !(only_reads_urls && is_store_option(key));
+            let is_for_input =
+                only_reads_urls && is_store_option(key) && !key.to_lowercase().contains("kms");
+            let is_for_writing = WriteOptions::accepts(key) && !is_for_input;
             if is_for_writing {
                 writing = writing.set(key, &value)?;
             }

@@ -10,7 +10,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tailrace::arrow_schema::SchemaRef;
-use tailrace::frontend::{inspect_each, lock};
+use tailrace::frontend::{Origin, inspect_each, lock, plain_copy};
 use tailrace::{Error, ErrorKind, Loss, RecordBatchStream, Result, WriteOptions};
 
 use crate::arrow::batch::Batch;
@@ -54,6 +54,7 @@ pub(crate) struct Reader {
     #[pyo3(get)]
     rows: Option<u64>,
     metadata: Vec<(String, bytes::Bytes)>,
+    origin: Origin,
     shared: Arc<Shared>,
 }
 
@@ -125,6 +126,7 @@ impl Reader {
             format: reader.format().to_string(),
             rows: reader.rows(),
             metadata: reader.metadata().to_vec(),
+            origin: Origin::of(&reader),
             shared: Arc::new(Shared {
                 turn: futures::lock::Mutex::new(()),
                 state: Mutex::new(State {
@@ -140,11 +142,13 @@ impl Reader {
     }
 
     /// Tells a writer's options that this reader feeds it.
-    pub(crate) fn feed(&self, options: WriteOptions) -> WriteOptions {
-        lock(&self.shared.state)
-            .reader
-            .iter()
-            .fold(options, WriteOptions::input)
+    pub(crate) fn feed(&self, options: WriteOptions, is_plain_copy: bool) -> WriteOptions {
+        let feed = if is_plain_copy {
+            plain_copy
+        } else {
+            WriteOptions::input
+        };
+        lock(&self.shared.state).reader.iter().fold(options, feed)
     }
 
     /// The rows left. Any number of these may exist, but only the first one polled gets rows.
@@ -188,12 +192,12 @@ impl Reader {
     }
 
     fn next(&self) -> Call {
-        let shared = Arc::clone(&self.shared);
+        let (shared, origin) = (Arc::clone(&self.shared), self.origin.clone());
         Call::new(async move {
             if lock(&shared.state).consumer == Some(Consumer::Stream) {
                 return Err(already_read());
             }
-            Ok(shared.next().await?.map(Batch))
+            Ok(shared.next().await?.map(|batch| Batch(batch, Some(origin))))
         })
     }
 
@@ -203,7 +207,7 @@ impl Reader {
     }
 
     fn batches(&self) -> Batches {
-        Batches::of(self.rest())
+        Batches::of(self.rest(), Some(self.origin.clone()))
     }
 
     fn export<'py>(&self, py: Python<'py>) -> PyResult<Capsule<'py>> {

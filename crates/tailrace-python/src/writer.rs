@@ -11,7 +11,7 @@ use futures::{FutureExt, TryStreamExt};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tailrace::frontend::{lock, yield_now};
+use tailrace::frontend::{Origin, dictionaries_are_enums, lock, yield_now};
 use tailrace::{Error, ErrorKind, Result};
 
 use crate::arrow::batch::Batch;
@@ -35,6 +35,10 @@ pub(crate) struct Writer {
 /// so the next call reports it.
 fn start_flush(writer: &mut tailrace::Writer) {
     let _ = writer.flush().now_or_never();
+}
+
+fn announce(origin: Option<Origin>, writer: &mut tailrace::Writer) -> Result<()> {
+    origin.map_or(Ok(()), |origin| origin.announce(writer))
 }
 
 impl Writer {
@@ -73,6 +77,8 @@ impl Writer {
         schema: &Schema,
         keywords: &Bound<'_, PyDict>,
         inputs: Vec<Py<Reader>>,
+        is_plain_copy: bool,
+        has_enums: bool,
     ) -> PyResult<Self> {
         let py = destination.py();
         let (options, destination) = (
@@ -80,9 +86,14 @@ impl Writer {
             location::destination(destination)?,
         );
         let writer = py.detach(|| {
-            let options = inputs
-                .iter()
-                .fold(options, |options, input| input.get().feed(options));
+            let options = inputs.iter().fold(options, |options, input| {
+                input.get().feed(options, is_plain_copy)
+            });
+            let options = if has_enums {
+                dictionaries_are_enums(options)
+            } else {
+                options
+            };
             tailrace::Writer::create(destination, schema.0.clone(), options)
         });
         let (give_up, given_up) = oneshot::channel();
@@ -94,14 +105,18 @@ impl Writer {
     }
 
     fn write_batch(&self, batch: &Batch) -> Call {
-        let batch = batch.0.clone();
-        Call::new(self.in_turn(|mut writer| async move { writer.write(batch).await }))
+        let (batch, origin) = (batch.0.clone(), batch.1.clone());
+        Call::new(self.in_turn(|mut writer| async move {
+            announce(origin, &mut writer)?;
+            writer.write(batch).await
+        }))
     }
 
     /// Writes one batch of an iterable, whose next may be long in coming.
     fn write_item(&self, batch: &Batch) -> Call {
-        let batch = batch.0.clone();
+        let (batch, origin) = (batch.0.clone(), batch.1.clone());
         Call::new(self.in_turn(|mut writer| async move {
+            announce(origin, &mut writer)?;
             writer.write(batch).await?;
             start_flush(&mut writer);
             Ok(())
@@ -110,7 +125,9 @@ impl Writer {
 
     fn write_stream(&self, batches: &Batches) -> PyResult<Call> {
         let (mut stream, may_block) = (batches.take()?, batches.may_block);
+        let origin = batches.origin.clone();
         Ok(Call::new(self.in_turn(move |mut writer| async move {
+            announce(origin, &mut writer)?;
             // Sends on what is ready whenever the source pauses, which a follower is waiting for.
             loop {
                 let next = match stream.try_next().now_or_never() {

@@ -1,7 +1,7 @@
 //! What the command line and the Python package need beyond the public API. It may change in any
 //! release.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -15,9 +15,11 @@ use crate::format::Format;
 use crate::io::destination::Destination;
 pub use crate::options::common::Options;
 pub use crate::options::spec::{OptionSpec, Scope, Setter, format_names, is_sequential};
-use crate::options::{ReadOptions, WriteOptions};
+use crate::options::{Inputs, ReadOptions, WriteOptions};
+use crate::read::Reader;
 pub use crate::read::inspect_each;
 use crate::runtime::{self, budget::Budget};
+use crate::write::Writer;
 
 /// The size of a budget that the user does not set.
 pub const DEFAULT_BUDGET_BYTES: usize = Budget::DEFAULT_BYTES;
@@ -43,6 +45,36 @@ pub fn spill_beside(mut options: ReadOptions, output: &Destination) -> ReadOptio
         .spill_place
         .get_or_insert_with(|| output.backend.spill_place());
     options
+}
+
+/// Tells a writer that it gets the rows of `reader` as they are, and that nobody asks it to roll.
+pub fn plain_copy(options: WriteOptions, reader: &Reader) -> WriteOptions {
+    let mut options = options.input(reader);
+    options.is_plain_copy = true;
+    options.keeps_dictionaries = reader.reads_all_rows;
+    options
+}
+
+/// Tells a writer that every dictionary is an enum, though its field does not say so.
+pub fn dictionaries_are_enums(mut options: WriteOptions) -> WriteOptions {
+    options.keeps_dictionaries = true;
+    options
+}
+
+/// Where a reader's rows come from.
+#[derive(Clone)]
+pub struct Origin(Arc<Inputs>);
+
+impl Origin {
+    /// That of `reader`.
+    pub fn of(reader: &Reader) -> Self {
+        Self(Arc::new(reader.inputs.clone()))
+    }
+
+    /// Like [`WriteOptions::input`], for a writer that has begun.
+    pub fn announce(&self, writer: &mut Writer) -> Result<()> {
+        writer.check_inputs(&self.0)
+    }
 }
 
 /// The fields directly under a type. A dictionary has those of its values.

@@ -12,7 +12,7 @@ use futures::future::{Either, pending, select};
 use futures::{FutureExt, TryStreamExt};
 use tailrace::arrow_array::RecordBatch;
 use tailrace::frontend::{
-    format_names, is_directory, is_sequential, settle_replacements, spill_beside,
+    format_names, is_directory, is_sequential, plain_copy, settle_replacements, spill_beside,
 };
 use tailrace::{Error, ErrorKind, IfExists, Reader, Result, Summary, Writer};
 
@@ -71,7 +71,7 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
     let mut deferral = Deferral::new();
     let name = destination.name().to_owned();
     let is_directory = is_directory(&destination, &writing);
-    let mut writer = Writer::create(destination, reader.schema(), writing.input(&reader))?;
+    let mut writer = Writer::create(destination, reader.schema(), plain_copy(writing, &reader))?;
     let mut losses = Losses::default();
     let outcome = block_on(async {
         let signalled = deferral.signalled();

@@ -6,7 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use serde_json::json;
-use tailrace::arrow_array::{Int8Array, Int64Array, StringArray};
+use tailrace::arrow_array::cast::AsArray;
+use tailrace::arrow_array::{DictionaryArray, Int8Array, Int64Array, StringArray};
+use tailrace::blocking::{Reader, Writer};
 
 use crate::support::{ENDINGS, Scratch, batch};
 
@@ -278,10 +280,62 @@ fn an_option_that_cannot_apply_is_an_error() {
             "encrypted",
         ),
         ("convert a.avro b.parquet --follow", "never"),
+        ("convert a.avro b/ --follow", "never"),
     ] {
         scratch.fails(&format!("tailrace {command}"), 2, hint);
     }
     assert_eq!(scratch.names(), before);
+}
+
+#[test]
+fn files_that_are_named_one_by_one_are_neither_doubled_nor_lost() {
+    let scratch = Scratch::new();
+    scratch.ok("tailrace convert orders.arrow d/ --max-file-rows 200");
+    scratch.fails("tailrace convert d/* d/ --if-exists append", 2, "doubled");
+    scratch.fails(
+        "tailrace convert d/*[01].parquet d/ --if-exists replace",
+        1,
+        "part-00002",
+    );
+    scratch.fails(
+        "tailrace convert d/* d/part-00000.parquet",
+        2,
+        "also one of the inputs",
+    );
+    assert_eq!(
+        scratch.ok("tailrace convert d/* d/ --if-exists replace; tailrace count d"),
+        "500\n"
+    );
+}
+
+#[test]
+fn only_a_conversion_of_all_rows_keeps_a_dictionarys_unused_values() {
+    let scratch = Scratch::new();
+    let values = Arc::new(StringArray::from(vec!["unused", "b", "a"]));
+    let keyed = |key| DictionaryArray::new(Int8Array::from(vec![key]), values.clone());
+    let options = tailrace::WriteOptions::new()
+        .set("ipc.drop-unused-values", "false")
+        .unwrap();
+    let batches = [2, 1].map(|key| batch([("c", Arc::new(keyed(key)))]));
+    let mut writer =
+        Writer::create(scratch.path("in.arrows"), batches[0].schema(), options).unwrap();
+    batches
+        .into_iter()
+        .for_each(|batch| writer.write(batch).unwrap());
+    writer.finish().unwrap();
+    for name in ["a.parquet", "a.arrow", "a.arrows"] {
+        for (flags, expected) in [("", vec!["unused", "b", "a"]), ("--limit 1", vec!["a"])] {
+            scratch.ok(&format!("tailrace convert in.arrows {name} {flags}"));
+            for batch in Reader::open(scratch.path(name), tailrace::ReadOptions::new()).unwrap() {
+                let values = batch.unwrap()["c"].as_any_dictionary().values().clone();
+                assert_eq!(
+                    values.as_string(),
+                    &StringArray::from(expected.clone()),
+                    "{name}"
+                );
+            }
+        }
+    }
 }
 
 #[test]

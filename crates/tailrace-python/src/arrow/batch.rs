@@ -2,6 +2,7 @@
 
 use arrow_array::RecordBatch;
 use pyo3::prelude::*;
+use tailrace::frontend::Origin;
 
 use super::capsule::{self, Capsule};
 use super::copy::Copier;
@@ -12,7 +13,13 @@ use super::schema::Schema;
 /// It holds a copy unless `copy` is false, and then the memory must never change.
 /// `pyarrow.record_batch(batch)` and `polars.DataFrame(batch)` take it without a copy.
 #[pyclass(frozen, module = "tailrace")]
-pub(crate) struct Batch(pub(crate) RecordBatch);
+pub(crate) struct Batch(pub(crate) RecordBatch, pub(crate) Option<Origin>);
+
+impl From<RecordBatch> for Batch {
+    fn from(batch: RecordBatch) -> Self {
+        Self(batch, None)
+    }
+}
 
 // The interface lets a producer ignore a requested schema; the consumer then casts.
 #[allow(unused_variables)]
@@ -25,7 +32,7 @@ impl Batch {
             return Copier::default().batch(batch);
         }
         let (schema, array) = batch.call_method0("__arrow_c_array__")?.extract()?;
-        capsule::import_batch(&schema, &array).map(Self)
+        capsule::import_batch(&schema, &array).map(Self::from)
     }
 
     /// The schema.

@@ -66,7 +66,7 @@ impl Copier {
         batch
             .py()
             .detach(|| self.copy(&imported))
-            .map(Batch)
+            .map(Batch::from)
             .map_err(raise)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use arrow_array::{RecordBatchIterator, RecordBatchReader};
 use pyo3::prelude::*;
 use tailrace::arrow_schema::SchemaRef;
-use tailrace::frontend::lock;
+use tailrace::frontend::{Origin, lock};
 use tailrace::{RecordBatchStream, SendableRecordBatchStream};
 use tailrace_stream::{from_reader, from_stream};
 
@@ -20,14 +20,19 @@ pub(crate) struct Batches {
     schema: SchemaRef,
     /// Whether a pause in the stream blocks, so that a writer cannot see it coming.
     pub(crate) may_block: bool,
+    pub(crate) origin: Option<Origin>,
     stream: Mutex<Option<SendableRecordBatchStream>>,
 }
 
 impl Batches {
-    pub(crate) fn of(stream: impl RecordBatchStream + Send + 'static) -> Self {
+    pub(crate) fn of(
+        stream: impl RecordBatchStream + Send + 'static,
+        origin: Option<Origin>,
+    ) -> Self {
         Self {
             schema: stream.schema(),
             may_block: false,
+            origin,
             stream: Mutex::new(Some(Box::pin(stream))),
         }
     }
@@ -54,9 +59,12 @@ impl Batches {
         Ok(match may_block {
             true => Self {
                 may_block,
-                ..Self::of(from_stream(reader.schema(), futures::stream::iter(reader)))
+                ..Self::of(
+                    from_stream(reader.schema(), futures::stream::iter(reader)),
+                    None,
+                )
             },
-            false => Self::of(from_reader(reader)),
+            false => Self::of(from_reader(reader), None),
         })
     }
 

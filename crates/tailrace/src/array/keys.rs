@@ -63,3 +63,10 @@ pub(crate) fn remap_keys(keys: &dyn Array, map: &[u32]) -> Option<Buffer> {
         other => unreachable!("{other} is not a type of key"),
     }
 }
+
+/// How many values that are not negative an integer type has.
+pub(crate) fn key_capacity(integer: &arrow_schema::DataType) -> usize {
+    let bits =
+        8 * integer.primitive_width().unwrap_or(8) - usize::from(integer.is_signed_integer());
+    1_usize.checked_shl(bits as u32).unwrap_or(usize::MAX)
+}

@@ -44,6 +44,8 @@ pub(crate) struct EncodeRequest {
     pub(crate) max_group_bytes: usize,
     /// The size of the memory budget.
     pub(crate) budget_bytes: usize,
+    /// Whether dictionaries keep their unused values, unless the format's options say otherwise.
+    pub(crate) keeps_dictionaries: bool,
     /// `None` for an encoder without I/O.
     pub(crate) spills: Option<Arc<dyn Spills>>,
     pub(crate) by_format: FormatOptions,

@@ -64,6 +64,28 @@ impl Existing {
         Ok(())
     }
 
+    /// Fails if a directory that had to be empty no longer is. Call it before the first commit.
+    pub(crate) async fn check_still_empty(
+        directory: &dyn OutputDirectory,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        if options.shares_directory() {
+            return Ok(());
+        }
+        match directory
+            .children()
+            .await?
+            .iter()
+            .find(|child| child.is_visible())
+        {
+            Some(Child { name, .. }) => Err(error!(
+                AlreadyExists,
+                "another writer put `{name}` in the directory meanwhile; set `if-exists` to append to keep both"
+            )),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn is_replaced(&self) -> bool {
         self.old.is_some()
     }
@@ -112,32 +134,6 @@ pub(crate) async fn refuse_table(
     }
 }
 
-/// Fails if the next run would read the file called `name` as input, and so repeat its rows.
-pub(crate) fn refuse_own_input(
-    directory: &dyn OutputDirectory,
-    name: &str,
-    is_replaced: bool,
-    options: &WriteOptions,
-) -> Result<()> {
-    if options.inputs.directories.is_empty() {
-        return Ok(());
-    }
-    let location = directory.location();
-    let is_read_back = options.inputs.directories.iter().any(|input| {
-        location.strip_prefix(&input.location).is_some_and(|below| {
-            !(below.is_empty() && is_replaced) && (input.takes)(&format!("{below}{name}"))
-        })
-    });
-    if is_read_back {
-        return Err(error!(
-            Usage,
-            "the output lies inside the input, so its rows would be read again and doubled; write \
-             it elsewhere, or replace the input directory itself with `if-exists` set to replace"
-        ));
-    }
-    Ok(())
-}
-
 async fn files_to_replace(
     directory: &dyn OutputDirectory,
     children: &[Child],
@@ -156,9 +152,9 @@ async fn files_to_replace(
         .buffered(FILES_AT_ONCE)
         .try_collect()
         .await?;
-    let ours = Names::new(options)?;
+    let (ours, read) = (Names::new(options)?, options.inputs.names_in(&location));
     for Child { name, version, .. } in data.into_iter().flatten() {
-        if !ours.covers(name) && name != MARKER {
+        if !ours.covers(name) && name != MARKER && !read.contains(name.as_str()) {
             return Err(error!(
                 AlreadyExists,
                 "the directory has `{name}`, which would mix with the new files; remove it first, \

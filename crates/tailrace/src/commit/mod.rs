@@ -4,6 +4,7 @@ pub(crate) mod clean;
 pub(crate) mod existing;
 pub(crate) mod marker;
 pub(crate) mod naming;
+pub(crate) mod own_input;
 pub(crate) mod prepared;
 mod swap;
 pub(crate) mod together;

@@ -297,6 +297,16 @@ impl Swap<'_> {
             }
             self.guard.note_step();
         }
+        // A store on which an abort does nothing may have let part of an undone replacement through.
+        let published = published(journal, &self.directory.children().await?);
+        if published.len() < journal.new.len() {
+            self.directory.delete(&published).await?;
+            self.directory.delete(&[marker.to_owned()]).await?;
+            return Ok(Err(error!(
+                Changed,
+                "another writer took this replacement for abandoned, and undid it"
+            )));
+        }
         self.delete_old(journal, marker).await?;
         Ok(Ok(names))
     }
@@ -309,10 +319,8 @@ impl Swap<'_> {
             self.guard.note_step();
         }
         let children = self.directory.children().await?;
-        let new: HashSet<_> = journal.new.iter().map(|file| &file.name).collect();
-        let names = children.iter().map(|child| &child.name);
-        let published: Vec<_> = names.filter(|name| new.contains(name)).cloned().collect();
-        if published.len() == new.len() {
+        let published = published(journal, &children);
+        if published.len() == journal.new.len() {
             return self.delete_old(journal, marker).await.map(|()| true);
         }
         if !published.is_empty() && count_intact(&journal.old, &children) < journal.old.len() {
@@ -343,4 +351,15 @@ impl Swap<'_> {
         markers.push(marker.to_owned());
         self.directory.delete(&markers).await
     }
+}
+
+/// The names of the new files that are among `children`. An empty object is none of them.
+fn published(journal: &Journal, children: &[Child]) -> Vec<String> {
+    let new: HashSet<_> = journal.new.iter().map(|file| &file.name).collect();
+    let is_new = |child: &&Child| child.size > 0 && new.contains(&child.name);
+    children
+        .iter()
+        .filter(is_new)
+        .map(|child| child.name.clone())
+        .collect()
 }

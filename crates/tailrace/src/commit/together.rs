@@ -32,6 +32,7 @@ pub(crate) async fn commit_together(
             return Ok(());
         };
         existing.check_can_add()?;
+        Existing::check_still_empty(directory, options).await?;
         let new = new_files(directory, &files)?;
         if let Some(old) = &existing.old {
             let swapped = Swap {

@@ -8,6 +8,7 @@ mod directory;
 pub(crate) mod file;
 mod glob;
 mod hive;
+mod inputs;
 pub(crate) mod list;
 pub(crate) mod open;
 pub(crate) mod prefetch;

@@ -8,6 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::decoder::{FileDecoder, FileOpener};
 use super::file::DataFile;
 use super::hive::{PartitionKeys, PartitionValues};
+use super::inputs::inputs_of;
 use super::list::{check_some_file_fits, list_files};
 use super::source::Source;
 use super::table_schema::TableSchema;
@@ -36,6 +37,8 @@ pub(crate) struct Dataset {
     /// The bytes of all files, if each one's size is known.
     pub(crate) size: Option<u64>,
     pub(crate) inputs: Inputs,
+    /// Whether it is made of splits that cover only parts of files.
+    pub(crate) is_part: bool,
     pub(super) opener: Arc<FileOpener>,
     pub(super) files: Files,
 }
@@ -113,11 +116,8 @@ impl Dataset {
         if options.are_for_one_file() {
             files[0].pin(&opener.source_options).await?;
         }
-        let mut directories: Vec<_> = files
-            .iter()
-            .filter_map(|file| file.found_in.clone())
-            .collect();
-        directories.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let is_part = files.iter().any(|file| file.byte_range.is_some());
+        let mut inputs = inputs_of(&files, &opener.source_options);
         if !is_single {
             opener.request.columns = columns_of_each_file(options, &keys);
         }
@@ -126,11 +126,7 @@ impl Dataset {
         let others = files.split_off(1);
         let (first, mut header) = OpenFile::new(files.remove(0), &opener, None).await?;
         let format = first.decoder.format;
-        let is_endless = first.decoder.is_endless && options.limit.is_none();
-        let inputs = Inputs {
-            directories,
-            is_endless,
-        };
+        inputs.is_endless = first.decoder.is_endless && options.limit.is_none();
         let first_size = first.decoder.random_access().map(RandomAccess::size);
         let sizes = others.iter().map(|file| file.size).chain([first_size]);
         let size = sizes.sum();
@@ -140,6 +136,7 @@ impl Dataset {
                 format,
                 size,
                 inputs,
+                is_part,
                 opener,
                 files: Files::Single(first.decoder),
             });
@@ -167,6 +164,7 @@ impl Dataset {
             format,
             size,
             inputs,
+            is_part,
             opener,
             files: Files::Adapted { files, table },
         })

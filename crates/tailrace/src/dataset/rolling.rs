@@ -1,17 +1,19 @@
 //! Where a writer's files go: to one destination, or one after another into a directory.
 
-use crate::commit::existing::{Existing, refuse_own_input, refuse_table};
+use crate::commit::existing::{Existing, refuse_table};
 use crate::commit::naming::Names;
+use crate::commit::own_input;
 use crate::error::{Result, error};
 use crate::format::Format;
 use crate::io::destination::Destination;
 use crate::io::destination::directory::OutputDirectory;
 use crate::io::destination::output::{Output, OutputContext};
-use crate::options::{IfExists, WriteOptions};
+use crate::options::{IfExists, Inputs, WriteOptions};
 
 pub(crate) enum Target {
-    /// It is empty once it has been opened.
-    Single(Option<Destination>),
+    Unopened(Destination),
+    /// With the location of its directory and its name, if it has those.
+    Single(Option<(String, String)>),
     Directory(Rolling),
 }
 
@@ -41,7 +43,8 @@ impl Target {
         let directory = destination.backend.into_directory(options)?;
         let is_appending = options.if_exists == Some(IfExists::Append);
         let is_replacing = options.if_exists == Some(IfExists::Replace);
-        refuse_own_input(&*directory, &names.name(0, format), is_replacing, options)?;
+        let (location, name) = (directory.location(), names.name(0, format));
+        own_input::refuse_read_back(&location, &name, is_replacing, &options.inputs)?;
         if options.shares_directory() && directory.as_local().is_none() {
             names = names.made_unique();
         }
@@ -49,6 +52,7 @@ impl Target {
         let is_new = directory.create().await? && !is_appending;
         let existing = Existing::find(&*directory, options).await;
         let existing = existing.inspect_err(|_| remove_if_new(&*directory, is_new))?;
+        own_input::check_directory(&location, &name, &existing, &options.inputs, options)?;
         // Prepared files may be for the replacement that mends the directory.
         if !options.defer_commit {
             existing.check_can_add()?;
@@ -71,7 +75,7 @@ impl Target {
     /// The directory, and what it held at the start.
     pub(crate) fn directory(&self) -> Option<(&dyn OutputDirectory, &Existing)> {
         match self {
-            Self::Single(_) => None,
+            Self::Unopened(_) | Self::Single(_) => None,
             Self::Directory(rolling) => Some((&*rolling.directory, &rolling.existing)),
         }
     }
@@ -82,26 +86,40 @@ impl Target {
         options: &WriteOptions,
         context: &OutputContext,
     ) -> Result<(Box<dyn Output>, String)> {
+        if let Self::Directory(rolling) = self {
+            let name = rolling.names.name(rolling.next_number, rolling.format);
+            rolling.next_number += 1;
+            let output = rolling.directory.open(&name, options, context)?;
+            return Ok((output, format!("{}{name}", rolling.shown)));
+        }
+        let Self::Unopened(destination) = std::mem::replace(self, Self::Single(None)) else {
+            return Err(error!(Usage, "this is not a directory"));
+        };
+        if let Some((directory, name)) = destination.backend.parent(options)? {
+            *self = Self::Single(Some((directory.location(), name)));
+            self.check_inputs(&options.inputs, options)?;
+            refuse_table(&*directory, options).await?;
+        }
+        Ok((
+            destination.backend.open(options, context).await?,
+            destination.name,
+        ))
+    }
+
+    /// Fails if writing here would double or lose the rows of `inputs`.
+    pub(crate) fn check_inputs(&self, inputs: &Inputs, options: &WriteOptions) -> Result<()> {
         match self {
-            Self::Single(destination) => {
-                let destination = destination.take();
-                let destination =
-                    destination.ok_or_else(|| error!(Usage, "this is not a directory"))?;
-                if let Some((directory, name)) = destination.backend.parent(options)? {
-                    refuse_own_input(&*directory, &name, false, options)?;
-                    refuse_table(&*directory, options).await?;
-                }
-                Ok((
-                    destination.backend.open(options, context).await?,
-                    destination.name,
-                ))
+            Self::Single(Some((location, name))) => {
+                own_input::check_file(location, name, inputs, options)
             }
             Self::Directory(rolling) => {
-                let name = rolling.names.name(rolling.next_number, rolling.format);
-                rolling.next_number += 1;
-                let output = rolling.directory.open(&name, options, context)?;
-                Ok((output, format!("{}{name}", rolling.shown)))
+                let (location, name) = (
+                    rolling.directory.location(),
+                    rolling.names.name(0, rolling.format),
+                );
+                own_input::check_directory(&location, &name, &rolling.existing, inputs, options)
             }
+            _ => Ok(()),
         }
     }
 
@@ -110,8 +128,8 @@ impl Target {
     pub(crate) async fn clean_up(self) -> Result<()> {
         match self {
             Self::Directory(rolling) => remove_if_new(&*rolling.directory, rolling.is_new),
-            Self::Single(Some(destination)) => return destination.backend.abandon().await,
-            Self::Single(None) => {}
+            Self::Unopened(destination) => return destination.backend.abandon().await,
+            Self::Single(_) => {}
         }
         Ok(())
     }

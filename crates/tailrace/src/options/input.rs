@@ -1,6 +1,6 @@
 //! What a writer knows of the reader that feeds it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,8 +8,31 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
     pub(crate) directories: Vec<Arc<InputDirectory>>,
+    pub(crate) files: Vec<Arc<InputFiles>>,
     /// Whether one of them is followed, and has no end marker.
     pub(crate) is_endless: bool,
+}
+
+/// The names of one reader's files, by the location of their directories.
+pub(crate) type InputFiles = HashMap<String, HashSet<String>>;
+
+impl Inputs {
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.directories.extend_from_slice(&other.directories);
+        self.files.extend_from_slice(&other.files);
+        self.is_endless |= other.is_endless;
+    }
+
+    /// The names of the files that are read from the directory at `location`.
+    pub(crate) fn names_in(&self, location: &str) -> HashSet<&str> {
+        let names = self.files.iter().filter_map(|files| files.get(location));
+        names.flatten().map(String::as_str).collect()
+    }
+
+    pub(crate) fn file_count(&self) -> usize {
+        let names = self.files.iter().flat_map(|files| files.values());
+        names.map(HashSet::len).sum()
+    }
 }
 
 /// A directory or glob as a reader listed it.

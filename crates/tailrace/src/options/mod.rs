@@ -16,7 +16,7 @@ mod table;
 mod tests;
 mod write;
 
-pub(crate) use input::{InputDirectory, Inputs};
+pub(crate) use input::{InputDirectory, InputFiles, Inputs};
 pub use read::ReadOptions;
 pub(crate) use spill::SpillPlace;
 pub(crate) use store::StoreOptions;

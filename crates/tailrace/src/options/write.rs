@@ -76,6 +76,10 @@ pub struct WriteOptions {
     pub(crate) parts_at_once: Option<usize>,
     pub(crate) by_format: FormatOptions,
     pub(crate) inputs: super::Inputs,
+    /// Whether the rows of its input come as they are, and nobody asks it to roll.
+    pub(crate) is_plain_copy: bool,
+    /// Whether a dictionary's unused values are known not to be those of rows that were left out.
+    pub(crate) keeps_dictionaries: bool,
     on_file: Option<Listener>,
 }
 
@@ -193,6 +197,9 @@ impl WriteOptions {
                 .as_ref()
                 .map_or(Budget::DEFAULT_BYTES, Budget::limit),
             spills,
+            // Each rolled file has only some of the rows.
+            keeps_dictionaries: self.keeps_dictionaries
+                && self.max_file_rows.or(self.max_file_size).is_none(),
             by_format: self.by_format.clone(),
         }
     }

@@ -54,7 +54,9 @@ pub struct Reader {
     bytes_read: u64,
     limit: RowLimit,
     losses: Vec<Loss>,
-    inputs: Inputs,
+    pub(crate) inputs: Inputs,
+    /// Whether no option leaves a row out.
+    pub(crate) reads_all_rows: bool,
     state: State,
 }
 
@@ -86,7 +88,12 @@ impl Reader {
         header.rows = header
             .rows
             .map(|rows| rows.min(options.limit.unwrap_or(u64::MAX)));
-        let Dataset { format, size, .. } = dataset;
+        let Dataset {
+            format,
+            size,
+            is_part,
+            ..
+        } = dataset;
         let inputs = dataset.inputs.clone();
         let state = if limit.is_reached() {
             State::Over(Ok(()))
@@ -101,6 +108,10 @@ impl Reader {
             limit,
             losses: Vec::new(),
             inputs,
+            reads_all_rows: options.limit.is_none()
+                && !options.are_for_one_file()
+                && !options.salvage
+                && !is_part,
             state,
         })
     }
@@ -185,10 +196,7 @@ impl WriteOptions {
     /// followed input never ends. If it replaces an input directory, it deletes just the files that
     /// the reader found there, so none that is appended in between is lost.
     pub fn input(mut self, reader: &Reader) -> Self {
-        self.inputs
-            .directories
-            .extend_from_slice(&reader.inputs.directories);
-        self.inputs.is_endless |= reader.inputs.is_endless;
+        self.inputs.add(&reader.inputs);
         self
     }
 }

@@ -41,6 +41,8 @@ impl PartitionValue {
                 texts.all(|found| found == text.unwrap_or(""))
             }
             (None | Some("" | NULL_WORD), _) => column.logical_null_count() == column.len(),
+            // Writers do not agree on how to spell bytes, UUIDs and intervals.
+            _ if !has_one_spelling(column.data_type()) => true,
             (_, Some(value)) => {
                 *take(value, &UInt8Array::from_value(0, column.len()), None)? == *column
             }
@@ -58,4 +60,10 @@ impl PartitionValue {
         );
         error.in_column(&self.name)
     }
+}
+
+fn has_one_spelling(data_type: &DataType) -> bool {
+    let is_span = matches!(data_type, DataType::Interval(_) | DataType::Duration(_));
+    let is_plain = data_type.is_numeric() || data_type.is_string() || data_type.is_temporal();
+    (is_plain && !is_span) || *data_type == DataType::Boolean
 }

@@ -11,10 +11,12 @@ use super::sequencer::{EndedGroup, Ending, Instruction};
 use super::shared::Shared;
 use crate::codec::encoder::{Cut, Encoder, Then};
 use crate::error::Result;
+use crate::options::Inputs;
 use crate::runtime::budget::{Budget, Claim, InFlightGuard, Purpose, Reservation};
 
 pub(super) enum Command {
     Write(RecordBatch, Reservation, InFlightGuard),
+    Check(Inputs),
     EndGroup,
     Flush,
     Roll,
@@ -84,6 +86,7 @@ impl Batcher {
                 Command::Write(batch, reservation, _in_flight) => {
                     self.write(batch, reservation).await
                 }
+                Command::Check(inputs) => self.send(Instruction::Check(inputs)),
                 Command::EndGroup => self.end_group(),
                 Command::Flush => {
                     if self.flush_ends_group {

@@ -14,13 +14,14 @@ use super::publisher::{Finished, Publisher};
 use super::shared::Shared;
 use crate::codec::encoder::{FileEncoder, FileEncoders};
 use crate::codec::spool::Spool;
+use crate::commit::existing::Existing;
 use crate::commit::prepared::abort_all;
 use crate::commit::together::commit_together;
 use crate::dataset::rolling::Target;
 use crate::error::{Result, error};
 use crate::io::destination::Destination;
 use crate::io::destination::output::OutputContext;
-use crate::options::WriteOptions;
+use crate::options::{Inputs, WriteOptions};
 use crate::runtime::budget::{InFlightGuard, Purpose, Reservation};
 use crate::runtime::{Task, catching, spawn};
 
@@ -29,6 +30,8 @@ const MAX_FINISHED_FILES: usize = 8;
 
 pub(super) enum Instruction {
     Group(EndedGroup),
+    /// Rows of these inputs follow.
+    Check(Inputs),
     Flush,
     Roll,
     End(Ending),
@@ -60,7 +63,7 @@ pub(super) async fn write_output(
             let opening = Target::open_directory(destination, format, options);
             shared.state.unless_failed(opening).await?
         }
-        None => Target::Single(Some(destination)),
+        None => Target::Unopened(destination),
     };
     let existing = target.directory().map(|(_, existing)| existing);
     let is_deferred = options.defer_commit || existing.is_some_and(|it| it.is_replaced());
@@ -162,7 +165,7 @@ fn refuse_endless_input(options: &WriteOptions) -> Result<()> {
         true => Err(error!(
             Usage,
             "the followed input never ends, so this output would never appear; set a row limit, \
-             write it live, or roll it into a directory without replacing that"
+             write it live, or limit the size or rows of each file without replacing the directory"
         )),
         false => Ok(()),
     }
@@ -186,7 +189,14 @@ impl Sequencer<'_> {
         &mut self,
         instructions: &mut UnboundedReceiver<Instruction>,
     ) -> Result<Ending> {
-        if self.target.directory().is_some() && self.context.is_deferred {
+        let rolls = self
+            .options
+            .max_file_rows
+            .or(self.options.max_file_size)
+            .is_some();
+        if self.target.directory().is_some()
+            && (self.context.is_deferred || (!rolls && self.options.is_plain_copy))
+        {
             refuse_endless_input(self.options)?;
         }
         // A directory's files start with their first rows, so that none is empty.
@@ -201,6 +211,7 @@ impl Sequencer<'_> {
                 .ok_or_else(|| error!(Usage, "the writer was dropped"))?
             {
                 Instruction::Group(ended) => encoder = self.add(encoder, ended).await?,
+                Instruction::Check(inputs) => self.target.check_inputs(&inputs, self.options)?,
                 Instruction::Flush => {
                     if let Some(file) = &mut self.file {
                         file.output.flush().await?;
@@ -294,6 +305,12 @@ impl Sequencer<'_> {
         file.write(out, self.shared.budget.reserve(Purpose::Writing, 0))
             .await?;
         file.output.end().await?;
+        if let Some((directory, _)) = self.target.directory()
+            && self.files == 1
+            && !self.context.is_deferred
+        {
+            Existing::check_still_empty(directory, self.options).await?;
+        }
         let permit = self.permits.acquire_arc().await;
         if let Some(file) = self.file.take() {
             self.hand_over(Finished::File(file, permit, in_flight));

@@ -25,7 +25,7 @@ use crate::error::{Result, error};
 use crate::format::Format;
 use crate::info::Summary;
 use crate::io::destination::Destination;
-use crate::options::WriteOptions;
+use crate::options::{Inputs, WriteOptions};
 use crate::runtime::budget::{Purpose, Waiter};
 use crate::runtime::{Pool, ProcessBound, catching, spawn};
 use crate::schema::check;
@@ -62,6 +62,7 @@ pub struct Writer {
     needs_flush: bool,
     ending: Option<Ending>,
     slices: Slices,
+    checked: Option<Arc<Inputs>>,
 }
 
 /// Dropping it stops the driver.
@@ -176,6 +177,7 @@ impl Writer {
             needs_flush: true,
             ending: None,
             slices: Slices::default(),
+            checked: None,
         })
     }
 
@@ -272,6 +274,19 @@ impl Writer {
     /// The files published so far. After a failure these are the ones that stay.
     pub fn summary(&self) -> Summary {
         self.driver.shared.progress.summary()
+    }
+
+    /// Has the writer fail if it would double or lose the rows of `inputs`, which are about to come.
+    pub(crate) fn check_inputs(&mut self, inputs: &Arc<Inputs>) -> Result<()> {
+        if self
+            .checked
+            .as_ref()
+            .is_some_and(|it| Arc::ptr_eq(it, inputs))
+        {
+            return Ok(());
+        }
+        self.checked = Some(Arc::clone(inputs));
+        self.command(Command::Check(Inputs::clone(inputs)))
     }
 
     /// Fails instead of waiting for threads that a fork has left behind.

@@ -18,7 +18,7 @@ use crate::settings::{Setting, parse_bool};
 pub struct IpcWriteOptions {
     pub(super) metadata: Metadata,
     pub(super) dictionary_deltas: bool,
-    drop_unused_values: Option<bool>,
+    pub(super) drop_unused_values: Option<bool>,
 }
 
 impl OwnOptions for IpcWriteOptions {

@@ -38,6 +38,11 @@ pub(crate) trait SourceBackend: Send {
         future::ok(None).boxed()
     }
 
+    /// For an object, the location of its prefix, and its last name.
+    fn place_in_store(&self, _: &SourceOptions) -> Option<(String, String)> {
+        None
+    }
+
     /// Opens a single file.
     fn open(
         self: Box<Self>,

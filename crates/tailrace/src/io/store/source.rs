@@ -111,6 +111,12 @@ impl SourceBackend for ObjectSource {
         })
     }
 
+    fn place_in_store(&self, options: &SourceOptions) -> Option<(String, String)> {
+        let location = self.connect(options).ok()?.location();
+        let (prefix, name) = location.strip_suffix('/')?.rsplit_once('/')?;
+        Some((format!("{prefix}/"), name.to_owned()))
+    }
+
     /// Pins reading to one version: the expected one, or else the current one.
     fn open(
         self: Box<Self>,

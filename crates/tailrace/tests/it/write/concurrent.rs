@@ -142,3 +142,22 @@ fn the_marker_of_release_0_1_stops_all_but_a_replacement() {
         .unwrap();
     assert_eq!(ids_in(directory.path()), [1]);
 }
+
+#[test]
+fn a_directory_that_must_be_empty_is_checked_again_at_the_first_commit() {
+    for defers in [false, true] {
+        let directory = tempdir().unwrap();
+        let options = with(IfExists::Error)
+            .format(tailrace::Format::Avro)
+            .defer_commit(defers);
+        let mut late =
+            Writer::create(directory.path(), schema(), options.max_file_rows(9)).unwrap();
+        late.roll().unwrap();
+        begun(directory.path(), 0..1, with(IfExists::Replace))
+            .finish()
+            .unwrap();
+        late.write(rows(1..2)).unwrap();
+        assert_eq!(late.finish().unwrap_err().kind(), ErrorKind::AlreadyExists);
+        assert_eq!(ids_in(directory.path()), [0]);
+    }
+}

@@ -11,14 +11,23 @@ pub(super) struct DictionaryPlan {
     pub(super) value_type: DataType,
     pub(super) is_ordered: bool,
     pub(super) drops_unused: bool,
+    /// Whether equal values may merge, and the values need not stay in memory.
+    pub(super) may_spill: bool,
 }
 
 /// In the order of their ids.
-pub(super) fn plan_dictionaries(schema: &Schema, options: &IpcWriteOptions) -> Vec<DictionaryPlan> {
+pub(super) fn plan_dictionaries(
+    schema: &Schema,
+    options: &IpcWriteOptions,
+    keeps_unused: bool,
+) -> Vec<DictionaryPlan> {
     let mut plans = Vec::new();
     for field in schema.fields() {
         add(field, field.name(), options, &mut plans);
     }
+    plans
+        .iter_mut()
+        .for_each(|plan| plan.drops_unused &= !keeps_unused);
     plans
 }
 
@@ -32,6 +41,7 @@ fn add(field: &FieldRef, path: &str, options: &IpcWriteOptions, plans: &mut Vec<
             value_type: DataType::clone(values),
             is_ordered: field.dict_is_ordered() == Some(true),
             drops_unused: options.drops_unused(field),
+            may_spill: options.drops_unused(field),
         });
     }
 }

@@ -58,7 +58,12 @@ impl IpcEncoder {
         }
         Ok(Self {
             request: options.clone(),
-            dictionaries: plan_dictionaries(schema, &ipc_options).into(),
+            dictionaries: plan_dictionaries(
+                schema,
+                &ipc_options,
+                options.keeps_dictionaries && ipc_options.drop_unused_values.is_none(),
+            )
+            .into(),
             format,
             schema: Arc::clone(schema),
             options: ipc_options,

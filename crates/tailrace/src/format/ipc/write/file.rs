@@ -60,9 +60,11 @@ impl Merged {
             Self::General(DictionaryMerger::new(&plan.value_type, plan.is_ordered, policy).into())
         };
         match Layout::of(&plan.value_type) {
-            _ if !plan.drops_unused => general(MergePolicy::AllValues),
-            Some(layout) => Self::Flat(FlatDictionary::new(layout).into()),
-            None => general(MergePolicy::UsedValues),
+            Some(layout) if plan.may_spill => {
+                Self::Flat(FlatDictionary::new(layout, plan.drops_unused).into())
+            }
+            _ if plan.drops_unused => general(MergePolicy::UsedValues),
+            _ => general(MergePolicy::AllValues),
         }
     }
 

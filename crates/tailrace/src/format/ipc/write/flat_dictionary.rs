@@ -1,5 +1,5 @@
-//! A file's one dictionary for a field of strings, binaries or fixed-width values. It has only the
-//! values that rows use, and can keep their bytes in a temporary file.
+//! A file's one dictionary for a field of strings, binaries or fixed-width values. It can keep their
+//! bytes in a temporary file.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use hashbrown::HashTable;
 
 use super::batch::EncodedBatch;
 use super::compressor::BufferCompressor;
-use crate::array::keys::{absent_keys, remap_keys};
+use crate::array::keys::{absent_keys, key_capacity, remap_keys};
 use crate::codec::spool::{Spill, Spills, Spool};
 use crate::codec::workers::Workers;
 use crate::error::{Result, error};
@@ -67,6 +67,7 @@ impl Layout {
 
 pub(super) struct FlatDictionary {
     layout: Layout,
+    drops_unused: bool,
     values: Values,
     /// The index of each value that is not null, found by its hash.
     index: HashTable<u32>,
@@ -116,9 +117,10 @@ fn spread(hash: u32) -> u64 {
 }
 
 impl FlatDictionary {
-    pub(super) fn new(layout: Layout) -> Self {
+    pub(super) fn new(layout: Layout, drops_unused: bool) -> Self {
         Self {
             layout,
+            drops_unused,
             values: Values::default(),
             index: HashTable::new(),
             hashes: Vec::new(),
@@ -131,7 +133,7 @@ impl FlatDictionary {
         }
     }
 
-    /// Adds the values that `array` uses. Gives its keys, if they must change.
+    /// Adds the values of `array`. Gives its keys, if they must change.
     pub(super) fn add(&mut self, array: &ArrayRef) -> Result<Option<Buffer>> {
         let array = array.as_any_dictionary();
         let values = array.values();
@@ -140,10 +142,17 @@ impl FlatDictionary {
             self.key_map.clear();
             (self.mapped, self.is_identity) = (0, true);
         }
+        let known = self.key_map.len().min(values.len());
         self.key_map.resize(values.len(), ABSENT);
         if self.mapped < values.len() {
             let data = values.to_data();
-            for key in absent_keys(array, |key| self.key_map[key] == ABSENT) {
+            let all_fit =
+                self.hashes.len() + values.len() - known <= key_capacity(array.keys().data_type());
+            let keys = match !self.drops_unused && all_fit && self.mapped == known {
+                true => (known as u64..values.len() as u64).collect(),
+                false => absent_keys(array, |key| self.key_map[key] == ABSENT),
+            };
+            for key in keys {
                 let key = key as usize;
                 let index = match (values.is_valid(key), self.null) {
                     (true, _) => self.intern(self.layout.value(values, &data, key))?,

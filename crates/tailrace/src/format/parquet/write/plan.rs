@@ -72,7 +72,10 @@ impl WritePlan {
         let chosen = column_options(&leaves, &options)?;
         let compression = request.compression.unwrap_or(Codec::Snappy.into());
         let columns = leaves.into_iter().zip(chosen).map(|(leaf, chosen)| {
-            ColumnPlan::new(leaf, chosen, compression, options.drop_unused_values)
+            let drops = options
+                .drop_unused_values
+                .or(request.keeps_dictionaries.then_some(false));
+            ColumnPlan::new(leaf, chosen, compression, drops)
         });
         let columns: Vec<_> = columns.collect::<Result<_>>()?;
         let usual_bytes = (columns.len() << 17).clamp(64 << 20, 512 << 20);

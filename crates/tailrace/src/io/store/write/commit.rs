@@ -94,6 +94,16 @@ impl Object {
         self.commit(complete, may_replace, identity).await
     }
 
+    /// Azure cannot abort an upload, but putting a blob discards its uncommitted blocks ("Put Block",
+    /// "Remarks"). The key must be one that nobody else writes.
+    pub(super) async fn discard_blocks(&self) -> Result<()> {
+        match self.put(Vec::new(), false, None).await {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            Err(error) => Err(error),
+            Ok(()) => self.delete(vec![self.clone()]).await,
+        }
+    }
+
     /// `publish` is told whether it must not replace an object.
     async fn commit<F: Future<Output = Result<()>>>(
         &self,
@@ -133,9 +143,11 @@ impl Object {
                 head: true,
                 ..GetOptions::default()
             };
-            Ok(store.get_opts(&path, options).await?.attributes)
+            let found = store.get_opts(&path, options).await?;
+            // An empty one only stands in for an upload that was discarded.
+            Ok(Some(found.attributes).filter(|_| found.meta.size > 0))
         });
-        let Ok(found) = async { looking?.await }.await else {
+        let Ok(Some(found)) = async { looking?.await }.await else {
             return false;
         };
         let expected = attributes(Some(identity));

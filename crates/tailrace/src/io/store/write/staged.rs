@@ -38,9 +38,12 @@ impl StagedBackend for StagedUpload {
 
     fn abort<'a>(&'a self, options: &'a StoreOptions) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            Object::for_writing(&self.url, options)?
-                .abort_upload(&self.id)
-                .await
+            let object = Object::for_writing(&self.url, options)?;
+            let is_azure = self.url.starts_with("az") || self.url.starts_with("abfs");
+            match self.identity {
+                Some(Identity::Key) if is_azure => object.discard_blocks().await,
+                _ => object.abort_upload(&self.id).await,
+            }
         })
     }
 }

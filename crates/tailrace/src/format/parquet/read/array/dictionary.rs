@@ -9,10 +9,11 @@ use arrow_buffer::{ArrowNativeType, Buffer, MutableBuffer, NullBuffer, ScalarBuf
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 
+use crate::array::keys::key_capacity;
 use crate::array::views::view_array;
 use crate::error::{Result, error};
 use crate::format::parquet::encoding::convert::{fixed_array, invalid_array};
-use crate::format::parquet::read::column::leaf::{LeafColumn, key_capacity};
+use crate::format::parquet::read::column::leaf::LeafColumn;
 use crate::kernel::byte_arrays::{view_len, view_value};
 use crate::kernel::gather::greatest;
 

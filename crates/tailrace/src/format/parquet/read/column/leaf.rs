@@ -2,6 +2,7 @@
 
 use arrow_schema::DataType;
 
+use crate::array::keys::key_capacity;
 use crate::array::types::value_type;
 use crate::codec::request::ScanRequest;
 use crate::format::parquet::encoding::convert::Conversion;
@@ -30,13 +31,6 @@ pub(crate) struct LeafColumn {
     pub(crate) slots_per_null: usize,
     pub(crate) verifies_checksums: bool,
     pub(crate) limits: Limits,
-}
-
-/// How many values that are not negative an integer type has.
-pub(crate) fn key_capacity(integer: &DataType) -> usize {
-    let bits =
-        8 * integer.primitive_width().unwrap_or(8) - usize::from(integer.is_signed_integer());
-    1_usize.checked_shl(bits as u32).unwrap_or(usize::MAX)
 }
 
 /// What a leaf takes over from the fields around it.

@@ -10,7 +10,8 @@ use pyo3::types::{PyBytes, PyDict};
 use tailrace::arrow_cast::cast;
 use tailrace::arrow_cast::display::{ArrayFormatter, FormatOptions};
 use tailrace::arrow_schema::{ArrowError, DataType};
-use tailrace::{ColumnInfo, FileInfo, FileSummary, GroupInfo, Leftover, Loss, Summary};
+use tailrace::frontend::codec_name;
+use tailrace::{Codec, ColumnInfo, FileInfo, FileSummary, GroupInfo, Leftover, Loss, Summary};
 
 use crate::arrow::schema::Schema;
 use crate::error::{exception, raise};
@@ -29,7 +30,7 @@ macro_rules! record {
 pub(crate) fn each<T>(
     py: Python<'_>,
     items: &[T],
-    convert: fn(Python<'_>, &T) -> Record,
+    convert: impl Fn(Python<'_>, &T) -> Record,
 ) -> PyResult<Vec<Py<PyAny>>> {
     items.iter().map(|item| convert(py, item)).collect()
 }
@@ -52,7 +53,7 @@ fn file_summary(py: Python<'_>, file: &FileSummary) -> Record {
             path: &file.path,
             rows: file.rows,
             bytes: file.bytes,
-            columns: each(py, &file.columns, column)?,
+            columns: each(py, &file.columns, |py, it| column(py, it, Codec::to_string))?,
         }
     )
 }
@@ -69,7 +70,9 @@ pub(crate) fn file_info(py: Python<'_>, info: &FileInfo) -> Record {
             writer: &info.writer,
             metadata: metadata(py, &info.metadata)?,
             groups: each(py, &info.groups, group)?,
-            columns: each(py, &info.columns, column)?,
+            columns: each(py, &info.columns, |py, it| column(py, it, |codec| {
+                codec_name(info.format, *codec)
+            }))?,
         }
     )
 }
@@ -80,12 +83,16 @@ fn group(py: Python<'_>, group: &GroupInfo) -> Record {
         GroupInfo {
             rows: group.rows,
             byte_range: (group.range.start, group.range.end),
-            columns: each(py, &group.columns, column)?,
+            columns: each(py, &group.columns, |py, it| column(
+                py,
+                it,
+                Codec::to_string
+            ))?,
         }
     )
 }
 
-fn column(py: Python<'_>, column: &ColumnInfo) -> Record {
+fn column(py: Python<'_>, column: &ColumnInfo, codec_name: impl Fn(&Codec) -> String) -> Record {
     let value = |bound: &Option<tailrace::Bound>| {
         bound
             .as_ref()
@@ -98,7 +105,7 @@ fn column(py: Python<'_>, column: &ColumnInfo) -> Record {
         ColumnInfo {
             path: &column.path,
             field_id: column.field_id,
-            codecs: Vec::from_iter(column.codecs.iter().map(ToString::to_string)),
+            codecs: Vec::from_iter(column.codecs.iter().map(codec_name)),
             encodings: &column.encodings,
             bytes: column.bytes,
             uncompressed_bytes: column.uncompressed_bytes,

@@ -9,8 +9,11 @@ use arrow_schema::{DataType, FieldRef};
 
 pub use crate::array::copy::{copy_array, copy_batch};
 use crate::array::types;
+pub use crate::array::variant::decode::{Variant, field_name, field_names};
+pub use crate::array::variant::{is_variant, unshred};
 pub use crate::commit::clean::settle_replacements;
-use crate::error::Result;
+use crate::compress::Codec;
+use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::io::destination::Destination;
 pub use crate::options::common::Options;
@@ -19,6 +22,7 @@ use crate::options::{Inputs, ReadOptions, WriteOptions};
 use crate::read::Reader;
 pub use crate::read::inspect_each;
 use crate::runtime::{self, budget::Budget};
+pub use crate::schema::text::{schema_from_text, schema_to_text};
 use crate::write::Writer;
 
 /// The size of a budget that the user does not set.
@@ -32,6 +36,14 @@ pub fn format_titles() -> String {
 /// What `format` calls one group of rows, and several.
 pub fn group_nouns(format: Format) -> Result<(&'static str, &'static str)> {
     Ok(format.codec()?.group_nouns)
+}
+
+/// What `format` calls `codec`.
+pub fn codec_name(format: Format, codec: Codec) -> String {
+    match (format, codec) {
+        (Format::Avro, Codec::Gzip) => "deflate".to_owned(),
+        _ => codec.to_string(),
+    }
 }
 
 /// Whether a writer with these options would write a directory of files to `output`.
@@ -85,6 +97,11 @@ pub fn children(data_type: &DataType) -> Vec<&FieldRef> {
 /// The type of the values behind any dictionary or run-end encoding.
 pub fn value_type(data_type: &DataType) -> &DataType {
     types::value_type(data_type)
+}
+
+/// Names the column in which `error` arose.
+pub fn in_column(error: Error, name: &str) -> Error {
+    error.in_column(name)
 }
 
 /// Locks `mutex`, even if a panic has poisoned it.

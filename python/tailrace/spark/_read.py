@@ -9,7 +9,8 @@ from pyspark.sql.types import StructType
 
 from .._read import read, splits
 from ._options import Options
-from ._types import convert_batch, spark_schema
+from ._types import spark_schema
+from ._values import convert_batch
 
 
 def infer_schema(options: Options) -> StructType:
@@ -20,6 +21,8 @@ def infer_schema(options: Options) -> StructType:
 class SplitReader(DataSourceReader):
     def __init__(self, options: Options, schema: StructType) -> None:
         self._options = options
+        # Spark takes a variant in one piece.
+        options.keywords["options"]["unshred-variants"] = "true"
         self._schema = schema
 
     def partitions(self) -> list[InputPartition]:

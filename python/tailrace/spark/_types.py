@@ -1,8 +1,10 @@
-"""Arrow types and values as Spark's: without loss, or refused by name."""
+"""Arrow types as Spark's, and Spark's as Arrow's: without loss, or refused by name."""
+
+import json
+from collections.abc import Iterable
 
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyspark.errors import PySparkTypeError
+from pyspark.errors import PySparkException, PySparkTypeError
 from pyspark.sql import types as sql
 from pyspark.sql.pandas.types import (
     from_arrow_type,
@@ -12,9 +14,12 @@ from pyspark.sql.pandas.types import (
     to_arrow_schema,
 )
 
-from .._errors import DataError, SchemaError, UnsupportedError
+from .._errors import UnsupportedError
 
 _MOST_DIGITS = 38
+_SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"
+_EXTENSION_KEY = b"ARROW:extension:name"
+_VARIANT = "arrow.parquet.variant"
 
 _FIXED: dict[pa.DataType, sql.DataType] = {
     pa.null(): sql.NullType(),
@@ -40,7 +45,7 @@ _FIXED: dict[pa.DataType, sql.DataType] = {
     pa.date64(): sql.DateType(),
 }
 
-_LISTS = (
+LISTS = (
     pa.ListType,
     pa.LargeListType,
     pa.FixedSizeListType,
@@ -49,28 +54,96 @@ _LISTS = (
 )
 
 
-def spark_schema(fields: pa.Schema | pa.StructType, prefix: str = "") -> sql.StructType:
+def spark_schema(schema: pa.Schema) -> sql.StructType:
     """Everything is nullable, as with Spark's own file sources."""
-    return sql.StructType(
-        [sql.StructField(it.name, _spark_type(it.type, prefix + it.name)) for it in fields]
-    )
+    return _struct_type(schema, "", _recorded_schema(schema))
 
 
-def _spark_type(arrow: pa.DataType, column: str) -> sql.DataType:
+def _recorded_schema(schema: pa.Schema) -> sql.DataType | None:
+    """The schema that Spark left in the file, which alone has intervals and collations."""
+    try:
+        text = (schema.metadata or {})[_SPARK_SCHEMA_KEY]
+        # A user-defined type names code for PySpark to run, so it counts as its storage.
+        plain = json.loads(
+            text, object_hook=lambda it: it["sqlType"] if it.get("type") == "udt" else it
+        )
+        return sql.StructType.fromJson(plain)
+    except (KeyError, TypeError, ValueError, PySparkException):
+        return None
+
+
+def _struct_type(
+    fields: Iterable[pa.Field], prefix: str, recorded: sql.DataType | None
+) -> sql.StructType:
+    known = {it.name: it for it in recorded} if isinstance(recorded, sql.StructType) else {}
+    result = sql.StructType()
+    for field in fields:
+        old = known.get(field.name, sql.StructField(field.name, sql.NullType()))
+        spark = _field_type(field, prefix + field.name, old.dataType)
+        result.add(field.name, spark, metadata=old.metadata)
+    return result
+
+
+def _field_type(field: pa.Field, column: str, recorded: sql.DataType | None) -> sql.DataType:
+    metadata = field.metadata or {}
+    extension = getattr(field.type, "extension_name", metadata.get(_EXTENSION_KEY, b"").decode())
+    if extension == _VARIANT:
+        return sql.VariantType()
+    if extension == "geoarrow.wkb" and metadata.get(b"parquet.annotation") != b"NONE":
+        if isinstance(recorded, sql.GeometryType | sql.GeographyType):
+            return recorded
+        return _geospatial_type(metadata.get(b"ARROW:extension:metadata") or b"{}", column)
+    if b"parquet.int96" in metadata and pa.types.is_timestamp(field.type):
+        return sql.TimestampType()
+    return _spark_type(field.type, column, recorded)
+
+
+def _geospatial_type(metadata: bytes, column: str) -> sql.DataType:
+    details = json.loads(metadata)
+    crs, edges = details.get("crs", "srid:0"), details.get("edges", "planar")
+    if isinstance(crs, dict) and "id" in crs:
+        crs = "{authority}:{code}".format(**crs["id"])
+    elif details.get("crs_type") == "srid":
+        crs = f"srid:{crs}"
+    name = f"geometry({crs})" if edges == "planar" else f"geography({crs}, {edges.upper()})"
+    try:
+        field = {"name": column, "type": name, "nullable": True, "metadata": {}}
+        return sql.StructField.fromJson(field).dataType
+    except PySparkException:
+        raise _unsupported(column, f"Spark has no type for {name}") from None
+
+
+def _unsupported(column: str, cause: str) -> UnsupportedError:
+    return UnsupportedError(f"column `{column}`: {cause}; leave it out with the `columns` option")
+
+
+def _spark_type(arrow: pa.DataType, column: str, recorded: sql.DataType | None) -> sql.DataType:
     if isinstance(arrow, pa.BaseExtensionType):
-        return _spark_type(arrow.storage_type, column)
+        return _spark_type(arrow.storage_type, column, recorded)
     if isinstance(arrow, pa.DictionaryType | pa.RunEndEncodedType):
-        return _spark_type(arrow.value_type, column)
+        return _spark_type(arrow.value_type, column, recorded)
     if isinstance(arrow, pa.StructType):
         if is_variant(arrow) or is_geometry(arrow) or is_geography(arrow):
             return from_arrow_type(arrow)
-        return spark_schema(arrow, f"{column}.")
+        if isinstance(recorded, sql.VariantType):
+            return recorded
+        return _struct_type(arrow, f"{column}.", recorded)
+    if isinstance(arrow, pa.UnionType):
+        branches = (it for it in arrow if not pa.types.is_null(it.type))
+        members = (it.with_name(f"member{index}") for index, it in enumerate(branches))
+        return _struct_type(members, f"{column}.", None)
     if isinstance(arrow, pa.MapType):
         return sql.MapType(
-            _spark_type(arrow.key_type, column), _spark_type(arrow.item_type, column)
+            _field_type(arrow.key_field, column, getattr(recorded, "keyType", None)),
+            _field_type(arrow.item_field, column, getattr(recorded, "valueType", None)),
         )
-    if isinstance(arrow, _LISTS):
-        return sql.ArrayType(_spark_type(arrow.value_type, column))
+    if isinstance(arrow, LISTS):
+        item = _field_type(arrow.value_field, column, getattr(recorded, "elementType", None))
+        return sql.ArrayType(item)
+    if isinstance(recorded, sql.YearMonthIntervalType):
+        raise _unsupported(column, f"PySpark cannot pass on {recorded.simpleString()}")
+    if recorded is not None and _is_stored_as(recorded, arrow):
+        return recorded
     if pa.types.is_timestamp(arrow):
         return sql.TimestampType() if arrow.tz else sql.TimestampNTZType()
     if pa.types.is_time(arrow):
@@ -85,9 +158,15 @@ def _spark_type(arrow: pa.DataType, column: str) -> sql.DataType:
             return sql.DecimalType(precision, scale)
     if arrow in _FIXED:
         return _FIXED[arrow]
-    raise UnsupportedError(
-        f"column `{column}`: Spark has no type for {arrow}; leave it out with the `columns` option"
-    )
+    raise _unsupported(column, f"Spark has no type for {arrow}")
+
+
+def _is_stored_as(recorded: sql.DataType, arrow: pa.DataType) -> bool:
+    if isinstance(recorded, sql.DayTimeIntervalType):
+        return bool(arrow == pa.int64() or pa.types.is_duration(arrow))
+    if isinstance(recorded, sql.TimeType):
+        return bool(pa.types.is_time(arrow))
+    return isinstance(recorded, sql.StringType) and _FIXED.get(arrow) == sql.StringType()
 
 
 def file_schema(schema: sql.StructType) -> pa.Schema:
@@ -100,109 +179,18 @@ def file_schema(schema: sql.StructType) -> pa.Schema:
             raise UnsupportedError(
                 f"column `{field.name}`: PySpark cannot pass on {field.dataType.simpleString()}"
             ) from None
-    return pa.schema(fields)
+    return pa.schema(map(_with_extension, fields))
 
 
-def convert_batch(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    """The columns of `schema`, picked by name, in the Arrow types that Spark expects."""
-    rows = _convert(batch.to_struct_array(), pa.struct(schema), "")
-    return pa.RecordBatch.from_struct_array(rows)
-
-
-def _convert(array: pa.Array, target: pa.DataType, column: str) -> pa.Array:
-    source = array.type
-    if isinstance(source, pa.BaseExtensionType):
-        return _convert(array.storage, target, column)
-    if source == target:
-        return array
-    if isinstance(source, pa.DictionaryType):
-        # Only the values in use, since an unused one need not fit.
-        used = pc.drop_null(pc.unique(array.indices))
-        values = _convert(_plain(array.dictionary).take(used), target, column)
-        return values.take(pc.index_in(array.indices, used))
-    if isinstance(source, pa.RunEndEncodedType):
-        first, count = array.find_physical_offset(), array.find_physical_length()
-        runs = pa.RunEndEncodedArray.from_arrays(
-            array.run_ends, pa.arange(-first, len(array.run_ends) - first)
-        )
-        values = _convert(array.values.slice(first, count), target, column)
-        return values.take(pc.run_end_decode(runs.slice(array.offset, len(array))))
-    if isinstance(source, pa.StructType) and isinstance(target, pa.StructType):
-        return _convert_struct(array, target, f"{column}." if column else "")
-    if isinstance(source, pa.MapType) and isinstance(target, pa.MapType):
-        entries = pa.ListArray.from_arrays(
-            pa.concat_arrays([array.offsets]), array.values, mask=array.is_null()
-        )
-        keys, items = entries.flatten().flatten()
-        keys, items = (
-            _convert(keys, target.key_type, column),
-            _convert(items, target.item_type, column),
-        )
-        return pa.MapArray.from_arrays(_offsets(entries), keys, items, target, mask=array.is_null())
-    if isinstance(source, _LISTS) and isinstance(target, pa.ListType):
-        items = _convert(array.flatten(), target.value_type, column)
-        return pa.ListArray.from_arrays(_offsets(array), items, target, mask=array.is_null())
-    try:
-        return _cast_exactly(array, target)
-    except (pa.ArrowException, ValueError) as error:
-        raise DataError(f"column `{column}`: {error}") from None
-
-
-def _cast_exactly(array: pa.Array, target: pa.DataType) -> pa.Array:
-    """Even a safe cast of pyarrow's can round, so those that may are cast back and compared."""
-    source, kind = array.type, pa.types
-    pair = (source, target)
-    if any(map(kind.is_decimal, pair)) and any(map(kind.is_floating, pair)):
-        # pyarrow's own cast between these is inexact, even for 3.0.
-        converted = array.cast(pa.string()).cast(target)
-        back = converted.cast(pa.string()).cast(source)
-    elif _may_round(source, target):
-        converted = array.cast(target)
-        back = converted.cast(source)
-    elif kind.is_timestamp(source) and kind.is_time(target):
-        raise ValueError(f"{target} would lose the date of {source}")
-    else:
-        return array.cast(target)
-    if not _is_same(back, array):
-        raise ValueError(f"{target} cannot hold each {source} exactly")
-    return converted
-
-
-def _may_round(source: pa.DataType, target: pa.DataType) -> bool:
-    kind = pa.types
-    if kind.is_floating(source) and kind.is_floating(target):
-        return bool(target.bit_width < source.bit_width)
-    is_number = kind.is_integer(source) or kind.is_floating(source) or kind.is_decimal(source)
-    return bool(
-        (is_number and kind.is_boolean(target))
-        or (kind.is_timestamp(source) and kind.is_date(target))
-    )
-
-
-def _is_same(a: pa.Array, b: pa.Array) -> bool:
-    """A NaN differs even from itself, and is let pass."""
-    return not pc.any(pc.and_(pc.not_equal(a, b), pc.equal(b, b))).as_py()
-
-
-def _plain(values: pa.Array) -> pa.Array:
-    """pyarrow cannot `take` from views."""
-    if values.type == pa.string_view():
-        return values.cast(pa.large_string())
-    return values.cast(pa.large_binary()) if values.type == pa.binary_view() else values
-
-
-def _convert_struct(array: pa.StructArray, target: pa.StructType, prefix: str) -> pa.StructArray:
-    children, converted = array.flatten(), []
-    for field in target:
-        if (position := array.type.get_field_index(field.name)) < 0:
-            raise SchemaError(
-                f"column `{prefix}{field.name}` is missing from the input, or repeated"
-            )
-        converted.append(_convert(children[position], field.type, prefix + field.name))
-    return pa.StructArray.from_arrays(converted, fields=list(target), mask=array.is_null())
-
-
-def _offsets(lists: pa.Array) -> pa.Array:
-    """The offsets that go with `lists.flatten()`, which skips what null lists hide."""
-    ends = pc.cumulative_sum_checked(pc.list_value_length(lists).fill_null(0).cast(pa.int32()))
-    return pa.concat_arrays([pa.array([0], pa.int32()), ends])
+def _with_extension(field: pa.Field) -> pa.Field:
+    """Marks Spark's variants as Arrow does, so that Parquet stores them as such."""
+    arrow = field.type
+    if isinstance(arrow, pa.StructType):
+        if is_variant(arrow):
+            return field.with_metadata({_EXTENSION_KEY: _VARIANT})
+        return field.with_type(pa.struct(map(_with_extension, arrow)))
+    if isinstance(arrow, pa.MapType):
+        return field.with_type(pa.map_(arrow.key_field, _with_extension(arrow.item_field)))
+    if isinstance(arrow, pa.ListType):
+        return field.with_type(pa.list_(_with_extension(arrow.value_field)))
+    return field

@@ -17,7 +17,8 @@ from .. import _native
 from .._errors import UsageError
 from .._writer import Writer
 from ._options import Options
-from ._types import convert_batch, file_schema
+from ._types import file_schema
+from ._values import convert_batch
 
 
 @dataclass

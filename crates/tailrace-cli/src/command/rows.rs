@@ -57,7 +57,8 @@ impl Printer {
         let out = &mut self.out;
         let written = match &mut self.table {
             Some(table) => {
-                let columns = batch.columns().iter().map(|column| Values::new(column));
+                let columns = batch.schema_ref().fields().iter().zip(batch.columns());
+                let columns = columns.map(|(field, column)| Values::of_field(field, column));
                 table.add(&columns.collect::<Result<Vec<_>>>()?, count, out)
             }
             None => {

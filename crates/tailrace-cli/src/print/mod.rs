@@ -7,3 +7,4 @@ pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod types;
 pub(crate) mod value;
+mod variant;

@@ -12,10 +12,12 @@ use tailrace::arrow_array::{
     downcast_dictionary_array, downcast_run_array,
 };
 use tailrace::arrow_buffer::{ArrowNativeType, NullBuffer};
-use tailrace::arrow_schema::DataType;
+use tailrace::arrow_schema::{DataType, Field, Fields};
+use tailrace::frontend::{children, in_column, is_variant};
 
 use super::json::quoted;
 use super::scalar::Scalars;
+use super::variant;
 
 /// An array, ready to have its rows written.
 pub(crate) struct Values<'a> {
@@ -28,6 +30,8 @@ type Lookup<'a, T> = Box<dyn Fn(usize) -> T + 'a>;
 enum Layout<'a> {
     Null,
     Scalars(Scalars<'a>),
+    /// The JSON of each variant.
+    Variants(Vec<String>),
     List(Lookup<'a, Range<usize>>, Box<Values<'a>>),
     /// Each member with its key, which is encoded and has its colon.
     Struct(Vec<(String, Values<'a>)>),
@@ -37,6 +41,23 @@ enum Layout<'a> {
 }
 
 impl<'a> Values<'a> {
+    pub(crate) fn of_field(field: &Field, array: &'a dyn Array) -> Result<Self> {
+        if !is_variant(field) {
+            return Self::new(array);
+        }
+        let json =
+            variant::to_json(array.as_struct()).map_err(|cause| in_column(cause, field.name()))?;
+        Ok(Self {
+            nulls: array.nulls(),
+            layout: Layout::Variants(json),
+        })
+    }
+
+    /// The `items` of any kind of list.
+    fn items(list: &dyn Array, items: &'a ArrayRef) -> Result<Box<Self>> {
+        Self::of_field(children(list.data_type())[0], items).map(Box::new)
+    }
+
     pub(crate) fn new(array: &'a dyn Array) -> Result<Self> {
         let layout = match array.data_type() {
             DataType::Null => Layout::Null,
@@ -49,7 +70,7 @@ impl<'a> Values<'a> {
                 let size = lists.value_length() as usize;
                 Layout::List(
                     Box::new(move |row| row * size..(row + 1) * size),
-                    Box::new(Self::new(lists.values())?),
+                    Self::items(lists, lists.values())?,
                 )
             }
             // Keys may repeat and need not be strings, so a map is a list of pairs.
@@ -57,21 +78,25 @@ impl<'a> Values<'a> {
                 let maps = array.as_map();
                 let pairs = Self {
                     nulls: None,
-                    layout: members(["key", "value"], maps.entries().columns())?,
+                    layout: members(
+                        ["key", "value"],
+                        maps.entries().fields(),
+                        maps.entries().columns(),
+                    )?,
                 };
                 Layout::List(spans(maps.value_offsets()), Box::new(pairs))
             }
             DataType::Struct(fields) => members(
                 fields.iter().map(|field| field.name().as_str()),
+                fields,
                 array.as_struct().columns(),
             )?,
             DataType::Union(fields, _) => {
                 let union = array.as_union();
                 let keys = keys(fields.iter().map(|(_, field)| field.name().as_str()));
-                let members = fields
-                    .iter()
-                    .zip(keys)
-                    .map(|((id, _), key)| Ok((id, (key, Self::new(union.child(id))?))));
+                let members = fields.iter().zip(keys).map(|((id, field), key)| {
+                    Ok((id, (key, Self::of_field(field, union.child(id))?)))
+                });
                 Layout::Union(union, members.collect::<Result<_>>()?)
             }
             _ => downcast_dictionary_array! {
@@ -111,6 +136,7 @@ impl<'a> Values<'a> {
     pub(crate) fn write_json(&self, row: usize, out: &mut impl Write) -> fmt::Result {
         match self.locate(row) {
             Some((Layout::Scalars(scalars), row)) => scalars.write(row, true, out),
+            Some((Layout::Variants(json), row)) => out.write_str(&json[row]),
             Some((Layout::List(span, items), row)) => {
                 out.write_char('[')?;
                 for (position, item) in span(row).enumerate() {
@@ -165,7 +191,7 @@ fn spans<O: OffsetSizeTrait>(offsets: &[O]) -> Lookup<'_, Range<usize>> {
 fn list<O: OffsetSizeTrait>(lists: &GenericListArray<O>) -> Result<Layout<'_>> {
     Ok(Layout::List(
         spans(lists.value_offsets()),
-        Box::new(Values::new(lists.values())?),
+        Values::items(lists, lists.values())?,
     ))
 }
 
@@ -176,7 +202,7 @@ fn list_view<O: OffsetSizeTrait>(lists: &GenericListViewArray<O>) -> Result<Layo
     };
     Ok(Layout::List(
         Box::new(span),
-        Box::new(Values::new(lists.values())?),
+        Values::items(lists, lists.values())?,
     ))
 }
 
@@ -189,10 +215,11 @@ fn runs<R: RunEndIndexType>(runs: &RunArray<R>) -> Result<Layout<'_>> {
 
 fn members<'a>(
     names: impl IntoIterator<Item = &'a str>,
+    fields: &Fields,
     columns: &'a [ArrayRef],
 ) -> Result<Layout<'a>> {
-    let members = keys(names).into_iter().zip(columns);
-    let members = members.map(|(key, column)| Ok((key, Values::new(column)?)));
+    let members = keys(names).into_iter().zip(fields).zip(columns);
+    let members = members.map(|((key, field), column)| Ok((key, Values::of_field(field, column)?)));
     Ok(Layout::Struct(members.collect::<Result<_>>()?))
 }
 

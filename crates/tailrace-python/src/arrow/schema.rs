@@ -1,10 +1,11 @@
 //! A schema as a Python object.
 
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use tailrace::arrow_schema::SchemaRef;
 
 use super::capsule::{self, Capsule};
+use tailrace::frontend::{schema_from_text, schema_to_text};
 
 /// An Arrow schema, made from anything with `__arrow_c_schema__`.
 ///
@@ -36,6 +37,20 @@ impl Schema {
     #[getter]
     fn metadata(&self) -> std::collections::BTreeMap<&String, &String> {
         self.0.metadata().iter().collect()
+    }
+
+    #[staticmethod]
+    fn _from_text(text: &str) -> PyResult<Self> {
+        let schema = schema_from_text(text)
+            .ok_or_else(|| PyValueError::new_err("the pickled schema is damaged"))?;
+        Ok(Self(schema.into()))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String,))> {
+        Ok((
+            py.get_type::<Self>().getattr("_from_text")?,
+            (schema_to_text(&self.0),),
+        ))
     }
 
     fn __len__(&self) -> usize {

@@ -54,6 +54,8 @@ pub(crate) struct Header {
     pub(crate) schema: SchemaRef,
     /// The rows to come, before the row limit, if that is known without further reading.
     pub(crate) rows: Option<u64>,
+    /// Whether it is known that no row comes.
+    pub(crate) is_empty: bool,
     /// The key-value pairs in the footer, or in Avro's header.
     pub(crate) metadata: Vec<(String, Bytes)>,
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::spool::Spills;
 use crate::compress::Compression;
+use crate::schema::calendar::Zone;
 use crate::schema::projection::Columns;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::limits::Limits;
@@ -27,6 +28,8 @@ pub(crate) struct ScanRequest {
     pub(crate) follow: bool,
     /// Whether damage is a loss rather than an error.
     pub(crate) salvage: bool,
+    /// The zone of an old Spark that did not record its own.
+    pub(crate) writer_zone: Option<Zone>,
     pub(crate) max_batch_rows: usize,
     pub(crate) max_batch_bytes: usize,
     /// The size of the memory budget, by which a decoder sizes its units.

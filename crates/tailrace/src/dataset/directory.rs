@@ -54,7 +54,9 @@ pub(super) async fn list_directory(
     }
     let entries = entries?;
     debug!(files = entries.len(), "listed");
-    if entries.is_empty() {
+    // Hive leaves a file without any bytes for an empty bucket. One that is followed may get some.
+    let has_bytes = |entry: &Entry| entry.file.size != Some(0) || options.follow;
+    if !entries.iter().any(has_bytes) {
         return Err(match glob {
             "" => error!(NotFound, "there is no data file here"),
             _ => error!(NotFound, "no file matches"),
@@ -68,7 +70,7 @@ pub(super) async fn list_directory(
             .collect(),
         takes: Box::new(move |relative| filter.takes(relative)),
     });
-    let files = entries.into_iter().map(|entry| {
+    let files = entries.into_iter().filter(has_bytes).map(|entry| {
         Ok(DataFile {
             partition: hive::parse_path(&entry.relative)?,
             found_in: Some(Arc::clone(&found_in)),
@@ -98,8 +100,24 @@ async fn list_consistently(
         }
         entries = later;
     }
-    entries.sort_by(|a, b| a.relative.cmp(&b.relative));
+    entries.sort_by_cached_key(|entry| (natural_order(&entry.relative), entry.relative.clone()));
     Ok(entries)
+}
+
+/// A key by which runs of digits compare as numbers, so that `part.10` follows `part.2`.
+fn natural_order(path: &str) -> Vec<u8> {
+    let mut key = Vec::new();
+    for mut run in path
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
+    {
+        if run[0].is_ascii_digit() {
+            run = &run[run.iter().take_while(|digit| **digit == b'0').count()..];
+            key.extend([b'0', (run.len() >> 8) as u8, run.len() as u8]);
+        }
+        key.extend_from_slice(run);
+    }
+    key
 }
 
 fn check_kept(earlier: &[Entry], later: &[Entry], may_grow: bool) -> Result<()> {

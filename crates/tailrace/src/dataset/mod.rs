@@ -10,6 +10,8 @@ mod glob;
 mod hive;
 mod inputs;
 pub(crate) mod list;
+mod look_ahead;
+mod merge;
 pub(crate) mod open;
 pub(crate) mod prefetch;
 pub(crate) mod rolling;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{Field, Fields, Schema, SchemaRef};
-use futures::{StreamExt, TryStreamExt, stream};
+use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
 
 use super::decoder::{FileDecoder, FileOpener};
 use super::file::DataFile;
@@ -12,21 +11,28 @@ use super::inputs::inputs_of;
 use super::list::{check_some_file_fits, list_files};
 use super::source::Source;
 use super::table_schema::TableSchema;
-use super::window::{Turn, Window};
+use super::window::Turn;
 use crate::codec::decoder::Header;
 use crate::error::{Result, error};
 use crate::format::Format;
 use crate::io::source::random_access::RandomAccess;
 use crate::options::{Inputs, ReadOptions};
 use crate::runtime::budget::Budget;
-use crate::runtime::spawn;
-use crate::schema::projection::{Columns, MayLack, Selection, asked_fields};
+
+use super::look_ahead::look_ahead;
+use super::merge::{SchemaMerger, UnmetNames, needs_others};
+use crate::array::types::map_schema;
+use crate::array::variant::{is_variant, unshredded_fields};
+use crate::schema::projection::{Columns, MayLack, Selection};
 use crate::schema::table_metadata;
 use crate::schema::unify::Compatibility;
 use crate::settings::by_format::Effect;
 
 /// Files are opened this many at a time, which hides the latency of small ones.
 pub(super) const OPEN_AHEAD: usize = 32;
+
+/// With a row limit, no more files than this are opened only to learn which columns may be null.
+const MAX_FILES_FOR_LAYOUTS: usize = 256;
 
 /// Files with one schema, ready to be [scanned](Self::scan).
 pub(crate) struct Dataset {
@@ -62,6 +68,7 @@ pub(super) enum PendingFile {
 pub(super) struct OpenFile {
     pub(super) decoder: Box<FileDecoder>,
     pub(super) schema: SchemaRef,
+    pub(super) is_empty: bool,
     pub(super) partition: PartitionValues,
 }
 
@@ -77,6 +84,7 @@ impl OpenFile {
             decoder: Box::new(decoder),
             schema: Arc::clone(&header.schema),
             partition,
+            is_empty: header.is_empty,
         };
         Ok((file, header))
     }
@@ -110,7 +118,16 @@ impl Dataset {
         let key_fields = PartitionKeys::of(&files).into_fields(options.views);
         let keys = Vec::from_iter(key_fields.iter().map(|field| field.name().clone()));
         let given_schema = planned_schema(&files)?.or_else(|| options.schema.clone());
-        let is_single = files.len() == 1 && keys.is_empty() && given_schema.is_none();
+        let is_reordered = options
+            .groups
+            .as_ref()
+            .is_some_and(|groups| !groups.is_sorted());
+        let is_single = files.len() == 1
+            && keys.is_empty()
+            && given_schema.is_none()
+            && !options.unshred_variants
+            && !is_reordered;
+        let checks_names = options.schema.is_some() && files[0].planned_schema.is_none();
         let mut opener = FileOpener::new(options);
         opener.strictness = strictness(&files, options)?;
         if options.are_for_one_file() {
@@ -124,6 +141,7 @@ impl Dataset {
         let opener = Arc::new(opener);
 
         let others = files.split_off(1);
+        let first_again = files[0].try_clone().filter(|_| checks_names);
         let (first, mut header) = OpenFile::new(files.remove(0), &opener, None).await?;
         let format = first.decoder.format;
         inputs.is_endless = first.decoder.is_endless && options.limit.is_none();
@@ -142,21 +160,53 @@ impl Dataset {
             });
         }
 
-        let first_schema = Arc::clone(&first.schema);
         let has_others = !others.is_empty();
-        let mut files = vec![PendingFile::Open(first)];
-        if options.unify && given_schema.is_none() {
-            files.extend(unify_headers(others, &opener, &mut header).await?);
-        } else {
-            header.rows = header.rows.filter(|_| !has_others);
-            files.extend(others.into_iter().map(PendingFile::Closed));
+        let (mut whole, others) = match given_schema {
+            Some(given) if checks_names => {
+                let asked = Selection::new(&given, &options.columns)?.schema;
+                let others = find_names(
+                    asked.fields(),
+                    &keys,
+                    (first_again, &header),
+                    others,
+                    &opener,
+                )
+                .await?;
+                header.rows.take_if(|_| has_others);
+                (given, others)
+            }
+            Some(planned) => {
+                header.rows.take_if(|_| has_others);
+                (
+                    planned,
+                    others.into_iter().map(PendingFile::Closed).collect(),
+                )
+            }
+            None => {
+                let (described, mut schema, others) =
+                    merge_headers(&mut header, others, &opener, options).await?;
+                schema.fields = with_partition_keys(&schema.fields, key_fields);
+                table_metadata::revise(&mut schema.metadata, &described, &schema.fields);
+                if is_reordered {
+                    table_metadata::for_other_rows(&mut schema.metadata);
+                }
+                (Arc::new(schema), others)
+            }
+        };
+        if options.unshred_variants {
+            let unshred = |field: Field| {
+                if is_variant(&field) {
+                    field.with_data_type(DataType::Struct(unshredded_fields()))
+                } else {
+                    field
+                }
+            };
+            whole = Arc::new(map_schema(&whole, &unshred));
         }
-        let whole = given_schema.unwrap_or_else(|| {
-            let fields = with_partition_keys(header.schema.fields(), key_fields);
-            let mut metadata = header.schema.metadata().clone();
-            table_metadata::revise(&mut metadata, first_schema.fields(), &fields, has_others);
-            Arc::new(Schema::new_with_metadata(fields, metadata))
-        });
+        let files = [PendingFile::Open(first)]
+            .into_iter()
+            .chain(others)
+            .collect();
         header.schema = Selection::new(&whole, &options.columns)?.schema;
         let table = TableSchema::new(Arc::clone(&header.schema), keys, options);
         Ok(Self {
@@ -224,38 +274,59 @@ fn with_partition_keys(stored: &Fields, keys: Vec<Field>) -> Fields {
     stored.iter().cloned().chain(added).collect()
 }
 
-/// Merges the schema and row count of each of `files` into `header`. The first [`OPEN_AHEAD`] files
-/// stay open if their metadata is small, and so do those that cannot be opened twice.
-async fn unify_headers(
-    files: Vec<DataFile>,
-    opener: &Arc<FileOpener>,
+/// Merges the schemas of `others` into that of `header`, as far as the options and that schema ask
+/// for, and counts their rows there. Also gives the fields that the metadata was written for.
+async fn merge_headers(
     header: &mut Header,
-) -> Result<Vec<PendingFile>> {
-    let window = Window::new(&opener.budget);
-    let openings = files.into_iter().enumerate().map(|(index, file)| {
-        let (opener, turn) = (Arc::clone(opener), window.next_turn());
-        let opening = async move {
-            let name = file.name.clone();
-            let closed = file.try_clone();
-            let (open, header) = OpenFile::new(file, &opener, Some(&turn)).await?;
-            let closed = closed.filter(|_| index >= OPEN_AHEAD || !turn.fits_times(OPEN_AHEAD));
-            let pending = closed.map_or(PendingFile::Open(open), PendingFile::Closed);
-            Ok((name, pending, header, turn))
+    others: Vec<DataFile>,
+    opener: &Arc<FileOpener>,
+    options: &ReadOptions,
+) -> Result<(Fields, Schema, Vec<PendingFile>)> {
+    let files = 1 + others.len();
+    let rule = if options.unify {
+        Compatibility::Merge
+    } else {
+        Compatibility::Layouts
+    };
+    let mut merger = SchemaMerger::new(rule, &opener.request.columns, header)?;
+    let others = if options.unify || (needs_others(header) && !options.follow) {
+        let reads_all = options.unify || options.limit.is_none();
+        let visit = |found: &Header| {
+            merger
+                .add(found)
+                .map(|()| reads_all || merger.files < MAX_FILES_FOR_LAYOUTS)
         };
-        spawn(opening)
-    });
-    let mut openings = stream::iter(openings).buffered(OPEN_AHEAD).boxed();
-    let asked = |schema: &Schema| asked_fields(schema.fields(), &opener.request.columns);
-    let mut fields = asked(&header.schema)?;
-    let metadata = header.schema.metadata().clone();
-    let mut pending_files = Vec::new();
-    while let Some((name, pending, found, _turn)) = openings.try_next().await? {
-        let merged = Compatibility::Merge.reconcile(&fields, &asked(&found.schema)?);
-        fields = merged.map_err(|error| error.in_file(&name))?;
-        let both = header.rows.zip(found.rows);
-        header.rows = both.map(|(so_far, more)| so_far.saturating_add(more));
-        pending_files.push(pending);
+        look_ahead(others, opener, options.unify, visit).await?
+    } else {
+        others.into_iter().map(PendingFile::Closed).collect()
+    };
+    let is_merged = merger.files == files;
+    header.rows = merger.rows.filter(|_| is_merged);
+    let (described, mut schema) = merger.finish();
+    if files > 1 {
+        table_metadata::for_many_files(&mut schema.metadata, is_merged);
     }
-    header.schema = Arc::new(Schema::new_with_metadata(fields, metadata));
-    Ok(pending_files)
+    Ok((described, schema, others))
+}
+
+/// Looks through the files until each name of a given schema has been found in one.
+async fn find_names(
+    given: &Fields,
+    partition_keys: &[String],
+    first: (Option<DataFile>, &Header),
+    others: Vec<DataFile>,
+    opener: &Arc<FileOpener>,
+) -> Result<Vec<PendingFile>> {
+    let mut unmet = UnmetNames::new(given, partition_keys);
+    if !unmet.meet(first.1) {
+        return Ok(others.into_iter().map(PendingFile::Closed).collect());
+    }
+    let others = look_ahead(others, opener, true, |found| Ok(unmet.meet(found))).await?;
+    if let (Err(_), Some(file)) = (unmet.check(&Fields::empty()), first.0) {
+        // Only the given names were read, and the one that was meant is another.
+        let mut opener = FileOpener::clone(opener);
+        opener.request.columns = Columns::All;
+        unmet.check(opener.open(file, None).await?.1.schema.fields())?;
+    }
+    unmet.check(&Fields::empty()).map(|()| others)
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use futures::StreamExt;
 use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt, future};
 
 use super::decoder::{FileDecoder, FileOpener};
 use super::open::{Dataset, Files, OPEN_AHEAD, OpenFile, PendingFile};
@@ -47,24 +47,31 @@ impl Dataset {
             let turn = window.next_turn();
             spawn(async move { scan_file(file, &opener, &table, turn).await })
         });
-        scans.buffered(OPEN_AHEAD).boxed()
+        scans
+            .buffered(OPEN_AHEAD)
+            .try_filter_map(future::ok)
+            .boxed()
     }
 }
 
+/// `None` for a file that has no rows, and so need not fit.
 async fn scan_file(
     file: PendingFile,
     opener: &FileOpener,
     table: &TableSchema,
     turn: Turn,
-) -> Result<FileScan> {
+) -> Result<Option<FileScan>> {
     let file = match file {
         PendingFile::Open(file) => file,
         PendingFile::Closed(file) => OpenFile::new(file, opener, Some(&turn)).await?.0,
     };
     let adapter = table.adapter(&file.schema, &file.partition);
-    Ok(FileScan {
+    if adapter.is_err() && file.is_empty {
+        return Ok(None);
+    }
+    Ok(Some(FileScan {
         adapter: Some(adapter.map_err(|error| error.in_file(&file.decoder.name))?),
         decoder: file.decoder,
         turn: Some(turn),
-    })
+    }))
 }

@@ -3,10 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_ipc::convert::{IpcSchemaEncoder, try_fb_to_schema};
-use arrow_ipc::writer::DictionaryTracker;
-use arrow_schema::{Schema, SchemaRef};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use arrow_schema::SchemaRef;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +21,7 @@ use crate::io::source::{FoundFile, SourceBackend};
 use crate::options::ReadOptions;
 use crate::runtime::spawn;
 use crate::schema::projection::MayLack;
+use crate::schema::text::{schema_from_text, schema_to_text};
 use crate::version::Version;
 
 const FILES_AT_ONCE: usize = 32;
@@ -103,7 +101,7 @@ pub async fn splits(
             .boxed()
             .try_concat()
             .await?;
-        Ok(pack(pieces, &encode(&schema), bytes))
+        Ok(pack(pieces, &schema_to_text(&schema), bytes))
     })
     .await
 }
@@ -192,14 +190,6 @@ fn pack(pieces: Vec<Piece>, schema: &str, bytes: u64) -> Vec<Split> {
     splits
 }
 
-fn encode(schema: &Schema) -> String {
-    let mut dictionaries = DictionaryTracker::new(false);
-    let message = IpcSchemaEncoder::new()
-        .with_dictionary_tracker(&mut dictionaries)
-        .schema_to_fb(schema);
-    BASE64_STANDARD.encode(message.finished_data())
-}
-
 impl Split {
     /// The bytes of input that it covers.
     pub fn bytes(&self) -> u64 {
@@ -210,10 +200,7 @@ impl Split {
     }
 
     fn schema(&self) -> Result<SchemaRef> {
-        let message = BASE64_STANDARD.decode(&self.schema).ok();
-        let schema = message
-            .and_then(|message| try_fb_to_schema(arrow_ipc::root_as_schema(&message).ok()?).ok());
-        schema
+        schema_from_text(&self.schema)
             .map(Arc::new)
             .ok_or_else(|| error!(Corrupt, "this split's schema is damaged"))
     }

@@ -3,12 +3,12 @@
 use arrow_schema::{Schema, SchemaRef};
 
 use super::hive::PartitionValues;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::options::ReadOptions;
 use crate::schema::adapt::Adapter;
 use crate::schema::column_path::check_ids;
 use crate::schema::projection::Columns;
-use crate::schema::table_metadata::{calendar_conflict, check_geometry};
+use crate::schema::table_metadata;
 
 pub(super) struct TableSchema {
     schema: SchemaRef,
@@ -52,7 +52,9 @@ impl TableSchema {
         if self.is_by_field_id {
             check_ids(self.schema.fields(), found.fields())?;
         }
-        self.check_metadata(found)?;
+        if self.origin != SchemaOrigin::Caller {
+            table_metadata::check(&self.schema, found)?;
+        }
         let may_widen = self.origin != SchemaOrigin::FirstFile;
         let (mut values, mut absent) = (Vec::new(), Vec::new());
         for key in &self.partition_keys {
@@ -63,21 +65,12 @@ impl TableSchema {
                 None => {}
             }
         }
-        Adapter::new(&self.schema, found.fields(), &values, &absent, may_widen)
-    }
-
-    /// Fails if the dataset's metadata would say something false of a file's values.
-    fn check_metadata(&self, found: &Schema) -> Result<()> {
-        if self.origin == SchemaOrigin::Caller {
-            return Ok(());
+        let adapter = Adapter::new(&self.schema, found.fields(), &values, &absent, may_widen)?;
+        if !may_widen {
+            check_ids(self.schema.fields(), found.fields()).map_err(|error| {
+                error.adding("; the option `unify` matches columns by name and drops such ids")
+            })?;
         }
-        match calendar_conflict(&self.schema, found) {
-            Some(key) => Err(error!(
-                Schema,
-                "only some of the files have `{key}`, so Spark reads their old dates in different \
-                 calendars; convert them apart"
-            )),
-            None => check_geometry(&self.schema, found),
-        }
+        Ok(adapter)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Schema, SchemaRef};
 
 use super::Format;
 use crate::codec::decoder::Decoder;
@@ -50,6 +50,8 @@ pub(crate) struct FormatCodec {
     pub(crate) decoder: fn(&ScanRequest) -> Result<Box<dyn Decoder>>,
     /// A decoder that reads metadata alone and ends with what it found.
     pub(crate) inspector: fn(&ScanRequest) -> Result<Box<dyn Decoder>>,
+    /// The schema to which batches are converted for its encoder.
+    pub(crate) stored_schema: fn(Schema, &EncodeRequest) -> Schema,
     /// An encoder, or the error for a type or option that the format cannot hold.
     pub(crate) encoder: fn(&SchemaRef, &EncodeRequest) -> Result<Box<dyn Encoder>>,
     pub(crate) read_settings: &'static [Setting<FormatOptions>],

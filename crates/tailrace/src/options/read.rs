@@ -10,6 +10,7 @@ use crate::codec::request::ScanRequest;
 use crate::error::Result;
 use crate::format::{Format, codecs};
 use crate::runtime::budget::Budget;
+use crate::schema::calendar::Zone;
 use crate::schema::projection::Columns;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::limits::{Limit, Limits};
@@ -33,6 +34,8 @@ pub struct ReadOptions {
     pub(crate) groups: Option<Vec<usize>>,
     pub(crate) byte_range: Option<Range<u64>>,
     pub(crate) unify: bool,
+    pub(crate) unshred_variants: bool,
+    writer_zone: Option<Zone>,
     pub(crate) schema: Option<SchemaRef>,
     pub(crate) ignore_partitions: bool,
     pub(crate) follow: bool,
@@ -109,10 +112,23 @@ impl ReadOptions {
     }
 
     /// Gives every batch this schema, by the rules of [`unify`](Self::unify). Columns that it lacks
-    /// are not read, and a type that would have to narrow is an error.
+    /// are not read. A type that would have to narrow is an error, and so is a name that no file has.
     pub fn schema(mut self, schema: SchemaRef) -> Self {
         self.schema = Some(schema);
         self
+    }
+
+    /// Gives each Variant as just its `metadata` and `value`, however it was shredded.
+    pub fn unshred_variants(mut self, unshred: bool) -> Self {
+        self.unshred_variants = unshred;
+        self
+    }
+
+    /// The time zone of a Spark that wrote timestamps in the Julian calendar and did not record it, as
+    /// none before 3.2 did. Without it, such a timestamp before 1900 is an error.
+    pub fn writer_time_zone(mut self, zone: &str) -> Result<Self> {
+        self.writer_zone = Some(zone.parse()?);
+        Ok(self)
     }
 
     /// Whether Hive partitioning gives columns, as it does unless set: one for each `key=value`
@@ -177,6 +193,7 @@ impl ReadOptions {
             version: None,
             follow: self.follow,
             salvage: self.salvage,
+            writer_zone: self.writer_zone,
             max_batch_rows: self.batch_rows.unwrap_or(65_536).max(1),
             max_batch_bytes: self.batch_bytes.unwrap_or(default_batch_bytes).max(1),
             budget_bytes: self.budget_bytes(),

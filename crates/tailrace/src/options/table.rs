@@ -63,6 +63,20 @@ pub(super) fn reading() -> Vec<OptionSpec<ReadOptions>> {
         .scope(Scope::Schema)
         .key("partitions"),
         option(
+            "unshred-variants",
+            Bool(ReadOptions::unshred_variants),
+            "give each Variant as just its metadata and value (false)",
+        )
+        .scope(Scope::Schema)
+        .key("unshred-variants"),
+        option(
+            "writer-time-zone",
+            Text(ReadOptions::writer_time_zone),
+            "time zone of the Spark before 3.2 that wrote timestamps before 1900",
+        )
+        .scope(Scope::Files)
+        .key("writer-time-zone"),
+        option(
             "limit",
             Count(ReadOptions::limit),
             "stop after this many rows",

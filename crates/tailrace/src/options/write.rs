@@ -17,6 +17,7 @@ use crate::error::{Error, Result, error};
 use crate::format::Format;
 use crate::info::FileSummary;
 use crate::runtime::budget::Budget;
+use crate::schema::conform::Conformer;
 use crate::settings::by_format::{Effect, FormatOptions};
 use crate::settings::parse_choice;
 
@@ -204,13 +205,13 @@ impl WriteOptions {
         }
     }
 
-    /// The encoder for a destination of this name.
+    /// The encoder for a destination of this name, and what converts batches for it.
     pub(crate) fn encoder(
         &self,
         name: &str,
         schema: &SchemaRef,
         spills: Option<Arc<dyn Spills>>,
-    ) -> Result<Box<dyn Encoder>> {
+    ) -> Result<(Box<dyn Encoder>, Conformer)> {
         let Some(format) = self.format.or_else(|| Format::of_name(name)) else {
             return Err(error!(
                 Usage,
@@ -228,6 +229,8 @@ impl WriteOptions {
         }
         self.by_format
             .check_all_are_for(format.entry().title, Effect::Tuning)?;
-        (codec.encoder)(schema, &self.encode_request(spills))
+        let request = self.encode_request(spills);
+        let conformer = Conformer::new(schema, |schema| (codec.stored_schema)(schema, &request))?;
+        Ok(((codec.encoder)(&conformer.stored, &request)?, conformer))
     }
 }

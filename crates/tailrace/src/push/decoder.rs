@@ -152,7 +152,7 @@ impl Decoder {
     }
 
     fn choose_codec(&mut self) -> Result<()> {
-        if self.options.schema.is_some() {
+        if self.options.schema.is_some() || self.options.unshred_variants {
             return Err(error!(
                 Usage,
                 "only a `Reader` can give batches another schema"

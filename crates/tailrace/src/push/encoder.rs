@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
@@ -14,11 +15,13 @@ use crate::error::{Error, Result, error};
 use crate::info::FileSummary;
 use crate::options::WriteOptions;
 use crate::schema::check;
+use crate::schema::conform::Conformer;
 
 /// Encodes one file of any format into the same bytes that a [`Writer`](crate::Writer) would write.
 /// After an error every call gives it again.
 pub struct Encoder {
     schema: SchemaRef,
+    conformer: Arc<Conformer>,
     codec: Box<dyn encoder::Encoder>,
     file: Option<Box<dyn FileEncoder>>,
     group: Option<Box<dyn GroupEncoder>>,
@@ -31,12 +34,13 @@ pub struct Encoder {
 impl Encoder {
     /// An encoder for the [format](WriteOptions::format) that `options` must name.
     pub fn new(schema: SchemaRef, options: WriteOptions) -> Result<Self> {
-        let codec = options.encoder("", &schema, None)?;
+        let (codec, conformer) = options.encoder("", &schema, None)?;
         let mut file = codec.files()();
         let mut out = Spool::default();
         file.start(&mut out)?;
         let mut encoder = Self {
             schema,
+            conformer: Arc::new(conformer),
             codec,
             file: Some(file),
             group: None,
@@ -54,20 +58,23 @@ impl Encoder {
         self.attempt(|this| {
             check::check(&this.schema, &batch)?;
             this.summary.rows += batch.num_rows() as u64;
-            let mut rest = batch;
-            while rest.num_rows() > 0 {
-                this.group.get_or_insert_with(|| this.codec.open_group());
-                let Cut { rows, then } = this.codec.cut(&rest);
-                this.waiting.extend((rows > 0).then(|| rest.slice(0, rows)));
-                rest = rest.slice(rows, rest.num_rows() - rows);
-                match then {
-                    Then::Wait => {}
-                    Then::Encode => this.encode_waiting()?,
-                    Then::EndGroup => this.close_group()?,
-                }
-            }
-            Ok(())
+            Arc::clone(&this.conformer).for_each(batch, |part| this.cut(part))
         })
+    }
+
+    fn cut(&mut self, mut rest: RecordBatch) -> Result<()> {
+        while rest.num_rows() > 0 {
+            self.group.get_or_insert_with(|| self.codec.open_group());
+            let Cut { rows, then } = self.codec.cut(&rest);
+            self.waiting.extend((rows > 0).then(|| rest.slice(0, rows)));
+            rest = rest.slice(rows, rest.num_rows() - rows);
+            match then {
+                Then::Wait => {}
+                Then::Encode => self.encode_waiting()?,
+                Then::EndGroup => self.close_group()?,
+            }
+        }
+        Ok(())
     }
 
     /// Ends the current row group, block or run of messages, so that all rows so far can be taken.

@@ -126,10 +126,14 @@ impl UnitRunner {
                 rest,
             } = (unit.work)(fetched, &self.pool)?;
             if let Some(adapter) = &self.adapter {
-                for batch in &mut batches {
-                    let adapted = adapter.widen(batch)?;
-                    memory += batch_bytes(&adapted).saturating_sub(batch_bytes(batch));
-                    *batch = adapted;
+                for batch in std::mem::take(&mut batches) {
+                    let adapted = adapter.widen(&batch)?;
+                    memory += adapted
+                        .iter()
+                        .map(batch_bytes)
+                        .sum::<usize>()
+                        .saturating_sub(batch_bytes(&batch));
+                    batches.extend(adapted);
                 }
             }
             let arrays: usize = batches.iter().map(|batch| batch.num_columns() + 1).sum();

@@ -2,25 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{
-    Array, ArrayRef, MapArray, RecordBatch, RecordBatchOptions, StructArray, UInt8Array,
-    make_array, new_null_array,
-};
-use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{ArrowError, DataType, Field, Fields, Schema, SchemaRef};
-use arrow_select::take::take;
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow_schema::{Field, Fields, Schema, SchemaRef};
 
+use super::avro_default::default_value;
+use super::convert::{convert, in_parts, repeat, unfit};
 use super::partition_value::PartitionValue;
-use super::unify::{Compatibility, entry, hidden_scale, positions, unpacked};
+use super::unify::{Compatibility, positions};
 use crate::array::size::array_bytes;
-use crate::array::types::{item, with_item};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{Result, error};
 use crate::schema::exact;
 
 enum Origin {
     Column(usize),
-    /// One value, from a directory's name.
+    /// One value, from a directory's name or the field's default.
     Constant(ArrayRef),
     Missing,
 }
@@ -64,9 +59,14 @@ impl Adapter {
         } else {
             Compatibility::Same
                 .reconcile(&stored, found)
-                .map_err(|error| {
-                    error.adding("; the option `unify` matches columns by name and widens types")
-                })?;
+                .map_err(
+                    |error| match Compatibility::Merge.reconcile(&stored, found) {
+                        Ok(_) => error.adding(
+                            "; the option `unify` matches columns by name and widens types",
+                        ),
+                        Err(_) => error,
+                    },
+                )?;
             None
         };
         let mut in_order = 0..;
@@ -77,11 +77,11 @@ impl Adapter {
                 (Some(text), _) => exact::parse(text, field.data_type())
                     .map(Origin::Constant)
                     .map_err(|error| error.in_column(field.name())),
-                (None, Some(by_name)) => Ok(by_name
-                    .get(field.name().as_str())
-                    .copied()
-                    .filter(|index| !found[*index].data_type().is_null())
-                    .map_or(Origin::Missing, Origin::Column)),
+                (None, Some(by_name)) => Ok(match by_name.get(field.name().as_str()) {
+                    Some(index) if found[*index].data_type().is_null() => Origin::Missing,
+                    Some(index) => Origin::Column(*index),
+                    None => default_value(field).map_or(Origin::Missing, Origin::Constant),
+                }),
                 (None, None) => Ok(in_order.next().map_or(Origin::Missing, Origin::Column)),
             });
         let origins: Vec<_> = origins.collect::<Result<_>>()?;
@@ -114,10 +114,14 @@ impl Adapter {
     }
 
     /// Gives the file's own columns the stream's order and types.
-    pub(crate) fn widen(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+    pub(crate) fn widen(&self, batch: &RecordBatch) -> Result<Vec<RecordBatch>> {
         for value in &self.repeated {
             value.check(batch.column(value.column))?;
         }
+        in_parts(batch, &|part| self.widen_whole(part))
+    }
+
+    fn widen_whole(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let indices = self.origins.iter().filter_map(|origin| match origin {
             Origin::Column(index) => Some(*index),
             _ => None,
@@ -142,9 +146,7 @@ impl Adapter {
                 own += 1;
                 Ok(Arc::clone(widened.column(own - 1)))
             }
-            Origin::Constant(value) => {
-                take(value, &UInt8Array::from_value(0, rows), None).map_err(unfit)
-            }
+            Origin::Constant(value) => repeat(value, rows),
             Origin::Missing => Ok(new_null_array(field.data_type(), rows)),
         });
         assemble(&self.schema, columns, rows)
@@ -158,10 +160,13 @@ fn assemble(
 ) -> Result<RecordBatch> {
     let columns = columns.zip(schema.fields()).map(|(column, field)| {
         let column = column.map_err(|error| error.in_column(field.name()))?;
-        if field.is_nullable() || column.null_count() == 0 {
+        if field.is_nullable()
+            || column.logical_null_count() == 0
+            || column.data_type().is_nested() && column.null_count() == 0
+        {
             return Ok(column);
         }
-        let cause = "this file has a null where none is expected; the option `unify` allows it";
+        let cause = "this file has a null, and the column is not nullable in the schema";
         Err(error!(Schema, "{cause}").in_column(field.name()))
     });
     let (columns, options) = (
@@ -169,122 +174,4 @@ fn assemble(
         RecordBatchOptions::new().with_row_count(Some(rows)),
     );
     RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options).map_err(unfit)
-}
-
-fn unfit(cause: ArrowError) -> Error {
-    Error::wrap(ErrorKind::Value, cause)
-}
-
-/// A cast that fails on a value that does not fit, instead of giving a null.
-pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
-    cast_with_options(
-        array,
-        to,
-        &CastOptions {
-            safe: false,
-            ..CastOptions::default()
-        },
-    )
-    .map_err(unfit)
-}
-
-/// The same buffers under another type, with other children if given.
-fn relabel(array: &dyn Array, to: DataType, child: Option<ArrayRef>) -> Result<ArrayRef> {
-    let data = array.to_data().into_builder().data_type(to);
-    let data = data.child_data(child.iter().map(|child| child.to_data()).collect());
-    data.build().map(make_array).map_err(unfit)
-}
-
-fn convert(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
-    use DataType::*;
-    match (array.data_type(), to.data_type()) {
-        (found, wanted) if found == wanted => Ok(Arc::clone(array)),
-        (Null, wanted) => Ok(new_null_array(wanted, array.len())),
-        (Dictionary(..), wanted) => {
-            let dictionary = array.as_any_dictionary();
-            // Many small batches may share one large dictionary.
-            if array.len() < dictionary.values().len() && !matches!(wanted, Dictionary(..)) {
-                let plain = take(dictionary.values(), dictionary.keys(), None).map_err(unfit)?;
-                return convert(&plain, &unpacked(from), to);
-            }
-            let values = convert(dictionary.values(), &unpacked(from), &unpacked(to))?;
-            cast(&dictionary.with_values(values), wanted)
-        }
-        (_, wanted @ Dictionary(..)) => cast(&convert(array, from, &unpacked(to))?, wanted),
-        (Struct(found), Struct(wanted)) => {
-            let (array, by_name) = (array.as_struct(), positions(found)?);
-            let children = wanted
-                .iter()
-                .map(|field| match by_name.get(field.name().as_str()) {
-                    Some(index) => convert(array.column(*index), &found[*index], field)
-                        .map_err(|error| error.in_column(field.name())),
-                    None => Ok(new_null_array(field.data_type(), array.len())),
-                });
-            let children = children.collect::<Result<_>>()?;
-            let built = StructArray::try_new_with_length(
-                wanted.clone(),
-                children,
-                array.nulls().cloned(),
-                array.len(),
-            );
-            Ok(Arc::new(built.map_err(unfit)?))
-        }
-        (Map(found, _), Map(wanted, sorted)) => {
-            let map = array.as_map();
-            let pairs = map
-                .entries()
-                .columns()
-                .iter()
-                .zip(entry(found))
-                .zip(entry(wanted));
-            let children = pairs
-                .map(|((child, from), to)| convert(child, from, to))
-                .collect::<Result<_>>()?;
-            let entries =
-                StructArray::try_new(entry(wanted).into(), children, None).map_err(unfit)?;
-            let built = MapArray::try_new(
-                Arc::clone(wanted),
-                map.offsets().clone(),
-                entries,
-                map.nulls().cloned(),
-                *sorted,
-            );
-            Ok(Arc::new(built.map_err(unfit)?))
-        }
-        // Casting would shift the wall-clock time or need a zone database; only the unit changes.
-        (Timestamp(_, zone), Timestamp(unit, _)) => relabel(
-            &cast(array, &Timestamp(*unit, zone.clone()))?,
-            to.data_type().clone(),
-            None,
-        ),
-        (
-            _,
-            Decimal32(digits, _)
-            | Decimal64(digits, _)
-            | Decimal128(digits, _)
-            | Decimal256(digits, _),
-        ) if hidden_scale(from).is_some() => {
-            let unscaled = match to.data_type() {
-                Decimal32(..) => Decimal32(*digits, 0),
-                Decimal64(..) => Decimal64(*digits, 0),
-                Decimal128(..) => Decimal128(*digits, 0),
-                _ => Decimal256(*digits, 0),
-            };
-            relabel(&cast(array, &unscaled)?, to.data_type().clone(), None)
-        }
-        (found, wanted) => match item(found).zip(item(wanted)) {
-            Some((from, to)) => {
-                let items = convert(
-                    &make_array(array.to_data().child_data()[0].clone()),
-                    from,
-                    to,
-                )?;
-                cast(
-                    &relabel(array, with_item(found, Arc::clone(to)), Some(items))?,
-                    wanted,
-                )
-            }
-            None => cast(array, wanted),
-        },
-    }
 }

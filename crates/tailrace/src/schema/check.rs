@@ -12,17 +12,24 @@ use crate::array::size::span;
 use crate::array::types::children;
 use crate::error::{Result, error};
 use crate::schema::foreign_metadata::{self, ENUM_KEYS};
+use crate::schema::unify::Compatibility;
 
-/// Fails unless `batch` has `schema`'s names and types, and no null that a row can see under a
+/// Fails unless `batch` has `schema`'s names and types, in any layout, and no null that a row can see under a
 /// non-nullable field. Top-level nullability may differ, and so may metadata that leaves the
 /// values' meaning alone.
 pub(crate) fn check(schema: &SchemaRef, batch: &RecordBatch) -> Result<()> {
     if !Arc::ptr_eq(schema, batch.schema_ref()) {
         check_fields(schema, batch.schema_ref())?;
     }
-    for (field, column) in schema.fields().iter().zip(batch.columns()) {
-        if has_union(field.data_type()) {
-            check_unions(&column.to_data(), field.data_type())
+    let given = batch.schema_ref().fields();
+    for ((field, given), column) in schema.fields().iter().zip(given).zip(batch.columns()) {
+        if has_union(given.data_type()) {
+            let expected = if given.data_type() == field.data_type() {
+                field
+            } else {
+                given
+            };
+            check_unions(&column.to_data(), expected.data_type())
                 .map_err(|error| error.in_column(field.name()))?;
         }
         check_nulls(field, column, &|| {
@@ -48,7 +55,7 @@ fn check_fields(expected: &SchemaRef, found: &SchemaRef) -> Result<()> {
                 "a batch has `{}` in this column's place",
                 found.name()
             )
-        } else if expected.data_type() != found.data_type() {
+        } else if expected.data_type() != found.data_type() && !is_layout(expected, found) {
             let (expected, found) = (expected.data_type(), found.data_type());
             error!(
                 Schema,
@@ -67,6 +74,10 @@ fn check_fields(expected: &SchemaRef, found: &SchemaRef) -> Result<()> {
         return Err(error.in_column(expected.name()));
     }
     Ok(())
+}
+
+fn is_layout(expected: &Field, found: &Field) -> bool {
+    Compatibility::Same.field(expected, found).is_ok()
 }
 
 fn has_union(data_type: &DataType) -> bool {

@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use arrow_schema::{DataType, Field, FieldRef, Fields};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 
+use super::merged_field::DISPUTED_ID;
 use super::projection::{Columns, MayLack};
-use crate::array::types::item;
+use crate::array::types::{item, map_schema};
+use crate::array::variant::is_variant;
 use crate::error::{Result, error};
 use crate::settings::suggest;
 
@@ -127,7 +129,11 @@ fn paths_of_names(fields: &Fields, names: &[String], may_lack: &MayLack) -> Resu
     }
     let mut paths = Vec::new();
     let mut parents = Vec::new();
+    let mut seen = HashSet::new();
     for name in names {
+        if !seen.insert(name) {
+            return Err(error!(Usage, "the column `{name}` is chosen twice"));
+        }
         // Parquet tools print a list's two inner levels too.
         let short = name.replace(".list.element", "").replace(".list.item", "");
         let found = by_name.get(name.as_str()).or(by_name.get(short.as_str()));
@@ -154,7 +160,11 @@ fn paths_of_ids(fields: &Fields, ids: &[i32], may_lack: &MayLack) -> Result<Path
     let entries = entries(fields);
     let by_id = by_id(&entries);
     let mut paths = Vec::new();
+    let mut seen = HashSet::new();
     for id in ids {
+        if !seen.insert(id) {
+            return Err(error!(Usage, "the field id {id} is chosen twice"));
+        }
         match (by_id.get(id), may_lack) {
             (Some(entry), _) => paths.push(entry.path.clone()),
             (None, MayLack::Any) => {}
@@ -182,7 +192,8 @@ pub(crate) fn check_ids(expected: &Fields, found: &Fields) -> Result<()> {
         .map(|(id, entry)| (entry.name_and_depth(), *id))
         .collect();
     for entry in entries(found) {
-        let Some(id) = field_id(entry.field) else {
+        // Arrow C++ marks a field without an id by -1.
+        let Some(id) = field_id(entry.field).filter(|id| *id >= 0) else {
             continue;
         };
         let error = match (by_id.get(&id), by_name.get(&entry.name_and_depth())) {
@@ -197,10 +208,47 @@ pub(crate) fn check_ids(expected: &Fields, found: &Fields) -> Result<()> {
             ),
             _ => continue,
         };
-        let advice = "; read files from before and after such a change apart";
-        return Err(error.adding(advice).in_column(&entry.name));
+        return Err(error.in_column(&entry.name));
     }
     Ok(())
+}
+
+/// Drops each field id that merged files gave to several fields, or that they disagree on.
+pub(crate) fn without_false_ids(schema: &Schema) -> Schema {
+    let mut uses = HashMap::<_, usize>::new();
+    for id in entries(schema.fields())
+        .iter()
+        .filter_map(|entry| field_id(entry.field))
+    {
+        *uses.entry(id).or_default() += 1;
+    }
+    map_schema(schema, &|mut field: Field| {
+        let is_disputed = field
+            .metadata()
+            .get(FIELD_ID_KEY)
+            .is_some_and(|id| id == DISPUTED_ID);
+        if is_disputed || field_id(&field).is_some_and(|id| uses.get(&id) > Some(&1)) {
+            field.metadata_mut().remove(FIELD_ID_KEY);
+        }
+        field
+    })
+}
+
+/// The fields that a file may have or lack on their own, by their dotted names.
+pub(crate) fn field_names(fields: &Fields) -> HashMap<String, &Field> {
+    let entries = entries(fields);
+    let is_whole = |entry: &&Entry<'_>| is_variant(entry.field);
+    let whole: Vec<_> = entries.iter().filter(is_whole).collect();
+    let is_part = |entry: &Entry<'_>| {
+        whole
+            .iter()
+            .any(|it| entry.path.len() > it.path.len() && entry.path.starts_with(&it.path))
+    };
+    entries
+        .iter()
+        .filter(|entry| !is_part(entry))
+        .map(|entry| (entry.name.clone(), entry.field))
+        .collect()
 }
 
 pub(crate) fn field_id(field: &Field) -> Option<i32> {

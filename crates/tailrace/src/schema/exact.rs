@@ -7,7 +7,7 @@ use arrow_schema::{DataType, TimeUnit};
 
 use crate::array::types::value_type;
 use crate::error::{Result, error};
-use crate::schema::adapt::cast;
+use crate::schema::convert::cast;
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 

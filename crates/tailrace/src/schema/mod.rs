@@ -1,12 +1,22 @@
 //! Arrow schemas: choosing columns, unifying files, and other programs' metadata.
 
 pub(crate) mod adapt;
+mod avro_default;
+pub(crate) mod binary_metadata;
+pub(crate) mod calendar;
 pub(crate) mod check;
 pub(crate) mod column_path;
+pub(crate) mod conform;
+pub(crate) mod convert;
+mod enums;
 pub(crate) mod exact;
+pub(crate) mod flatbuffer;
 pub(crate) mod foreign_metadata;
+mod merged_field;
 mod partition_value;
 pub(crate) mod projection;
 pub(crate) mod table_metadata;
+pub(crate) mod text;
 pub(crate) mod unify;
+pub(crate) mod unions;
 pub(crate) mod widen;

@@ -5,7 +5,7 @@ use arrow_array::{Array, ArrayRef, UInt8Array};
 use arrow_schema::{DataType, Field};
 use arrow_select::take::take;
 
-use super::adapt::cast;
+use super::convert::cast;
 use super::exact::{self, NULL_WORD};
 use crate::array::types::value_type;
 use crate::error::{Error, Result, error};

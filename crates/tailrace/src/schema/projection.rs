@@ -8,7 +8,8 @@ use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 
 use super::column_path::{children, paths};
-use super::foreign_metadata::drop_schema_copies;
+use super::foreign_metadata::without_extension;
+use super::table_metadata;
 use crate::array::types::with_item;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -31,6 +32,13 @@ pub(crate) enum MayLack {
 }
 
 impl Columns {
+    pub(crate) fn are_ids(&self) -> bool {
+        match self {
+            Self::IfPresent(columns, _) => columns.are_ids(),
+            other => matches!(other, Self::Ids(_)),
+        }
+    }
+
     pub(crate) fn if_present(self, may_lack: MayLack) -> Self {
         Self::IfPresent(Box::new(self), may_lack)
     }
@@ -71,7 +79,7 @@ impl Selection {
         let (picks, kept) = pick(fields, whole.map(|path| (&path[..], true)));
         let mut metadata = schema.metadata().clone();
         if kept != *fields {
-            drop_schema_copies(&mut metadata);
+            table_metadata::revise(&mut metadata, fields, &kept);
         }
         let schema = Arc::new(Schema::new_with_metadata(kept, metadata));
         Ok(Self { picks, schema })
@@ -167,7 +175,10 @@ impl Pick {
             DataType::Struct(_) => DataType::Struct(kept.into()),
             list => with_item(list, kept.remove(0)),
         };
-        Arc::new(Field::clone(field).with_data_type(data_type))
+        match data_type == *field.data_type() {
+            true => Arc::clone(field),
+            false => Arc::new(without_extension(Field::clone(field)).with_data_type(data_type)),
+        }
     }
 
     fn prune(

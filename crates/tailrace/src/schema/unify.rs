@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 
-use super::foreign_metadata::{self, ENUM_KEYS, SCALE_KEY};
+use super::avro_default::default_value;
+use super::foreign_metadata::{self, ADJUSTED_KEY, DEFINING_KEYS, ENUM_KEYS, SCALE_KEY, is_int96};
+use super::merged_field::{merged_field, optional};
 use super::widen::{digits, is_same, widen};
-use crate::array::types::{children, item, with_item};
+use crate::array::types::{any_field, is_binary, item, value_type, with_item};
+use crate::array::variant::{is_shredded, is_variant, unshredded_fields};
 use crate::error::{Error, Result, error};
 
 /// The scale of an integer field that stands for a decimal.
@@ -16,12 +19,14 @@ pub(crate) fn hidden_scale(field: &Field) -> Option<i32> {
     (field.data_type().is_integer() && scale != 0).then_some(scale)
 }
 
-/// The field with plain values in place of a dictionary.
+/// The field with the values of its dictionary or runs.
 pub(crate) fn unpacked(field: &Field) -> Field {
-    match field.data_type() {
-        DataType::Dictionary(_, values) => field.clone().with_data_type(DataType::clone(values)),
-        _ => field.clone(),
-    }
+    let values = match field.data_type() {
+        DataType::Dictionary(_, values) => values,
+        DataType::RunEndEncoded(_, values) => values.data_type(),
+        plain => plain,
+    };
+    field.clone().with_data_type(values.clone())
 }
 
 /// A map's key and value.
@@ -49,13 +54,6 @@ fn unshared_enum(listing: &Field, other: &Field) -> Option<&'static str> {
     unshared.filter(|_| !other.data_type().is_null())
 }
 
-fn has_order(field: &Field) -> bool {
-    field.dict_is_ordered() == Some(true)
-        || children(field.data_type())
-            .into_iter()
-            .any(|child| has_order(child))
-}
-
 fn unsorted() -> Error {
     error!(
         Schema,
@@ -72,6 +70,11 @@ fn check_meaning(expected: &Field, found: &Field) -> Result<()> {
         return Ok(());
     }
     if let Some(key) = foreign_metadata::conflict(expected, found) {
+        return Err(other_metadata(key));
+    }
+    let has_alone =
+        |key: &&str| expected.metadata().contains_key(key) != found.metadata().contains_key(key);
+    if let Some(key) = DEFINING_KEYS.into_iter().find(has_alone) {
         return Err(other_metadata(key));
     }
     let scale =
@@ -103,10 +106,12 @@ pub(crate) fn positions(fields: &Fields) -> Result<HashMap<&str, usize>> {
 /// How a file's fields must relate to those that are expected.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Compatibility {
-    /// The names, order and types agree. Formats differ in what they call a list's item, in
-    /// nullability and in incidental metadata, so those may differ.
+    /// The names, order and types agree. The layouts of one type may differ, and so may nullability,
+    /// the name of a list's item and incidental metadata.
     Same,
-    /// The expected fields hold every value of the file's fields of the same names.
+    /// Like `Same`, but the result is nullable where either is, and has a type where either has one.
+    Layouts,
+    /// The expected fields hold the values of the file's fields of the same names.
     Holds,
     /// Some fields hold the values of both. They are matched by name, and keep the order of their
     /// first appearance.
@@ -114,28 +119,37 @@ pub(crate) enum Compatibility {
 }
 
 impl Compatibility {
+    fn merges(self) -> bool {
+        matches!(self, Self::Layouts | Self::Merge)
+    }
+
+    fn widens(self) -> bool {
+        matches!(self, Self::Holds | Self::Merge)
+    }
+
     /// The fields that the batches will have, which are the `expected` ones unless merging.
     pub(crate) fn reconcile(self, expected: &Fields, found: &Fields) -> Result<Fields> {
         // Equal fields may still differ in whether a dictionary is ordered.
-        if self != Self::Holds
-            && expected == found
-            && !expected.iter().any(|field| has_order(field))
-        {
+        let has_order = || any_field(expected, &|field| field.dict_is_ordered() == Some(true));
+        if self != Self::Holds && expected == found && !has_order() {
             return Ok(expected.clone());
         }
-        match self {
-            Self::Same => Self::by_position(expected, found).map(|()| expected.clone()),
-            Self::Holds | Self::Merge => self.by_name(expected, found),
+        match self.widens() {
+            true => self.by_name(expected, found),
+            false => self.by_position(expected, found),
         }
     }
 
-    fn by_position(expected: &Fields, found: &Fields) -> Result<()> {
+    fn by_position(self, expected: &Fields, found: &Fields) -> Result<Fields> {
+        let mut fields = Vec::with_capacity(expected.len());
         for index in 0..expected.len().max(found.len()) {
             let has = |fields: &Fields, field: &Field| fields.find(field.name()).is_some();
             let (cause, field) = match (expected.get(index), found.get(index)) {
                 (Some(ours), Some(theirs)) if ours.name() == theirs.name() => {
-                    let checked = Self::Same.field(ours, theirs);
-                    checked.map_err(|error| error.in_column(ours.name()))?;
+                    fields.push(
+                        self.field(ours, theirs)
+                            .map_err(|error| error.in_column(ours.name()))?,
+                    );
                     continue;
                 }
                 (Some(ours), _) if !has(found, ours) => ("this file lacks the column", ours),
@@ -149,26 +163,24 @@ impl Compatibility {
             };
             return Err(error!(Schema, "{cause}").in_column(field.name()));
         }
-        Ok(())
+        Ok(fields.into())
     }
 
     fn by_name(self, expected: &Fields, found: &Fields) -> Result<Fields> {
-        let nullable = |field: &FieldRef| Field::clone(field).with_nullable(true);
-        let added = if self == Self::Merge {
-            let ours = positions(expected)?;
-            Vec::from_iter(
-                found
-                    .iter()
-                    .filter(|field| !ours.contains_key(field.name().as_str())),
-            )
-        } else {
-            Vec::new()
-        };
         let theirs = positions(found)?;
+        let added = match self {
+            Self::Merge => added_fields(expected, found, &theirs)?,
+            _ => Vec::new(),
+        };
         let known = expected.iter().map(|ours| {
             let field = match theirs.get(ours.name().as_str()) {
                 Some(index) => self.field(ours, &found[*index]),
-                None if self == Self::Merge || ours.is_nullable() => Ok(nullable(ours)),
+                None if self == Self::Merge
+                    || ours.is_nullable()
+                    || default_value(ours).is_some() =>
+                {
+                    Ok(optional(ours))
+                }
                 None => Err(error!(
                     Schema,
                     "this file lacks the column, which is not nullable"
@@ -177,52 +189,23 @@ impl Compatibility {
             field.map_err(|error| error.in_column(ours.name()))
         });
         known
-            .chain(added.into_iter().map(|field| Ok(nullable(field))))
+            .chain(added.into_iter().map(|field| Ok(optional(field))))
             .collect()
     }
 
-    fn field(self, expected: &Field, found: &Field) -> Result<Field> {
+    pub(super) fn field(self, expected: &Field, found: &Field) -> Result<Field> {
         check_meaning(expected, found)?;
-        let (extension, enum_key) = match self {
-            Self::Same => (None, unshared_enum(expected, found)),
-            Self::Holds => (
-                expected.extension_type_name(),
-                foreign_metadata::differing(expected, found, ENUM_KEYS),
-            ),
-            Self::Merge => (
-                expected
-                    .extension_type_name()
-                    .or(found.extension_type_name()),
-                None,
-            ),
-        };
-        // An extension type is defined on its storage type, so that cannot widen.
-        if let Some(name) = extension.filter(|_| !is_either_null(expected, found)) {
-            let advice = format!("; the extension type `{name}` cannot be widened");
-            Self::Same
-                .field(expected, found)
-                .map_err(|error| error.adding(&advice))?;
-        }
-        if let Some(key) = enum_key {
-            return Err(other_metadata(key));
-        }
         let (ours, theirs) = (expected.data_type(), found.data_type());
-        let loses_order =
-            expected.dict_is_ordered() == Some(true) && found.dict_is_ordered() != Some(true);
-        if loses_order && self != Self::Merge && !theirs.is_null() {
-            return Err(error!(
-                Schema,
-                "an ordered dictionary is expected, and this file's values have no order"
-            ));
-        }
-        let is_dictionary = |of: &DataType| matches!(of, DataType::Dictionary(..));
-        if self == Self::Holds && (is_dictionary(ours) || is_dictionary(theirs)) {
-            // The field's metadata describes the dictionary's values.
-            self.field(&unpacked(expected), &unpacked(found))?;
-            return Ok(expected.clone());
-        }
-        match (self.data_type(ours, theirs)?, self) {
-            (Some(merged), Self::Merge) => Ok(merged_field(expected, found, merged)),
+        let merged = if is_either_null(expected, found) {
+            self.data_type(ours, theirs)?
+        } else {
+            self.check_metadata(expected, found)?;
+            self.merged_type(expected, found)?
+        };
+        match (merged, self) {
+            (Some(merged), Self::Layouts | Self::Merge) => {
+                Ok(merged_field(expected, found, merged))
+            }
             (Some(_), _) => Ok(expected.clone()),
             (None, Self::Merge) => Err(error!(
                 Schema,
@@ -235,13 +218,76 @@ impl Compatibility {
         }
     }
 
+    fn check_metadata(self, expected: &Field, found: &Field) -> Result<()> {
+        if !self.widens() {
+            let is_utc = |field: &Field| field.metadata().contains_key(ADJUSTED_KEY);
+            let time_key = (is_utc(expected) && !is_utc(found)).then_some(ADJUSTED_KEY);
+            if let Some(key) = unshared_enum(expected, found).or(time_key) {
+                return Err(other_metadata(key));
+            }
+        }
+        let loses_order =
+            expected.dict_is_ordered() == Some(true) && found.dict_is_ordered() != Some(true);
+        if loses_order && self != Self::Merge {
+            return Err(error!(
+                Schema,
+                "an ordered dictionary is expected, and this file's values have no order"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Like [`data_type`](Self::data_type), with what the fields say of their types.
+    fn merged_type(self, expected: &Field, found: &Field) -> Result<Option<DataType>> {
+        let (ours, theirs) = (expected.data_type(), found.data_type());
+        let is_layout = || matches!(Self::Same.data_type(ours, theirs), Ok(Some(_)));
+        if is_variant(expected) && is_variant(found) {
+            return match is_layout() {
+                true => Ok(Self::Layouts.data_type(ours, theirs)?),
+                false if self.merges() || !is_shredded(ours) => {
+                    Ok(Some(DataType::Struct(unshredded_fields())))
+                }
+                false => Err(error!(
+                    Schema,
+                    "these variants are not shredded as expected"
+                )),
+            };
+        }
+        // An extension type is defined on its storage type, so that cannot widen.
+        let extension = [Some(expected), self.merges().then_some(found)];
+        if let Some((name, field)) = extension
+            .into_iter()
+            .flatten()
+            .find_map(|it| Some((it.extension_type_name()?, it)))
+        {
+            return match is_layout() {
+                true => Ok(Some(field.data_type().clone())),
+                false => Err(error!(
+                    Schema,
+                    "this file has {theirs} where {ours} is expected; the extension type `{name}` cannot be widened"
+                )),
+            };
+        }
+        match (value_type(ours), value_type(theirs)) {
+            // INT96 does not say whether it is in UTC, so the other file does.
+            (DataType::Timestamp(a, a_zone), DataType::Timestamp(b, b_zone))
+                if self.widens()
+                    && a_zone.is_some() != b_zone.is_some()
+                    && is_int96(if a_zone.is_some() { found } else { expected }) =>
+            {
+                let zone = a_zone.clone().or(b_zone.clone());
+                Ok((self.merges() || a >= b).then_some(DataType::Timestamp(*a.max(b), zone)))
+            }
+            _ => self.data_type(ours, theirs),
+        }
+    }
+
     /// `None` if the two types themselves do not fit. A fault further down is an error.
     fn data_type(self, ours: &DataType, theirs: &DataType) -> Result<Option<DataType>> {
         use DataType::*;
-        let may_widen = self != Self::Same;
         Ok(match (ours, theirs) {
-            (_, Null) if may_widen => Some(ours.clone()),
-            (Null, _) if self == Self::Merge => Some(theirs.clone()),
+            (_, Null) => Some(ours.clone()),
+            (Null, _) if self.merges() => Some(theirs.clone()),
             (Struct(ours), Struct(theirs)) => Some(Struct(self.reconcile(ours, theirs)?)),
             (Map(_, true), Map(_, false)) if self != Self::Merge => return Err(unsorted()),
             (Map(ours, is_ours_sorted), Map(theirs, is_theirs_sorted)) => {
@@ -251,90 +297,90 @@ impl Compatibility {
                     Field::clone(ours).with_data_type(Struct(fields.collect::<Result<_>>()?));
                 Some(Map(Arc::new(entries), *is_ours_sorted && *is_theirs_sorted))
             }
-            (Dictionary(our_keys, ours), Dictionary(their_keys, theirs)) if may_widen => {
+            (Dictionary(our_keys, ours), Dictionary(their_keys, theirs)) => {
                 let keys = widen(our_keys, their_keys).filter(DataType::is_integer);
                 let values = self.data_type(ours, theirs)?;
                 values.map(|values| Dictionary(Box::new(keys.unwrap_or(Int64)), Box::new(values)))
             }
-            (Dictionary(_, values), _) if may_widen => self.data_type(values, theirs)?,
-            (_, Dictionary(_, values)) if may_widen => self.data_type(ours, values)?,
+            _ if ours == theirs && item(ours).is_none() => Some(ours.clone()),
+            // Arrow encodes only values without children.
+            (Dictionary(..) | RunEndEncoded(..), _)
+                if self != Self::Merge && value_type(ours).is_nested() =>
+            {
+                None
+            }
+            (Dictionary(..) | RunEndEncoded(..), _) | (_, Dictionary(..) | RunEndEncoded(..)) => {
+                let plain = self.data_type(value_type(ours), value_type(theirs))?;
+                plain.map(|plain| {
+                    if self == Self::Layouts && plain == *value_type(ours) {
+                        ours.clone()
+                    } else {
+                        plain
+                    }
+                })
+            }
             _ => match item(ours).zip(item(theirs)) {
-                Some((our_item, their_item))
-                    if may_widen || with_item(theirs, Arc::clone(our_item)) == *ours =>
-                {
-                    Some(merged_list(
-                        ours,
-                        theirs,
-                        self.field(our_item, their_item)?.into(),
-                    ))
+                Some((our_item, their_item)) => {
+                    Some(self.list(ours, theirs, self.field(our_item, their_item)?.into()))
                 }
-                _ => self.leaf_type(ours, theirs),
+                None => self.leaf_type(ours, theirs),
             },
         })
     }
 
     fn leaf_type(self, ours: &DataType, theirs: &DataType) -> Option<DataType> {
         use DataType::*;
+        let is_layout =
+            (ours.is_string() && theirs.is_string()) || (is_binary(ours) && is_binary(theirs));
         let fits = match (self, ours, theirs) {
             (Self::Merge, ..) => return widen(ours, theirs),
-            (Self::Same, ..) => is_same(ours, theirs),
-            (Self::Holds, Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => true,
-            (Self::Holds, Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => {
-                true
-            }
-            (Self::Holds, ..) => widen(ours, theirs).is_some_and(|wide| is_same(&wide, ours)),
+            (Self::Same | Self::Layouts, ..) => is_layout || is_same(ours, theirs),
+            // Each value is checked.
+            (_, Int64, Float64) => true,
+            (_, Timestamp(ours, Some(_)), Timestamp(theirs, Some(_))) => ours >= theirs,
+            _ => is_layout || widen(ours, theirs).is_some_and(|wide| is_same(&wide, ours)),
         };
         fits.then(|| ours.clone())
     }
-}
 
-/// A kind of list that holds both kinds.
-fn merged_list(a: &DataType, b: &DataType, item: FieldRef) -> DataType {
-    use DataType::*;
-    match (
-        with_item(a, Arc::clone(&item)),
-        with_item(b, Arc::clone(&item)),
-    ) {
-        (a, b) if a == b => a,
-        (LargeList(_) | LargeListView(_), _) | (_, LargeList(_) | LargeListView(_)) => {
-            LargeList(item)
+    /// A kind of list that holds both kinds.
+    fn list(self, a: &DataType, b: &DataType, item: FieldRef) -> DataType {
+        use DataType::*;
+        match (
+            with_item(a, Arc::clone(&item)),
+            with_item(b, Arc::clone(&item)),
+        ) {
+            (a, b) if a == b || (self == Self::Layouts && !matches!(a, FixedSizeList(..))) => a,
+            (LargeList(_) | LargeListView(_), _) | (_, LargeList(_) | LargeListView(_)) => {
+                LargeList(item)
+            }
+            _ => List(item),
         }
-        _ => List(item),
     }
 }
 
-fn merged_field(earlier: &Field, found: &Field, merged: DataType) -> Field {
-    // Metadata may describe the storage, so that of the field whose type was kept wins.
-    let is_found_wider = merged != *earlier.data_type() && merged == *found.data_type();
-    let (kept, other) = if is_found_wider {
-        (found, earlier)
-    } else {
-        (earlier, found)
-    };
-    let mut field = kept
-        .clone()
-        .with_name(earlier.name())
-        .with_data_type(merged);
-    for (key, value) in other
-        .metadata()
+/// The fields that only `found` has. It is an error if one is another spelling of a field that only
+/// `expected` has, since engines that ignore case could not tell the two apart.
+fn added_fields<'a>(
+    expected: &Fields,
+    found: &'a Fields,
+    theirs: &HashMap<&str, usize>,
+) -> Result<Vec<&'a FieldRef>> {
+    let ours = positions(expected)?;
+    let added: Vec<_> = found
         .iter()
-        .filter(|(key, _)| !kept.metadata().contains_key(key))
-    {
-        field.metadata_mut().insert(key, value);
+        .filter(|field| !ours.contains_key(field.name().as_str()))
+        .collect();
+    let lacking = ours
+        .keys()
+        .filter(|name| !added.is_empty() && !theirs.contains_key(*name));
+    let lacking: HashMap<_, _> = lacking.map(|name| (name.to_lowercase(), name)).collect();
+    match added.iter().find_map(|field| Some((field, lacking.get(&field.name().to_lowercase())?))) {
+        Some((field, other)) => Err(error!(
+            Schema,
+            "an earlier file has `{other}`, which differs only in case; rename one, or leave one out with `columns`"
+        )
+        .in_column(field.name())),
+        None => Ok(added),
     }
-    if unshared_enum(earlier, found)
-        .or(unshared_enum(found, earlier))
-        .is_some()
-    {
-        let metadata = field.metadata_mut();
-        metadata.retain(|key, _| !ENUM_KEYS.contains(&key.as_str()));
-    }
-    let nullable = [earlier, found]
-        .iter()
-        .any(|field| field.is_nullable() || field.data_type().is_null());
-    let is_ordered =
-        |field: &Field| field.dict_is_ordered() == Some(true) || field.data_type().is_null();
-    field
-        .with_nullable(nullable)
-        .with_dict_is_ordered(is_ordered(earlier) && is_ordered(found))
 }

@@ -3,7 +3,8 @@
 use arrow_schema::DataType::{self, *};
 use arrow_schema::TimeUnit;
 
-/// `None` if some value of either would be lost or change its meaning.
+/// `None` if values would be lost or change their meaning. Only a 64-bit integer with a float gives a
+/// type that some values may not fit.
 pub(crate) fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
     if is_same(a, b) {
         return Some(a.clone());
@@ -50,8 +51,7 @@ fn one_way(a: &DataType, b: &DataType) -> Option<DataType> {
         _ if a.is_floating() && b.is_integer() => match bits(a).max(2 * bits(b)) {
             16 => Float16,
             32 => Float32,
-            64 => Float64,
-            _ => return None,
+            _ => Float64,
         },
         _ if a.is_decimal() => decimal(digits(a)?, digits(b)?, bits(a).max(bits(b)))?,
         (LargeUtf8, Utf8 | Utf8View) | (Utf8View, Utf8) => a.clone(),
@@ -66,6 +66,9 @@ fn one_way(a: &DataType, b: &DataType) -> Option<DataType> {
             if is_same_zone(a_zone.as_deref(), b_zone.as_deref()) =>
         {
             Timestamp(finer(a, b), a_zone.clone())
+        }
+        (Timestamp(a, Some(_)), Timestamp(b, Some(_))) => {
+            Timestamp(finer(a, b), Some("UTC".into()))
         }
         _ => return None,
     })

@@ -9,10 +9,13 @@ use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 use super::group::{Job, OpenGroup};
 use super::sequencer::{EndedGroup, Ending, Instruction};
 use super::shared::Shared;
+use crate::array::size::batch_bytes;
 use crate::codec::encoder::{Cut, Encoder, Then};
 use crate::error::Result;
 use crate::options::Inputs;
+use crate::runtime::Priority;
 use crate::runtime::budget::{Budget, Claim, InFlightGuard, Purpose, Reservation};
+use crate::schema::conform::Conformer;
 
 pub(super) enum Command {
     Write(RecordBatch, Reservation, InFlightGuard),
@@ -25,6 +28,7 @@ pub(super) enum Command {
 
 pub(super) struct Batcher {
     encoder: Box<dyn Encoder>,
+    conformer: Arc<Conformer>,
     flush_ends_group: bool,
     /// Groups end at each multiple of this many rows, so that files can.
     file_rows: u64,
@@ -54,6 +58,7 @@ struct Pending {
 impl Batcher {
     pub(super) fn new(
         encoder: Box<dyn Encoder>,
+        conformer: Conformer,
         flush_ends_group: bool,
         file_rows: Option<u64>,
         shared: Arc<Shared>,
@@ -69,6 +74,7 @@ impl Batcher {
         );
         Self {
             encoder,
+            conformer: Arc::new(conformer),
             flush_ends_group,
             file_rows: file_rows.unwrap_or(u64::MAX),
             rows_since_roll: 0,
@@ -83,6 +89,11 @@ impl Batcher {
     pub(super) async fn run(mut self, mut commands: UnboundedReceiver<Command>) -> Result<()> {
         while let Some(command) = commands.next().await {
             match command {
+                Command::Write(batch, reservation, _in_flight)
+                    if self.conformer.has_work(&batch) =>
+                {
+                    self.convert(batch, reservation).await?
+                }
                 Command::Write(batch, reservation, _in_flight) => {
                     self.write(batch, reservation).await
                 }
@@ -103,6 +114,26 @@ impl Batcher {
                     self.end_group();
                     self.send(Instruction::End(ending));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Converts `rest` on the pool, and writes it.
+    async fn convert(&mut self, mut rest: RecordBatch, _reservation: Reservation) -> Result<()> {
+        while rest.num_rows() > 0 {
+            let conformer = Arc::clone(&self.conformer);
+            let converting = self.shared.pool.run(Priority::Write, move |_| {
+                Ok((conformer.take(&mut rest)?, rest))
+            });
+            let parts;
+            (parts, rest) = converting.await?;
+            for part in parts {
+                let reservation = self
+                    .shared
+                    .budget
+                    .reserve(Purpose::Writing, batch_bytes(&part));
+                self.write(part, reservation).await;
             }
         }
         Ok(())

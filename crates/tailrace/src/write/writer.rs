@@ -103,7 +103,7 @@ impl Writer {
                 .clone()
                 .unwrap_or_else(|| destination.backend.spill_place()),
         );
-        let encoder = options
+        let (encoder, conformer) = options
             .encoder(&name, &schema, Some(Arc::clone(&spills) as _))
             .map_err(|error| error.in_file(&name))?;
         let budget = options.budget.clone().unwrap_or_default();
@@ -121,6 +121,7 @@ impl Writer {
         let flush_ends_group = options.live || (encoder.groups_are_invisible() && !is_directory);
         let batcher = Batcher::new(
             encoder,
+            conformer,
             flush_ends_group,
             options.max_file_rows,
             Arc::clone(&shared),
@@ -181,7 +182,7 @@ impl Writer {
         })
     }
 
-    /// The schema that every batch must have.
+    /// The schema that every batch must have, in any layout of its types.
     pub fn schema(&self) -> SchemaRef {
         Arc::clone(&self.schema)
     }

@@ -6,6 +6,8 @@ use tailrace::{Bound, ColumnInfo, FileInfo, GroupInfo, Result};
 
 use super::values_of;
 use crate::print::json::{self, FileRecord, Totals};
+use tailrace::Format;
+use tailrace::frontend::codec_name;
 
 #[derive(Serialize)]
 struct Details {
@@ -66,9 +68,13 @@ fn file(info: FileInfo) -> Result<FileRecord<Details>> {
         columns: info
             .columns
             .into_iter()
-            .map(column)
+            .map(|it| column(it, info.format))
             .collect::<Result<_>>()?,
-        groups: info.groups.into_iter().map(group).collect::<Result<_>>()?,
+        groups: info
+            .groups
+            .into_iter()
+            .map(|it| group(it, info.format))
+            .collect::<Result<_>>()?,
     };
     Ok(FileRecord::new(&info.path, info.rows, info.bytes, details))
 }
@@ -86,7 +92,7 @@ fn pair(key: String, value: &[u8]) -> Pair {
     }
 }
 
-fn group(group: GroupInfo) -> Result<Group> {
+fn group(group: GroupInfo, format: Format) -> Result<Group> {
     Ok(Group {
         rows: group.rows,
         offset: group.range.start,
@@ -94,17 +100,21 @@ fn group(group: GroupInfo) -> Result<Group> {
         columns: group
             .columns
             .into_iter()
-            .map(column)
+            .map(|it| column(it, format))
             .collect::<Result<_>>()?,
     })
 }
 
-fn column(column: ColumnInfo) -> Result<Column> {
+fn column(column: ColumnInfo, format: Format) -> Result<Column> {
     let value = |bound: &Bound| json::raw(&values_of(bound)?, 0);
     Ok(Column {
         path: column.path,
         field_id: column.field_id,
-        codecs: column.codecs.iter().map(ToString::to_string).collect(),
+        codecs: column
+            .codecs
+            .iter()
+            .map(|codec| codec_name(format, *codec))
+            .collect(),
         encodings: column.encodings.iter().map(ToString::to_string).collect(),
         bytes: column.bytes,
         uncompressed_bytes: column.uncompressed_bytes,

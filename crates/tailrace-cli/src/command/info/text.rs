@@ -9,6 +9,7 @@ use super::values_of;
 use crate::print::grid::{Cell, Grid, clipped, terminal_width};
 use crate::print::text::{counted, grouped, size};
 use crate::print::types::{children, type_name};
+use tailrace::frontend::codec_name;
 
 /// Longer values are cut; `--json` gives them whole.
 const VALUE_WIDTH: usize = 32;
@@ -29,7 +30,7 @@ const HEADINGS: [(&str, bool); 9] = [
 pub(super) fn grids(info: &FileInfo, with_groups: bool) -> Result<Vec<Grid>> {
     let mut grids = vec![facts(info)];
     let columns = info.columns.iter().zip(column_types(info));
-    let rows = columns.map(|(column, type_name)| cells(column, &type_name));
+    let rows = columns.map(|(column, type_name)| cells(column, &type_name, info.format));
     let rows = rows.collect::<Result<Vec<_>>>()?;
     let whole = table(&rows, 1..9);
     if terminal_width().is_none_or(|width| whole.width() <= width) {
@@ -114,8 +115,12 @@ fn column_types(info: &FileInfo) -> impl Iterator<Item = String> {
 }
 
 /// One text for each of the [`HEADINGS`], empty where the file does not say.
-fn cells(column: &ColumnInfo, type_name: &str) -> Result<[String; 9]> {
-    let codecs: Vec<_> = column.codecs.iter().map(ToString::to_string).collect();
+fn cells(column: &ColumnInfo, type_name: &str, format: Format) -> Result<[String; 9]> {
+    let codecs: Vec<_> = column
+        .codecs
+        .iter()
+        .map(|codec| codec_name(format, *codec))
+        .collect();
     Ok([
         column.path.join("."),
         clipped(type_name, VALUE_WIDTH),

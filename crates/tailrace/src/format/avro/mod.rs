@@ -20,6 +20,7 @@ pub use options::{AvroReadOptions, AvroWriteOptions};
 pub use schema::AvroSchema;
 
 use super::{FormatCodec, Splitting};
+use crate::schema::table_metadata::without_order;
 
 pub(crate) static CODEC: FormatCodec = FormatCodec {
     sequential: true,
@@ -31,6 +32,7 @@ pub(crate) static CODEC: FormatCodec = FormatCodec {
     is_for_one_file: |_| false,
     decoder: read::decoder,
     inspector: read::inspector,
+    stored_schema: |schema, _| without_order(schema),
     encoder: write::encoder,
     read_settings: options::READ_SETTINGS,
     write_settings: options::WRITE_SETTINGS,

@@ -6,8 +6,9 @@ use bytes::Bytes;
 use super::CONTINUATION;
 use super::batch_layout::BatchLayout;
 use super::schema::IpcSchema;
-use super::verify::{count, verified};
+use super::verify::{count, verified, with_text_metadata};
 use crate::error::{Result, error};
+use crate::schema::flatbuffer::Root;
 use crate::settings::limits::{Limit, Limits};
 
 /// The continuation indicator and the metadata size that start a message.
@@ -64,8 +65,16 @@ pub(super) struct DictionaryBatch {
 
 impl Message {
     pub(super) fn parse(metadata: Bytes, limits: &Limits) -> Result<Self> {
-        let message =
-            verified::<arrow_ipc::Message<'_>>(&metadata, "a message's metadata", limits)?;
+        Self::parse_text(&metadata, limits).or_else(|error| {
+            match with_text_metadata(&metadata, Root::Message) {
+                Some(escaped) => Self::parse_text(&escaped.into(), limits),
+                None => Err(error),
+            }
+        })
+    }
+
+    fn parse_text(metadata: &Bytes, limits: &Limits) -> Result<Self> {
+        let message = verified::<arrow_ipc::Message<'_>>(metadata, "a message's metadata", limits)?;
         match message.version() {
             MetadataVersion::V4 | MetadataVersion::V5 => {}
             MetadataVersion(old @ 0..=2) => {
@@ -89,7 +98,7 @@ impl Message {
         )?;
         let missing = || error!(Corrupt, "a message lacks its header");
         let layout = |batch: Option<_>| {
-            BatchLayout::parse(&metadata, message, batch.ok_or_else(missing)?, body_len)
+            BatchLayout::parse(metadata, message, batch.ok_or_else(missing)?, body_len)
         };
         let content = match message.header_type() {
             MessageHeader::Schema => {

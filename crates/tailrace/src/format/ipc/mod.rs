@@ -25,6 +25,7 @@ mod verify;
 mod write;
 
 use super::{Format, FormatCodec, Splitting};
+use crate::schema::table_metadata::without_order;
 pub use options::IpcWriteOptions;
 use read::{DecodeMode, FileDecoder, StreamDecoder};
 use write::IpcEncoder;
@@ -38,6 +39,9 @@ const CONTINUATION: [u8; 4] = [0xff; 4];
 /// (`Message.fbs`, `BodyCompressionMethod`).
 const NOT_COMPRESSED: i64 = -1;
 
+/// In a schema's metadata, this marks the pairs that belong in a file's footer.
+const FOOTER_PREFIX: &str = "ipc.footer:";
+
 pub(crate) static FILE: FormatCodec = FormatCodec {
     sequential: false,
     has_ending: true,
@@ -48,6 +52,7 @@ pub(crate) static FILE: FormatCodec = FormatCodec {
     is_for_one_file: |_| false,
     decoder: |options| Ok(Box::new(FileDecoder::new(options, DecodeMode::Batches))),
     inspector: |options| Ok(Box::new(FileDecoder::new(options, DecodeMode::Inspect))),
+    stored_schema: |schema, _| without_order(schema),
     encoder: |schema, options| Ok(Box::new(IpcEncoder::new(Format::IpcFile, schema, options)?)),
     read_settings: &[],
     write_settings: options::FILE_SETTINGS,
@@ -63,6 +68,7 @@ pub(crate) static STREAM: FormatCodec = FormatCodec {
     is_for_one_file: |_| false,
     decoder: |options| Ok(Box::new(StreamDecoder::new(options, DecodeMode::Batches)?)),
     inspector: |options| Ok(Box::new(StreamDecoder::new(options, DecodeMode::Inspect)?)),
+    stored_schema: |schema, _| without_order(schema),
     encoder: |schema, options| {
         Ok(Box::new(IpcEncoder::new(
             Format::IpcStream,

@@ -5,7 +5,9 @@ use arrow_schema::Schema;
 
 use super::types::check_fields;
 use super::verify::{corrupt, verified};
+use crate::array::types::map_schema;
 use crate::error::{ErrorKind, Result, error};
+use crate::schema::foreign_metadata::without_empty_zone;
 use crate::settings::limits::{Limit, Limits};
 
 /// The schema of a stream or a footer, with what Arrow's `Schema` leaves out.
@@ -40,6 +42,7 @@ impl IpcSchema {
             }
         };
         check_fields(schema.fields(), ErrorKind::Corrupt)?;
+        let schema = map_schema(&schema, &without_empty_zone);
         let needs_byte_swap = !stored.endianness().equals_to_target_endianness();
         Ok(Self {
             schema,

@@ -4,6 +4,7 @@ use arrow_schema::ArrowError;
 use flatbuffers::{Follow, InvalidFlatbuffer, Verifiable, VerifierOptions};
 
 use crate::error::{Error, ErrorKind, Result, error};
+use crate::schema::flatbuffer::{Root, SchemaBuffer};
 use crate::settings::limits::{Limit, Limits};
 
 /// Reports input that Arrow's own validation refused.
@@ -46,4 +47,9 @@ where
             cause.lines().next().unwrap_or_default()
         )
     })
+}
+
+/// A copy of a schema message or footer, in which metadata that is not UTF-8 has become text.
+pub(super) fn with_text_metadata(bytes: &[u8], root: Root) -> Option<Vec<u8>> {
+    Some(SchemaBuffer::new(bytes, root)?.escape_metadata()?.bytes)
 }

@@ -27,6 +27,7 @@ pub(super) static CODEC: FormatCodec = FormatCodec {
     is_for_one_file: |options| options.get::<ParquetReadOptions>().are_for_one_file(),
     decoder: read::decoder,
     inspector: read::inspector,
+    stored_schema: write::stored_schema,
     encoder: write::encoder,
     read_settings: read::SETTINGS,
     write_settings: write::SETTINGS,

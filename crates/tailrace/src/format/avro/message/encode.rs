@@ -12,12 +12,14 @@ use crate::error::Result;
 use crate::format::avro::write::{Binder, GroupSizer, RecordBuffer};
 use crate::format::avro::{AvroSchema, AvroWriteOptions};
 use crate::schema::check;
+use crate::schema::conform::Conformer;
 
 /// The size of the slices that are each encoded by one job, into one buffer.
 const SLICE_BYTES: usize = 1 << 20;
 
 pub(crate) struct MessageFramer {
     arrow: SchemaRef,
+    conformer: Conformer,
     binder: Binder,
     prefix: Vec<u8>,
 }
@@ -29,13 +31,18 @@ impl MessageFramer {
         registry_id: Option<u32>,
         options: &EncodeRequest,
     ) -> Result<Self> {
-        let binder = Binder::new(&arrow, &options.by_format.get::<AvroWriteOptions>())?;
+        let conformer = Conformer::new(&arrow, |schema| schema)?;
+        let binder = Binder::new(
+            &conformer.stored,
+            &options.by_format.get::<AvroWriteOptions>(),
+        )?;
         let id = registry_id.map_or_else(
             || SchemaId::Fingerprint(binder.schema.fingerprint()),
             SchemaId::Registry,
         );
         Ok(Self {
             arrow,
+            conformer,
             binder,
             prefix: id.prefix(),
         })
@@ -58,17 +65,19 @@ impl MessageFramer {
     /// Returns the concatenated messages, and the length of each.
     pub(crate) fn encode(&self, batch: &RecordBatch) -> Result<(Bytes, Vec<usize>)> {
         check::check(&self.arrow, batch)?;
-        let ops = self.binder.bind(batch)?;
         let mut record = RecordBuffer::default();
-        let mut messages = Vec::new();
-        let lengths = (0..batch.num_rows()).map(|row| {
-            record.clear();
-            record.append(&ops, row..row + 1, 0)?;
-            messages.extend_from_slice(&self.prefix);
-            messages.extend_from_slice(record.bytes());
-            Ok(self.prefix.len() + record.bytes().len())
-        });
-        let lengths = lengths.collect::<Result<_>>()?;
+        let (mut messages, mut lengths) = (Vec::new(), Vec::with_capacity(batch.num_rows()));
+        self.conformer.for_each(batch.clone(), |part| {
+            let ops = self.binder.bind(&part)?;
+            for row in 0..part.num_rows() {
+                record.clear();
+                record.append(&ops, row..row + 1, 0)?;
+                messages.extend_from_slice(&self.prefix);
+                messages.extend_from_slice(record.bytes());
+                lengths.push(self.prefix.len() + record.bytes().len());
+            }
+            Ok(())
+        })?;
         Ok((messages.into(), lengths))
     }
 }

@@ -34,6 +34,16 @@ impl ArrayFinisher<'_> {
     }
 
     fn array(&mut self, index: usize, len: usize) -> Result<ArrayRef, ArrowError> {
+        let array = self.unrebased(index, len)?;
+        match self.tree.nodes[index].rebase {
+            Some(rebase) => Ok(rebase
+                .apply(array)
+                .map_err(|cause| self.tree.name_column(cause, index))?),
+            None => Ok(array),
+        }
+    }
+
+    fn unrebased(&mut self, index: usize, len: usize) -> Result<ArrayRef, ArrowError> {
         let node = &self.tree.nodes[index];
         let column = &mut self.columns[index];
         let nulls = column.take_nulls(len);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::ArrowError;
 
 use super::arrays::ArrayFinisher;
 use super::column::ColumnBuffers;
@@ -11,6 +12,7 @@ use super::interpreter::Interpreter;
 use super::program::Program;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::kernel::varint::with_varint_ops;
+use crate::schema::conform::to_schema;
 
 /// The maximum input to decode between two checks, so that strings are checked while in cache.
 const STEP_BYTES: usize = 128 << 10;
@@ -168,10 +170,17 @@ impl BatchBuilder {
         };
         let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
         let batch = finisher.children(ROOT, self.rows).and_then(|arrays| {
-            RecordBatch::try_new_with_options(Arc::clone(&self.tree.schema), arrays, &options)
+            RecordBatch::try_new_with_options(Arc::clone(&self.tree.decoded), arrays, &options)
         });
         self.clear();
-        batch.map_err(|cause| Error::wrap(ErrorKind::Corrupt, cause))
+        let batch = batch.map_err(|cause| match cause {
+            ArrowError::ExternalError(_) => cause.into(),
+            _ => Error::wrap(ErrorKind::Corrupt, cause),
+        })?;
+        match Arc::ptr_eq(&self.tree.decoded, &self.tree.schema) {
+            true => Ok(batch),
+            false => to_schema(&batch, &self.tree.schema),
+        }
     }
 }
 

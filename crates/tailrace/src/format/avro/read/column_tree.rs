@@ -6,19 +6,24 @@ use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
 use bytes::Bytes;
 
-use crate::array::types::children;
+use crate::array::types::{children, map_schema};
 use crate::codec::request::ScanRequest;
 use crate::error::{Error, Result, error};
 use crate::format::avro::AvroReadOptions;
 use crate::format::avro::schema::{
-    MappingOptions, Schema, is_reserved, symbols_of, to_arrow, type_name_of,
+    MappingOptions, Schema, is_reserved, is_too_fine, symbols_of, to_arrow, type_name_of,
+    with_storage_type,
 };
+use crate::schema::binary_metadata::to_text;
+use crate::schema::calendar::{Calendar, Rebase};
 use crate::schema::projection::Selection;
 use crate::settings::limits::Limits;
 
 /// The selected fields of a reader schema, as a tree whose nodes are stored in a flat list.
 pub(crate) struct ColumnTree {
     pub(crate) schema: SchemaRef,
+    /// The schema that the nodes have. It differs in the storage of extension types.
+    pub(super) decoded: SchemaRef,
     pub(super) reader: Arc<Schema>,
     pub(super) nodes: Vec<ColumnNode>,
     pub(super) limits: Limits,
@@ -39,6 +44,7 @@ pub(super) struct ColumnNode {
     pub(super) children: Vec<usize>,
     /// The dictionary of an enum.
     pub(super) symbols: Option<ArrayRef>,
+    pub(super) rebase: Option<Rebase>,
     parent: usize,
 }
 
@@ -75,19 +81,22 @@ impl ColumnTree {
         };
         let mut whole = to_arrow(&reader, mapping)?;
         let user_metadata = header.iter().filter(|(key, _)| !is_reserved(key));
-        whole.metadata.extend(
-            user_metadata.filter_map(|(key, value)| Some((key, str::from_utf8(value).ok()?))),
-        );
-        let schema = Selection::new(&Arc::new(whole), &options.columns)?.schema;
-
+        whole
+            .metadata
+            .extend(user_metadata.map(|(key, value)| to_text(key, value)));
+        let calendar = Calendar::take(&mut whole.metadata, options.writer_zone);
+        let decoded = Selection::new(&Arc::new(whole), &options.columns)?.schema;
+        let schema =
+            Some(map_schema(&decoded, &with_storage_type)).filter(|schema| *schema != *decoded);
         let mut tree = Self {
-            schema,
+            schema: schema.map_or_else(|| Arc::clone(&decoded), Arc::new),
+            decoded,
             reader,
             nodes: Vec::new(),
             limits: options.limits,
         };
         tree.add(
-            Field::new_struct("", tree.schema.fields().clone(), false).into(),
+            Field::new_struct("", tree.decoded.fields().clone(), false).into(),
             ROOT,
         );
         tree.add(Field::new("", DataType::Null, true).into(), ROOT);
@@ -106,6 +115,16 @@ impl ColumnTree {
                 ));
             }
             let field = Arc::clone(&node.field);
+            if is_too_fine(field.metadata()) {
+                return Err(tree.name_column(
+                    error!(
+                        Unsupported,
+                        "Arrow has no decimal with over 76 digits after the point"
+                    ),
+                    next,
+                ));
+            }
+            tree.nodes[next].rebase = calendar.rebase(field.data_type(), false);
             let children = children(field.data_type()).into_iter();
             tree.nodes[next].children = children
                 .map(|child| tree.add(Arc::clone(child), next))
@@ -137,6 +156,7 @@ impl ColumnTree {
             buffer_kind,
             children: Vec::new(),
             symbols,
+            rebase: None,
             parent,
         });
         self.nodes.len() - 1

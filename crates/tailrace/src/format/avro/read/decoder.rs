@@ -129,6 +129,7 @@ impl ContainerDecoder {
         let header = decoder::Header {
             schema,
             rows: None,
+            is_empty: false,
             metadata: header.metadata,
         };
         Ok((Box::new(decoder), Some(Step::Header(header))))

@@ -104,14 +104,22 @@ impl Resolver<'_> {
             _ => std::slice::from_ref(&reader_type),
         };
         let is_same_schema = Arc::ptr_eq(self.writer, self.reader);
-        let ranked = candidates.iter().enumerate().filter_map(|(index, id)| {
-            let rank = if is_same_schema && writer_type == *id {
-                0
-            } else {
-                distance(&self.writer[writer_type], &self.reader[*id])?
-            };
-            Some((rank, index, *id))
-        });
+        let narrow = self
+            .reader
+            .collapsed(reader_type)
+            .and_then(|(_, narrow)| narrow);
+        let ranked = candidates
+            .iter()
+            .enumerate()
+            .filter(|(_, id)| Some(**id) != narrow)
+            .filter_map(|(index, id)| {
+                let rank = if is_same_schema && writer_type == *id {
+                    0
+                } else {
+                    distance(&self.writer[writer_type], &self.reader[*id])?
+                };
+                Some((rank, index, *id))
+            });
         ranked
             .min()
             .map(|(_, index, id)| ReaderBranch { index, id })

@@ -3,14 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use arrow_schema::TimeUnit::{Microsecond, Millisecond, Second};
-use arrow_schema::{DataType, Field, Fields, Metadata, UnionFields};
+use arrow_schema::{DataType, Field, Fields, Metadata};
 use serde_json::{Value, json};
 
+use super::logical::{ADJUST_TO_UTC, is_local_in_iceberg};
 use super::names::{RULE, is_legal, rewrite};
-use super::{Attributes, Fullname, Logical, TypeKind, keys};
+use super::{Attributes, Fullname, Logical, TypeKind, arrow_attributes, keys};
 use crate::array::types::value_type;
 use crate::error::{Result, error};
-use crate::schema::column_path::field_id;
+use crate::schema::column_path::{FIELD_ID_KEY, field_id};
+use crate::schema::unions::{OWN_TYPE, branches_of, members_of};
 
 /// Returns the Avro schema as JSON. Record fields keep Arrow's order.
 pub(crate) fn from_arrow(schema: &arrow_schema::Schema, rewrite_names: bool) -> Result<String> {
@@ -18,15 +20,17 @@ pub(crate) fn from_arrow(schema: &arrow_schema::Schema, rewrite_names: bool) -> 
         rewrite_names,
         defined: HashMap::new(),
         suffixes: HashMap::new(),
+        is_in_extension: false,
     };
     let json = match &schema.fields()[..] {
         [only] if schema.metadata.contains_key(keys::BARE) && is_bare(only) => {
-            deriver.field_type(only, "")?
+            deriver.field_type(only, "", false)?
         }
         _ => {
             let root = DataType::Struct(schema.fields().clone());
             deriver.single(
                 &root,
+                Attributes::new(),
                 FieldContext {
                     name: "topLevelRecord",
                     metadata: &schema.metadata,
@@ -50,6 +54,8 @@ struct SchemaDeriver {
     defined: HashMap<Fullname, Option<(DataType, Attributes)>>,
     /// The last number that was appended to each name to make it unique.
     suffixes: HashMap<Fullname, usize>,
+    /// Whether the current field has an extension type, or lies within one that has.
+    is_in_extension: bool,
 }
 
 /// The field that a type belongs to, and the enclosing namespace.
@@ -61,48 +67,74 @@ struct FieldContext<'a> {
 }
 
 impl SchemaDeriver {
-    fn field_type(&mut self, field: &Field, namespace: &str) -> Result<Value> {
+    /// The type of `field`. If it `is_in_record`, the Avro field has most of its metadata.
+    fn field_type(&mut self, field: &Field, namespace: &str, is_in_record: bool) -> Result<Value> {
+        let json = match (value_type(field.data_type()), branches_of(field)) {
+            (DataType::Union(branches, _), _) => {
+                let has_null_keys =
+                    field.is_nullable() && matches!(field.data_type(), DataType::Dictionary(..));
+                self.union(
+                    branches.iter().map(|(_, it)| &**it),
+                    has_null_keys,
+                    namespace,
+                )
+            }
+            (DataType::Struct(members), Some(branches)) if members_of(field).is_some() => {
+                let null = Field::new("null", DataType::Null, true);
+                let mut members = members
+                    .iter()
+                    .map(|member| Field::clone(member).with_nullable(false));
+                let branches: Vec<_> = branches
+                    .iter()
+                    .filter_map(|name| {
+                        if name == "null" {
+                            Some(null.clone())
+                        } else {
+                            members.next()
+                        }
+                    })
+                    .collect();
+                self.union(&branches, field.is_nullable(), namespace)
+            }
+            (DataType::Null, _) => Ok(json!("null")),
+            (_, branches) => self
+                .branch(field, namespace, is_in_record)
+                .map(|json| in_union(json, field, branches)),
+        };
+        json.map_err(|cause| cause.in_column(field.name()))
+    }
+
+    /// The type of the values of `field`, which is not a union.
+    fn branch(&mut self, field: &Field, namespace: &str, is_in_record: bool) -> Result<Value> {
         let context = FieldContext {
             name: field.name(),
             metadata: field.metadata(),
             namespace,
         };
-        let json = match value_type(field.data_type()) {
-            DataType::Union(branches, _) => {
-                let has_null_keys =
-                    field.is_nullable() && matches!(field.data_type(), DataType::Dictionary(..));
-                self.union(branches, has_null_keys, namespace)
-            }
-            DataType::Null => Ok(json!("null")),
-            other => self.single(other, context).map(|json| {
-                if !field.is_nullable() {
-                    json
-                } else if field.metadata().contains_key(keys::NULL_SECOND) {
-                    json!([json, "null"])
-                } else {
-                    json!(["null", json])
-                }
-            }),
+        let was_in_extension = self.is_in_extension;
+        self.is_in_extension |= field.extension_type_name().is_some();
+        let mut metadata = own_metadata(field);
+        metadata.retain(|key, _| !(is_in_record && keys::is_custom(key)));
+        let attributes = match value_type(field.data_type()) {
+            DataType::Null => Attributes::new(),
+            _ => arrow_attributes::describe(field.data_type(), self.is_in_extension, metadata),
         };
-        json.map_err(|cause| cause.in_column(field.name()))
+        let json = self.single(value_type(field.data_type()), attributes, context);
+        self.is_in_extension = was_in_extension;
+        json
     }
 
-    fn union(
+    fn union<'a>(
         &mut self,
-        fields: &UnionFields,
+        fields: impl IntoIterator<Item = &'a Field>,
         mut nullable: bool,
         namespace: &str,
     ) -> Result<Value> {
         let mut branches = Vec::new();
         let mut seen = HashSet::new();
-        for (_, field) in fields.iter() {
-            let context = FieldContext {
-                name: field.name(),
-                metadata: field.metadata(),
-                namespace,
-            };
+        for field in fields {
             let json = self
-                .single(value_type(field.data_type()), context)
+                .branch(field, namespace, false)
                 .map_err(|cause| cause.in_column(field.name()))?;
             let type_name = json.as_str().or(json["type"].as_str()).unwrap_or_default();
             nullable |= field.is_nullable();
@@ -123,15 +155,21 @@ impl SchemaDeriver {
     }
 
     /// The JSON of a type that is not a union, ignoring nullability.
-    fn single(&mut self, data_type: &DataType, context: FieldContext<'_>) -> Result<Value> {
-        let (type_name, logical, mut json) = match data_type {
+    fn single(
+        &mut self,
+        data_type: &DataType,
+        for_arrow: Attributes,
+        context: FieldContext<'_>,
+    ) -> Result<Value> {
+        let (type_name, mut logical, mut json) = match data_type {
             DataType::Struct(_) => ("record", None, Attributes::new()),
             DataType::List(item)
             | DataType::LargeList(item)
             | DataType::ListView(item)
             | DataType::LargeListView(item)
             | DataType::FixedSizeList(item, _) => {
-                let mut json = attributes([("items", self.field_type(item, context.namespace)?)]);
+                let mut json =
+                    attributes([("items", self.field_type(item, context.namespace, false)?)]);
                 json.extend(attributes(
                     field_id(item).map(|id| ("element-id", id.into())),
                 ));
@@ -140,8 +178,19 @@ impl SchemaDeriver {
             DataType::Map(entries, _) => self.map(entries, context.namespace)?,
             leaf => describe_leaf(leaf, context.metadata)?,
         };
+        let mut carried = keys::attributes_of(context.metadata, keys::TYPE_ATTRIBUTES);
+        match logical {
+            Some(Logical::LocalTimestamp(unit)) if is_local_in_iceberg(&carried) => {
+                logical = Some(Logical::Timestamp(unit))
+            }
+            Some(Logical::Timestamp(_)) if is_local_in_iceberg(&carried) => {
+                drop(carried.remove(ADJUST_TO_UTC))
+            }
+            _ => {}
+        }
         json.extend(logical.map(Logical::attributes).unwrap_or_default());
-        for (key, value) in keys::attributes_of(context.metadata, keys::TYPE_ATTRIBUTES) {
+        json.extend(for_arrow);
+        for (key, value) in carried {
             json.entry(key).or_insert(value);
         }
         let is_named = matches!(type_name, "record" | "enum" | "fixed");
@@ -169,14 +218,14 @@ impl SchemaDeriver {
         if !value_type(pair[0].data_type()).is_string() {
             // Avro's map keys are strings (Avro specification, "Maps"), so other maps become arrays
             // of entries, as in Iceberg.
-            let items = self.field_type(entries, namespace)?;
+            let items = self.field_type(entries, namespace, false)?;
             return Ok((
                 "array",
                 None,
                 attributes([("items", items), ("logicalType", "map".into())]),
             ));
         }
-        let mut json = attributes([("values", self.field_type(&pair[1], namespace)?)]);
+        let mut json = attributes([("values", self.field_type(&pair[1], namespace, false)?)]);
         let ids = ["key-id", "value-id"].into_iter().zip(pair);
         json.extend(attributes(
             ids.filter_map(|(key, field)| Some((key, field_id(field)?.into()))),
@@ -226,11 +275,29 @@ impl SchemaDeriver {
             let mut json = describe_field(field);
             json.extend(attributes([
                 ("name", name.into()),
-                ("type", self.field_type(field, namespace)?),
+                ("type", self.field_type(field, namespace, true)?),
             ]));
             Ok(Value::Object(json))
         });
         described.collect()
+    }
+}
+
+/// The type `own` of `field` with its other branches: null, and those that it was read from.
+fn in_union(own: Value, field: &Field, branches: Option<Vec<String>>) -> Value {
+    let branch = |name: &String| match (name.as_str(), own.as_str()) {
+        (OWN_TYPE, _) => Some(own.clone()),
+        ("null", _) | ("int", Some("long")) | ("float", Some("double")) => Some(json!(name)),
+        _ => None,
+    };
+    let listed = branches.and_then(|names| names.iter().map(branch).collect::<Option<Vec<_>>>());
+    match listed
+        .filter(|all| all.contains(&own) && all.contains(&json!("null")) == field.is_nullable())
+    {
+        Some(all) => all.into(),
+        None if !field.is_nullable() => own,
+        None if field.metadata().contains_key(keys::NULL_SECOND) => json!([own, "null"]),
+        None => json!(["null", own]),
     }
 }
 
@@ -252,7 +319,7 @@ fn is_keyword(name: &str) -> bool {
         )
 }
 
-fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<TypeParts> {
+pub(super) fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<TypeParts> {
     use DataType::*;
     let fixed = |size: usize, logical| Ok(("fixed", logical, attributes([("size", size.into())])));
     let has_entry = |key, value| metadata.get(key).is_some_and(|found| found == value);
@@ -316,7 +383,7 @@ fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<TypeParts>
             let unit = if *unit == Second { Millisecond } else { *unit };
             (
                 "long",
-                Some(if zone.is_some() {
+                Some(if zone.as_ref().is_some_and(|zone| !zone.is_empty()) {
                     Logical::Timestamp(unit)
                 } else {
                     Logical::LocalTimestamp(unit)
@@ -336,29 +403,40 @@ fn describe_leaf(data_type: &DataType, metadata: &Metadata) -> Result<TypeParts>
     Ok((type_name, logical, Attributes::new()))
 }
 
-fn describe_field(field: &Field) -> Attributes {
+/// The metadata of `field` that reading its Avro type would not give back.
+fn own_metadata(field: &Field) -> Attributes {
     let metadata = field.metadata();
     let of_type = keys::attributes_of(metadata, keys::TYPE_ATTRIBUTES);
-    // An extension type is tied to its storage type, and only these storage types are sure to be
-    // read back unchanged.
-    let keeps_extension = matches!(
-        field.data_type(),
-        DataType::Utf8 | DataType::Binary | DataType::FixedSizeBinary(_)
-    ) && metadata
-        .get(keys::EXTENSION)
-        .is_some_and(|name| name != keys::UUID_EXTENSION);
-    let mut json = keys::attributes_of(metadata, keys::FIELD_ATTRIBUTES);
-    for (key, value) in metadata {
-        let is_shown_for_type = of_type
-            .get(key)
-            .is_some_and(|attribute| attribute.to_string().as_str() == value);
-        if keys::is_custom(key)
-            && !is_shown_for_type
-            && (keeps_extension || !key.starts_with("ARROW:extension:"))
-        {
-            json.insert(key.clone(), value.as_str().into());
+    let is_uuid = *value_type(field.data_type()) == DataType::FixedSizeBinary(16);
+    let is_implied = |key: &str, value: &str| match key {
+        keys::LOGICAL_TYPE => of_type.contains_key(key) || value == "uuid",
+        keys::SIZE => metadata.contains_key(keys::NAME),
+        _ if key.starts_with("ARROW:extension:") => {
+            is_uuid && field.extension_type_name() == Some(keys::UUID_EXTENSION)
         }
-    }
+        _ => {
+            keys::is_reserved(key)
+                || key == FIELD_ID_KEY
+                || of_type
+                    .get(key)
+                    .is_some_and(|it| it.to_string().as_str() == value)
+        }
+    };
+    let own = metadata
+        .iter()
+        .filter(|(key, value)| !is_implied(key, value));
+    own.map(|(key, value)| (key.clone(), value.as_str().into()))
+        .collect()
+}
+
+fn describe_field(field: &Field) -> Attributes {
+    let metadata = field.metadata();
+    let mut json = keys::attributes_of(metadata, keys::FIELD_ATTRIBUTES);
+    json.extend(
+        own_metadata(field)
+            .into_iter()
+            .filter(|(key, _)| keys::is_custom(key)),
+    );
     let default = metadata
         .get(keys::DEFAULT)
         .map(|text| serde_json::from_str(text).unwrap_or_else(|_| json!(text)));

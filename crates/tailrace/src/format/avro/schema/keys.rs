@@ -8,7 +8,7 @@ use super::{Attributes, Fullname};
 pub(super) const NAME: &str = "avro.name";
 pub(super) const NAMESPACE: &str = "avro.namespace";
 pub(super) const DOC: &str = "avro.doc";
-pub(super) const DEFAULT: &str = "avro.field.default";
+pub(super) const DEFAULT: &str = crate::schema::foreign_metadata::AVRO_DEFAULT_KEY;
 pub(super) const SYMBOLS: &str = crate::schema::foreign_metadata::AVRO_SYMBOLS_KEY;
 pub(super) const LOGICAL_TYPE: &str = "logicalType";
 pub(super) const SIZE: &str = "size";
@@ -18,7 +18,7 @@ pub(super) const FIELD_ATTRIBUTES: &str = "avro.field.attributes";
 /// Like [`FIELD_ATTRIBUTES`], for the attributes of the field's type.
 pub(super) const TYPE_ATTRIBUTES: &str = "avro.type.attributes";
 /// Present if null is the second branch of an optional type.
-pub(super) const NULL_SECOND: &str = "avro.null.second";
+pub(super) const NULL_SECOND: &str = crate::schema::foreign_metadata::AVRO_NULL_SECOND_KEY;
 /// Present on a schema whose one column stands for an Avro schema that is not a record.
 pub(super) const BARE: &str = "avro.bare";
 

@@ -3,10 +3,12 @@
 use std::fmt;
 
 use arrow_schema::TimeUnit::{self, Microsecond, Millisecond, Nanosecond, Second};
-use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, IntervalUnit};
+use arrow_schema::{
+    DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, IntervalUnit, Metadata,
+};
 use serde_json::Value;
 
-use super::{Attributes, TypeKind};
+use super::{Attributes, TypeKind, keys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Logical {
@@ -49,23 +51,55 @@ const NAMES: &[(&str, Logical)] = &[
     ("arrow.duration-nanos", Logical::ArrowDuration(Nanosecond)),
 ];
 
+/// Iceberg's mark on a timestamp.
+pub(super) const ADJUST_TO_UTC: &str = "adjust-to-utc";
+
+pub(super) fn is_local_in_iceberg(attributes: &Attributes) -> bool {
+    attributes
+        .get(ADJUST_TO_UTC)
+        .is_some_and(|value| *value == false || value == "false")
+}
+
+/// A decimal's precision and scale.
+fn decimal_digits(attributes: &Attributes) -> Option<(u64, u64)> {
+    let digits = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
+    Some((
+        digits(attributes.get("precision")?)?,
+        attributes.get("scale").map_or(Some(0), digits)?,
+    ))
+}
+
+/// Whether a field is a decimal with more digits after the point than Arrow's have in all.
+pub(crate) fn is_too_fine(metadata: &Metadata) -> bool {
+    let digits = || decimal_digits(&keys::attributes_of(metadata, keys::TYPE_ATTRIBUTES));
+    metadata
+        .get(keys::LOGICAL_TYPE)
+        .is_some_and(|name| name == "decimal")
+        && digits().is_some_and(|(precision, scale)| {
+            scale <= precision && scale > DECIMAL256_MAX_PRECISION.into()
+        })
+}
+
 impl Logical {
     /// Takes the logical type out of `attributes`. One that is unknown, or not valid on `kind`,
     /// stays there and is ignored, as the specification requires.
     pub(super) fn take(kind: &TypeKind, attributes: &mut Attributes) -> Option<Self> {
         let logical = match attributes.get("logicalType")?.as_str()? {
             "decimal" => {
-                let digits = |value: &Value| match value {
-                    Value::String(text) => text.parse().ok(),
-                    number => u8::try_from(number.as_u64()?).ok(),
-                };
-                let scale = attributes.get("scale").map_or(Some(0), digits)?;
+                let (precision, scale) = decimal_digits(attributes)?;
+                // BigQuery's have 77 digits. Reading fails at a value that needs more than Arrow's 76.
+                let precision = precision.min(DECIMAL256_MAX_PRECISION.into()) as u8;
                 Self::Decimal {
-                    precision: digits(attributes.get("precision")?)?,
-                    scale,
+                    precision,
+                    scale: scale.try_into().ok()?,
                 }
             }
-            name => NAMES.iter().find(|(known, _)| *known == name)?.1,
+            name => match NAMES.iter().find(|(known, _)| *known == name)?.1 {
+                Self::Timestamp(unit) if is_local_in_iceberg(attributes) => {
+                    Self::LocalTimestamp(unit)
+                }
+                logical => logical,
+            },
         };
         logical.is_valid_on(kind).then(|| {
             let ours = logical.attributes();

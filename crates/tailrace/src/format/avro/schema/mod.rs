@@ -1,5 +1,6 @@
 //! Avro schemas (Avro specification, "Schema Declaration"), and how they map to Arrow's.
 
+mod arrow_attributes;
 mod canonical;
 mod default;
 mod from_arrow;
@@ -16,9 +17,10 @@ use std::ops::Index;
 
 use serde_json::{Map, Value};
 
+pub(super) use arrow_attributes::with_storage_type;
 pub(super) use from_arrow::from_arrow;
 pub(super) use keys::{is_reserved, symbols_of, type_name_of};
-pub(super) use logical::Logical;
+pub(super) use logical::{Logical, is_too_fine};
 pub(super) use names::{Fullname, rewrite};
 pub use public::AvroSchema;
 pub(super) use to_arrow::{MappingOptions, to_arrow};
@@ -114,6 +116,37 @@ impl Schema {
                 Some((1, second))
             }
             [first, second] if self[second].is_null() && !self[first].is_null() => Some((0, first)),
+            _ => None,
+        }
+    }
+
+    /// For a union whose values one of its branches can hold, gives that branch and any narrower one.
+    /// Spark reads such a union as that branch too.
+    pub(super) fn collapsed(&self, id: TypeId) -> Option<(TypeId, Option<TypeId>)> {
+        use TypeKind::{Double, Float, Int, Long};
+        let TypeKind::Union(branches) = &self[id].kind else {
+            return None;
+        };
+        let widens = |narrow: TypeId, wide: TypeId| {
+            let is_plain = [narrow, wide]
+                .iter()
+                .all(|id| self[*id].logical.is_none() && self[*id].attributes.is_empty());
+            is_plain
+                && matches!(
+                    (&self[narrow].kind, &self[wide].kind),
+                    (Int, Long) | (Float, Double)
+                )
+        };
+        let values: Vec<_> = branches
+            .iter()
+            .take(4)
+            .copied()
+            .filter(|id| !self[*id].is_null())
+            .collect();
+        match (branches.len(), &values[..]) {
+            (1, _) => Some((branches[0], None)),
+            (2 | 3, &[a, b]) if widens(a, b) => Some((b, Some(a))),
+            (2 | 3, &[a, b]) if widens(b, a) => Some((a, Some(b))),
             _ => None,
         }
     }

@@ -5,9 +5,15 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Fields, Metadata, UnionFields, UnionMode};
 use serde_json::{Value, json};
 
-use super::{Attributes, Logical, Record, Schema, Type, TypeId, TypeKind, check_depth, keys};
+use super::{
+    Attributes, Logical, Record, Schema, Type, TypeId, TypeKind, arrow_attributes, check_depth,
+    keys,
+};
+use crate::array::types::value_type;
 use crate::error::{Result, error};
 use crate::schema::column_path::FIELD_ID_KEY;
+use crate::schema::foreign_metadata::UNION_KEY;
+use crate::schema::unions::OWN_TYPE;
 use crate::settings::limits::{Limit, Limits};
 
 pub(crate) struct MappingOptions<'a> {
@@ -86,7 +92,25 @@ impl ArrowMapper<'_> {
         if let Some((0, _)) = optional {
             metadata.insert(keys::NULL_SECOND, "true");
         }
-        let id = optional.map_or(id, |(_, id)| id);
+        let mut is_nullable = optional.is_some();
+        let mut id = optional.map_or(id, |(_, id)| id);
+        if let (Some((own, _)), TypeKind::Union(branches)) =
+            (self.schema.collapsed(id), &self.schema[id].kind)
+        {
+            let name = |branch: &TypeId| {
+                if *branch == own {
+                    OWN_TYPE
+                } else {
+                    self.schema[*branch].kind.type_name()
+                }
+            };
+            metadata.insert(
+                UNION_KEY,
+                json!(branches.iter().map(name).collect::<Vec<_>>()).to_string(),
+            );
+            is_nullable = branches.iter().any(|branch| self.schema[*branch].is_null());
+            id = own;
+        }
         describe_type(&self.schema[id], &mut metadata);
         let text: usize = metadata
             .iter()
@@ -103,9 +127,10 @@ impl ArrowMapper<'_> {
         let nullable = match &data_type {
             DataType::Null => true,
             DataType::Union(branches, _) => branches.iter().any(|(_, branch)| branch.is_nullable()),
-            _ => optional.is_some(),
+            _ => is_nullable,
         };
-        Ok(Field::new(name, data_type, nullable).with_metadata(metadata))
+        let field = Field::new(name, data_type, nullable).with_metadata(metadata);
+        Ok(arrow_attributes::apply(&self.schema[id].attributes, field))
     }
 
     fn data_type(&mut self, id: TypeId, depth: usize) -> Result<DataType> {
@@ -136,10 +161,21 @@ impl ArrowMapper<'_> {
             TypeKind::Enum(_) => {
                 DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8))
             }
-            TypeKind::Array(items) => DataType::List(
-                self.field("item", *items, id_of("element-id"), depth + 1)?
-                    .into(),
-            ),
+            TypeKind::Array(items) => {
+                let item = self.field("item", *items, id_of("element-id"), depth + 1)?;
+                match avro_type
+                    .attributes
+                    .get(keys::LOGICAL_TYPE)
+                    .is_some_and(|name| name == "map")
+                    && is_map_entry(&item)
+                {
+                    true => DataType::Map(
+                        item.with_name(Field::MAP_ENTRIES_FIELD_DEFAULT_NAME).into(),
+                        false,
+                    ),
+                    false => DataType::List(item.into()),
+                }
+            }
             TypeKind::Map(values) => {
                 let key = Field::new(Field::MAP_KEY_FIELD_DEFAULT_NAME, string, false)
                     .with_metadata(id_of("key-id"));
@@ -186,6 +222,17 @@ impl ArrowMapper<'_> {
             }
         })
     }
+}
+
+/// Whether `item` is a key and a value, of a map that Avro's own cannot hold.
+fn is_map_entry(item: &Field) -> bool {
+    let DataType::Struct(pair) = item.data_type() else {
+        return false;
+    };
+    pair.len() == 2
+        && !item.is_nullable()
+        && !pair[0].is_nullable()
+        && !value_type(pair[0].data_type()).is_string()
 }
 
 /// The name that arrow-avro gives a union's child.
@@ -260,7 +307,10 @@ fn describe_type(avro_type: &Type, metadata: &mut Metadata) {
         _ => {}
     }
     let mut others = avro_type.attributes.clone();
-    others.retain(|key, _| !["element-id", "key-id", "value-id"].contains(&key.as_str()));
+    others.retain(|key, _| {
+        !["element-id", "key-id", "value-id"].contains(&key.as_str())
+            && !arrow_attributes::KEYS.contains(&key.as_str())
+    });
     for (key, value) in &others {
         // arrow-avro puts each attribute under its own key: the logical type as plain text, and the
         // others as JSON.

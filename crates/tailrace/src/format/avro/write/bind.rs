@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, GenericListViewArray, OffsetSizeTrait, RecordBatch, downcast_dictionary_array,
-    downcast_run_array,
+    Array, ArrayRef, GenericListViewArray, OffsetSizeTrait, RecordBatch, StructArray,
+    downcast_dictionary_array, downcast_run_array,
 };
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType, Field, Fields, SchemaRef};
@@ -23,6 +23,7 @@ use crate::format::avro::schema::{
     Record, Schema, TypeId, TypeKind, aliases, from_arrow, rewrite, type_name_of,
 };
 use crate::format::avro::{AvroSchema, AvroWriteOptions};
+use crate::schema::unions::members_of;
 use crate::settings::suggest;
 
 /// Binds batches to the Avro schema that they are written with.
@@ -127,6 +128,12 @@ impl Binder {
             (DataType::Union(..), _) => {
                 untagged(self.union(array, id, branches.unwrap_or_default())?)
             }
+            (DataType::Struct(_), Some(branches))
+                if members_of(field).is_some()
+                    && (self.is_derived || self.schema.optional(id).is_none()) =>
+            {
+                untagged(self.members(array.as_struct(), id, branches)?)
+            }
             (_, Some(branches)) => {
                 let (index, source) = self.choose(field, array, id, branches, branch)?;
                 (
@@ -182,6 +189,44 @@ impl Binder {
                 op_of_type_id[array.type_id(row) as usize].into(),
                 array.value_offset(row),
             )
+        };
+        Ok(ValueSource::Indirect(Box::new(locate), ops))
+    }
+
+    /// Binds a struct that stands for a union.
+    fn members<'a>(
+        &'a self,
+        array: &'a StructArray,
+        id: TypeId,
+        branches: &[TypeId],
+    ) -> Result<ValueSource<'a>> {
+        let mut derived = (0..branches.len())
+            .filter(|index| self.is_derived && !self.schema[branches[*index]].is_null());
+        let members = array.fields().iter().zip(array.columns());
+        let mut ops: Vec<_> = members
+            .map(|(member, column)| self.field(member, column, id, derived.next()))
+            .collect::<Result<_>>()?;
+        let several = ops.len();
+        ops.push(EncodeOp::converted(Box::new(|_, _| {
+            Err(error!(
+                Value,
+                "a struct that stands for a union has several members set"
+            )
+            .into())
+        })));
+        let nulls: Vec<_> = array
+            .columns()
+            .iter()
+            .map(|column| column.logical_nulls())
+            .collect();
+        let locate = move |row| {
+            let mut set = (0..several).filter(|member| {
+                nulls[*member]
+                    .as_ref()
+                    .is_none_or(|nulls| nulls.is_valid(row))
+            });
+            let first = set.next().unwrap_or(0);
+            (set.next().map_or(first, |_| several), row)
         };
         Ok(ValueSource::Indirect(Box::new(locate), ops))
     }
@@ -355,15 +400,9 @@ impl Binder {
                 .default_of(to)
                 .and_then(|default| default.ok_or_else(missing));
             let default = default.map_err(|cause| cause.in_column(&to.name))?;
-            let source = ValueSource::Converted(Box::new(move |_, out| put_raw(&default, out)));
-            Ok(EncodeOp {
-                source,
-                nulls: None,
-                tag: BranchTag::default(),
-                null: None,
-                had_long: false.into(),
-                name: None,
-            })
+            Ok(EncodeOp::converted(Box::new(move |_, out| {
+                put_raw(&default, out)
+            })))
         });
         ops.collect()
     }

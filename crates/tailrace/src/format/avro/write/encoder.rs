@@ -26,6 +26,7 @@ use crate::format::avro::container::{
 use crate::format::avro::schema::is_reserved;
 use crate::info::ColumnInfo;
 use crate::kernel::varint;
+use crate::schema::binary_metadata::to_bytes;
 
 pub(crate) fn encoder(schema: &SchemaRef, options: &EncodeRequest) -> Result<Box<dyn Encoder>> {
     let avro_options = options.by_format.get::<AvroWriteOptions>();
@@ -77,9 +78,14 @@ fn header(
             "the metadata key `{key}` starts with `avro.`, which Avro keeps for itself"
         ));
     }
-    let carried = schema.metadata.iter().filter(|(key, _)| !is_reserved(key));
+    let carried = schema
+        .metadata
+        .iter()
+        .map(|(key, value)| to_bytes(key, value));
+    let carried: Vec<_> = carried.filter(|(key, _)| !is_reserved(key)).collect();
     let mut entries: BTreeMap<&str, &[u8]> = carried
-        .map(|(key, value)| (key.as_str(), value.as_bytes()))
+        .iter()
+        .map(|(key, value)| (*key, &value[..]))
         .collect();
     entries.extend(
         options

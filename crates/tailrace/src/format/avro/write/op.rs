@@ -61,6 +61,20 @@ pub(crate) struct EncodeOp<'a> {
     pub(super) name: Option<&'a str>,
 }
 
+impl<'a> EncodeOp<'a> {
+    /// For a value that has no array of its own.
+    pub(super) fn converted(convert: Convert<'a>) -> Self {
+        Self {
+            source: ValueSource::Converted(convert),
+            nulls: None,
+            tag: BranchTag::default(),
+            null: None,
+            had_long: false.into(),
+            name: None,
+        }
+    }
+}
+
 /// Writes a row's value at the start of the output, and returns its length.
 pub(super) type Convert<'a> = Box<dyn Fn(usize, &mut [u8]) -> Result<usize, EncodeStop> + 'a>;
 

@@ -74,6 +74,7 @@ impl BlockReader {
             DecodeMode::Batches => pending_steps.push_back(Step::Header(Header {
                 schema: Arc::clone(&plan.selection.schema),
                 rows: batches.is_empty().then_some(0),
+                is_empty: batches.is_empty(),
                 metadata: footer.metadata,
             })),
         }

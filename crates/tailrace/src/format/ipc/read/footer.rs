@@ -6,11 +6,13 @@ use bytes::Bytes;
 
 use super::plan::BatchPlan;
 use crate::error::{Result, error};
-use crate::format::ipc::MAGIC;
 use crate::format::ipc::batch_layout::BatchLayout;
 use crate::format::ipc::message::{DictionaryBatch, Message, MessageContent};
 use crate::format::ipc::schema::IpcSchema;
-use crate::format::ipc::verify::verified;
+use crate::format::ipc::verify::{verified, with_text_metadata};
+use crate::format::ipc::{FOOTER_PREFIX, MAGIC};
+use crate::schema::binary_metadata::to_bytes;
+use crate::schema::flatbuffer::Root;
 use crate::settings::limits::{Limit, Limits};
 
 /// The magic and its padding.
@@ -76,6 +78,15 @@ pub(super) fn locate(tail: &[u8], size: u64, limits: &Limits) -> Result<Range<u6
 impl Footer {
     /// Parses the footer that starts at the offset `start`.
     pub(super) fn parse(bytes: &[u8], start: u64, limits: &Limits) -> Result<Self> {
+        Self::parse_text(bytes, start, limits).or_else(|error| {
+            match with_text_metadata(bytes, Root::Footer) {
+                Some(escaped) => Self::parse_text(&escaped, start, limits),
+                None => Err(error),
+            }
+        })
+    }
+
+    fn parse_text(bytes: &[u8], start: u64, limits: &Limits) -> Result<Self> {
         let footer = verified::<arrow_ipc::Footer<'_>>(bytes, "the footer", limits)?;
         let schema = footer
             .schema()
@@ -90,14 +101,21 @@ impl Footer {
             Ok(block)
         };
         let pairs = footer.custom_metadata().into_iter().flatten();
-        let pairs = pairs.filter_map(|pair| {
-            Some((
-                pair.key()?.to_owned(),
-                Bytes::from(pair.value()?.to_owned()),
-            ))
-        });
+        let pairs = pairs.filter_map(|pair| pair.key().zip(pair.value()));
+        let mut schema = IpcSchema::parse(schema, limits)?;
+        // Polars' own pairs count the rows of this file's batches.
+        let carried = pairs
+            .clone()
+            .filter(|(key, _)| !key.starts_with("__POLARS"));
+        schema
+            .schema
+            .metadata
+            .extend(carried.map(|(key, value)| (format!("{FOOTER_PREFIX}{key}"), value)));
+        let pairs = pairs
+            .map(|(key, value)| to_bytes(key, value))
+            .map(|(key, value)| (key.to_owned(), value.into_owned().into()));
         Ok(Self {
-            schema: IpcSchema::parse(schema, limits)?,
+            schema,
             dictionaries: footer
                 .dictionaries()
                 .iter()

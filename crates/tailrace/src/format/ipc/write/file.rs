@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::Array;
 use arrow_ipc::convert::metadata_to_fb;
 use arrow_ipc::{Block, Footer, FooterArgs, MetadataVersion};
-use arrow_schema::{Metadata, SchemaRef};
+use arrow_schema::{Metadata, Schema};
 use bytes::Bytes;
 use flatbuffers::FlatBufferBuilder;
 
@@ -16,24 +16,25 @@ use super::batch::EncodedBatch;
 use super::compressor::BufferCompressor;
 use super::dictionaries::DictionaryPlan;
 use super::flat_dictionary::{FlatDictionary, Layout};
-use super::message::{MessageWriter, build_schema};
+use super::message::{MessageWriter, build_schema, with_binary_metadata};
 use crate::codec::encoder::{FileEncoder, Group};
 use crate::codec::request::EncodeRequest;
 use crate::codec::spool::{Spills, Spool};
 use crate::codec::workers::Workers;
 use crate::error::{Result, error};
-use crate::format::ipc::MAGIC;
 use crate::format::ipc::dictionary::{DictionaryMerger, MESSAGE_OVERHEAD, MergePolicy};
 use crate::format::ipc::flatten::Flattened;
 use crate::format::ipc::options::IpcWriteOptions;
 use crate::format::ipc::types::count_dictionaries;
+use crate::format::ipc::{FOOTER_PREFIX, MAGIC};
 use crate::info::ColumnInfo;
+use crate::schema::flatbuffer::Root;
 
 /// A flatbuffer holds under 2 GiB, and this leaves room for the schema.
 const MAX_BATCHES: usize = (1 << 30) / size_of::<Block>();
 
 pub(super) struct FileWriter {
-    schema: SchemaRef,
+    schema: Schema,
     metadata: Metadata,
     compressor: Option<BufferCompressor>,
     messages: MessageWriter,
@@ -78,15 +79,25 @@ impl Merged {
 
 impl FileWriter {
     pub(super) fn new(
-        schema: &SchemaRef,
+        schema: &Schema,
         options: &IpcWriteOptions,
         dictionaries: &[DictionaryPlan],
         request: &EncodeRequest,
         compressor: Option<BufferCompressor>,
     ) -> Self {
+        let carried = schema
+            .metadata
+            .iter()
+            .filter_map(|(key, value)| Some((key.strip_prefix(FOOTER_PREFIX)?, value)));
+        let mut metadata = Metadata::from_iter(carried);
+        metadata.extend(options.metadata.iter());
+        let mut schema = schema.clone();
+        schema
+            .metadata
+            .retain(|key, _| !key.starts_with(FOOTER_PREFIX));
         Self {
-            schema: Arc::clone(schema),
-            metadata: options.metadata.clone(),
+            schema,
+            metadata,
             compressor,
             messages: MessageWriter::default(),
             batches: Vec::new(),
@@ -170,7 +181,7 @@ impl FileWriter {
             .collect())
     }
 
-    fn footer(&self, dictionaries: &[Block]) -> FlatBufferBuilder<'static> {
+    fn footer(&self, dictionaries: &[Block]) -> Vec<u8> {
         let mut builder = FlatBufferBuilder::new();
         let args = FooterArgs {
             version: MetadataVersion::V5,
@@ -182,7 +193,7 @@ impl FileWriter {
         };
         let footer = Footer::create(&mut builder, &args);
         builder.finish(footer, None);
-        builder
+        with_binary_metadata(builder.finished_data(), Root::Footer)
     }
 }
 
@@ -239,9 +250,8 @@ impl FileEncoder for FileWriter {
         let dictionaries = self.write_dictionaries(workers)?;
         self.messages.end_marker();
         let footer = self.footer(&dictionaries);
-        self.messages.bytes(footer.finished_data());
-        self.messages
-            .bytes(&(footer.finished_data().len() as i32).to_le_bytes());
+        self.messages.bytes(&footer);
+        self.messages.bytes(&(footer.len() as i32).to_le_bytes());
         self.messages.bytes(MAGIC);
         self.messages.drain(out);
         Ok(Vec::new())

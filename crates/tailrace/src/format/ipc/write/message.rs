@@ -14,6 +14,7 @@ use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
 use super::batch::EncodedBatch;
 use crate::codec::spool::Spool;
 use crate::format::ipc::CONTINUATION;
+use crate::schema::flatbuffer::{Root, SchemaBuffer};
 
 /// Every body and buffer starts at a multiple of this. The format asks for 8; with 16, a reader
 /// need not copy 128-bit decimals to align them.
@@ -42,6 +43,14 @@ pub(super) fn build_schema<'a>(
     IpcSchemaEncoder::new()
         .with_dictionary_tracker(&mut ids)
         .schema_to_fb_offset(builder, schema)
+}
+
+/// A schema message or footer, with the metadata that is not UTF-8 as it was read.
+pub(super) fn with_binary_metadata(bytes: &[u8], root: Root) -> Vec<u8> {
+    let edited = SchemaBuffer::new(bytes, root).and_then(SchemaBuffer::unescape_metadata);
+    let mut bytes = edited.map_or_else(|| bytes.to_vec(), |edited| edited.bytes);
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    bytes
 }
 
 impl MessageWriter {
@@ -161,7 +170,10 @@ impl MessageWriter {
         let message = Message::create(&mut self.builder, &args);
         self.builder.finish(message, None);
         let start = self.position;
-        let metadata = self.builder.finished_data();
+        let built = self.builder.finished_data();
+        let schema = (header_type == MessageHeader::Schema)
+            .then(|| with_binary_metadata(built, Root::Message));
+        let metadata = schema.as_deref().unwrap_or(built);
         let unpadded_end = start + (PREFIX_LEN + metadata.len()) as u64;
         let len = (unpadded_end.next_multiple_of(ALIGNMENT as u64) - start) as usize;
         self.coalesced.extend_from_slice(&CONTINUATION);

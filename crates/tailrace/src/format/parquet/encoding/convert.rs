@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
+use arrow_array::types::{Decimal128Type, Decimal256Type, DecimalType};
 use arrow_array::{ArrayRef, BooleanArray, NullArray, make_array};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, MutableBuffer, NullBuffer, i256};
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, IntervalUnit, TimeUnit};
 
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::parquet::metadata::types::{ColumnType, PhysicalType, TimeResolution};
+use crate::kernel::cpu::vectorised;
 
 const MILLIS_IN_DAY: i64 = 86_400_000;
-const JULIAN_DAY_OF_1970: i128 = 2_440_588;
+pub(crate) const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 
 /// The width of a string or binary view.
 pub(crate) const VIEW_SIZE: usize = 16;
@@ -32,7 +34,11 @@ pub(crate) enum ConversionKind {
     BigEndian,
     MillisToSeconds,
     DaysToMillis,
-    Int96(TimeUnit),
+    /// Unless it `rounds`, a part of the unit is an error.
+    Int96 {
+        unit: TimeUnit,
+        rounds: bool,
+    },
     Interval(IntervalUnit),
 }
 
@@ -45,6 +51,8 @@ pub(crate) struct Conversion {
     pub(crate) stored_width: usize,
     /// The bytes of a converted value: 1 for a boolean.
     pub(crate) width: usize,
+    /// The precision of a decimal.
+    max_digits: Option<u8>,
 }
 
 impl Conversion {
@@ -64,17 +72,20 @@ impl Conversion {
             _ if physical == PhysicalType::ByteArray => ConversionKind::View {
                 text: data_type.is_string(),
             },
-            T::Timestamp(unit, _) if physical == PhysicalType::Int96 => {
-                ConversionKind::Int96(*unit)
-            }
+            T::Timestamp(unit, _) if physical == PhysicalType::Int96 => ConversionKind::Int96 {
+                unit: *unit,
+                rounds: true,
+            },
             T::Timestamp(TimeUnit::Second, _) | T::Time32(TimeUnit::Second) if in_millis => {
                 ConversionKind::MillisToSeconds
             }
             T::Date64 if physical == PhysicalType::Int32 => ConversionKind::DaysToMillis,
             T::Interval(unit) if stored_width == 12 => ConversionKind::Interval(*unit),
-            _ if is_integer && width != stored_width => ConversionKind::Resize {
-                unsigned: data_type.is_unsigned_integer(),
-            },
+            _ if is_integer && (width != stored_width || data_type.is_decimal()) => {
+                ConversionKind::Resize {
+                    unsigned: data_type.is_unsigned_integer(),
+                }
+            }
             _ => ConversionKind::None,
         };
         let width = match kind {
@@ -87,6 +98,13 @@ impl Conversion {
             kind,
             stored_width,
             width,
+            max_digits: match data_type {
+                T::Decimal32(digits, _)
+                | T::Decimal64(digits, _)
+                | T::Decimal128(digits, _)
+                | T::Decimal256(digits, _) => Some(*digits),
+                _ => None,
+            },
         }
     }
 
@@ -98,7 +116,10 @@ impl Conversion {
     /// Appends the one value in `plain`, which must not be a string or binary.
     pub(crate) fn push(&self, plain: &[u8], out: &mut MutableBuffer) -> Result<()> {
         match self.kind {
-            ConversionKind::BigEndian => big_endian(plain, self.width, out),
+            ConversionKind::BigEndian => {
+                big_endian(plain, self.width, out)?;
+                self.check_digits(&out[out.len() - self.width..])
+            }
             _ if plain.len() == self.stored_width => self.extend(plain, out),
             _ => Err(error!(
                 Corrupt,
@@ -111,10 +132,66 @@ impl Conversion {
 
     /// Appends the fixed-width values that lie end to end in `plain`.
     pub(crate) fn extend(&self, plain: &[u8], out: &mut MutableBuffer) -> Result<()> {
+        let start = out.len();
+        self.convert(plain, out)?;
+        self.check_digits(&out[start..])
+    }
+
+    fn check_digits(&self, converted: &[u8]) -> Result<()> {
+        let Some(digits) = self.max_digits else {
+            return Ok(());
+        };
+        // Zero if the value fits. Shifts suit vector units better than comparisons do.
+        let excess = |value: i64| {
+            let max = 10_i64.pow(digits.min(18).into()) - 1;
+            (max.wrapping_add(value) | max.wrapping_sub(value)) >> 63
+        };
+        let fits = vectorised(
+            #[inline(always)]
+            || match self.width {
+                4 => {
+                    converted
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .fold(0, |any, raw| any | excess(i32::from_le_bytes(*raw).into()))
+                        == 0
+                }
+                8 => {
+                    converted
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .fold(0, |any, raw| any | excess(i64::from_le_bytes(*raw)))
+                        == 0
+                }
+                // What was stored in 8 bytes or fewer is all in the lower half.
+                16 if digits <= 18 && self.stored_width.wrapping_sub(1) < 8 => {
+                    converted
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .fold(0, |any, raw| any | excess(i128::from_le_bytes(*raw) as i64))
+                        == 0
+                }
+                16 => converted.as_chunks().0.iter().all(|raw| {
+                    Decimal128Type::is_valid_decimal_precision(i128::from_le_bytes(*raw), digits)
+                }),
+                _ => converted.as_chunks().0.iter().all(|raw| {
+                    Decimal256Type::is_valid_decimal_precision(i256::from_le_bytes(*raw), digits)
+                }),
+            },
+        );
+        fits.then_some(()).ok_or_else(too_many_digits)
+    }
+
+    fn convert(&self, plain: &[u8], out: &mut MutableBuffer) -> Result<()> {
         let int32 = i32::from_le_bytes;
         let int64 = i64::from_le_bytes;
         let fits = match (self.kind, self.stored_width, self.width) {
-            (ConversionKind::None | ConversionKind::View { .. }, ..) => {
+            (ConversionKind::None | ConversionKind::View { .. }, ..)
+            | (ConversionKind::Resize { .. }, 4, 4)
+            | (ConversionKind::Resize { .. }, 8, 8) => {
                 out.extend_from_slice(plain);
                 true
             }
@@ -174,10 +251,15 @@ impl Conversion {
             (ConversionKind::DaysToMillis, ..) => map(plain, out, |raw| {
                 (i64::from(int32(raw)) * MILLIS_IN_DAY, true)
             }),
-            (ConversionKind::Int96(unit), ..) => {
-                return map(plain, out, |raw| int96(raw, unit)).then_some(()).ok_or_else(|| {
-                    error!(Value, "an INT96 timestamp is outside the range of its unit; set the option parquet.int96-unit to a coarser one, such as us")
-                });
+            (ConversionKind::Int96 { unit, rounds }, ..) => {
+                let remedy = match unit {
+                    TimeUnit::Nanosecond => "us",
+                    _ if rounds => "s",
+                    _ => "ns, or to us to round it down",
+                };
+                return map(plain, out, |raw| int96(raw, unit, rounds)).then_some(()).ok_or_else(|| {
+error!(Value, "an INT96 timestamp does not fit its unit; set the option parquet.int96-unit to {remedy}")
+});
             }
             (ConversionKind::Interval(unit), ..) => plain
                 .as_chunks()
@@ -192,6 +274,10 @@ impl Conversion {
             )
         })
     }
+}
+
+fn too_many_digits() -> Error {
+    error!(Value, "a decimal has more digits than the column declares")
 }
 
 /// Appends each converted value, and says whether all of them fit.
@@ -222,10 +308,7 @@ fn big_endian(value: &[u8], width: usize, out: &mut MutableBuffer) -> Result<()>
 
     let (extra, kept) = value.split_at(value.len().saturating_sub(width));
     if sign_of(kept) != sign || extra.iter().any(|byte| *byte != sign as u8) {
-        return Err(error!(
-            Value,
-            "a decimal has more digits than the column declares"
-        ));
+        return Err(too_many_digits());
     }
     let mut bytes = [sign as u8; 32];
     bytes[32 - kept.len()..].copy_from_slice(kept);
@@ -235,7 +318,7 @@ fn big_endian(value: &[u8], width: usize, out: &mut MutableBuffer) -> Result<()>
 }
 
 /// Converts nanoseconds of the day and a Julian day number, and says whether `unit` holds the result.
-fn int96(value: [u8; 12], unit: TimeUnit) -> (i64, bool) {
+fn int96(value: [u8; 12], unit: TimeUnit, rounds: bool) -> (i64, bool) {
     let [time @ .., a, b, c, d] = value;
     let day = i128::from(i32::from_le_bytes([a, b, c, d])) - JULIAN_DAY_OF_1970;
     let mut nanos = day * 86_400_000_000_000 + i128::from(i64::from_le_bytes(time));
@@ -245,13 +328,24 @@ fn int96(value: [u8; 12], unit: TimeUnit) -> (i64, bool) {
     if nanos < -wrap / 2 && nanos >= -wrap / 2 - JULIAN_DAY_OF_1970 * 86_400_000_000_000 {
         nanos += wrap;
     }
-    let ticks = match unit {
-        TimeUnit::Nanosecond => nanos,
-        TimeUnit::Microsecond => nanos.div_euclid(1_000),
-        TimeUnit::Millisecond => nanos.div_euclid(1_000_000),
-        TimeUnit::Second => nanos.div_euclid(1_000_000_000),
+    // Nearly all values are within the range of 64-bit nanoseconds, whose division is much quicker.
+    let divide = |divisor: i64| match i64::try_from(nanos) {
+        Ok(nanos) => (nanos.div_euclid(divisor).into(), nanos % divisor == 0),
+        Err(_) => (
+            nanos.div_euclid(divisor.into()),
+            nanos % i128::from(divisor) == 0,
+        ),
     };
-    (ticks as i64, i64::try_from(ticks).is_ok())
+    let (ticks, is_exact) = match unit {
+        TimeUnit::Nanosecond => (nanos, true),
+        TimeUnit::Microsecond => divide(1_000),
+        TimeUnit::Millisecond => divide(1_000_000),
+        TimeUnit::Second => divide(1_000_000_000),
+    };
+    (
+        ticks as i64,
+        i64::try_from(ticks).is_ok() && (is_exact || rounds),
+    )
 }
 
 /// Appends an `INTERVAL` of months, days and milliseconds, and says whether `unit` holds it.

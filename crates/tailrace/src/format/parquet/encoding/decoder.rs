@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::alp::AlpDecoder;
 use super::byte_stream_split::ByteStreamSplitDecoder;
 use super::delta::DeltaDecoder;
 use super::delta_byte_array::DeltaByteArrayDecoder;
@@ -23,6 +24,7 @@ pub(crate) enum ValueDecoder {
 /// A decoder for one of the rarer encodings. It gives plain values, so that only those need code
 /// to become Arrow's.
 pub(crate) enum Transcoder {
+    Alp(AlpDecoder),
     ByteStreamSplit(ByteStreamSplitDecoder),
     DeltaBinaryPacked(DeltaDecoder),
     DeltaByteArray(DeltaByteArrayDecoder),
@@ -55,6 +57,7 @@ impl ValueDecoder {
                 E::BYTE_STREAM_SPLIT,
                 P::Int32 | P::Int64 | P::Float | P::Double | P::FixedLenByteArray(_),
             ) => Transcoder::ByteStreamSplit(ByteStreamSplitDecoder::new(data)),
+            (E::ALP, P::Float | P::Double) => Transcoder::Alp(AlpDecoder::new(data)?),
             (E::DELTA_BINARY_PACKED, P::Int32 | P::Int64) => {
                 Transcoder::DeltaBinaryPacked(DeltaDecoder::new(data, max_values)?)
             }
@@ -118,6 +121,7 @@ impl Transcoder {
         physical: PhysicalType,
     ) -> Result<PlainDecoder> {
         let plain = match self {
+            Self::Alp(decoder) => decoder.read_plain(count, physical.width())?,
             Self::ByteStreamSplit(decoder) => decoder.read_plain(count, physical.width())?,
             Self::DeltaBinaryPacked(decoder) => decoder.read_plain(count, physical.width())?,
             Self::DeltaByteArray(decoder) => decoder.read_plain(count, physical)?,

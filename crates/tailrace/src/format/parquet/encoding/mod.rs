@@ -3,6 +3,7 @@
 //! Encoders take [`values`]. A page's [`decoder`] gives dictionary keys, booleans or plain values,
 //! which [`convert`] turns into Arrow's.
 
+pub(crate) mod alp;
 pub(crate) mod bound;
 pub(crate) mod byte_stream_split;
 pub(crate) mod convert;

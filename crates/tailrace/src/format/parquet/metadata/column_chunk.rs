@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::enums::{CompressionCodec, PageEncoding, PageType};
 use super::ids;
-use super::statistics::Statistics;
+use super::statistics::{GeospatialStatistics, Statistics};
 use super::thrift::decode::{ThriftReader, required};
 use super::thrift::encode::write_struct;
 use super::types::PhysicalType;
@@ -147,6 +147,7 @@ pub(crate) struct ColumnMetaData<'a> {
     pub(crate) statistics: Option<Statistics<'a>>,
     pub(crate) encoding_stats: &'a [PageEncodingStats],
     pub(crate) bloom_filter: Option<Range<u64>>,
+    pub(crate) geospatial_statistics: Option<&'a GeospatialStatistics>,
 }
 
 impl ColumnMetaData<'_> {
@@ -178,6 +179,11 @@ impl ColumnMetaData<'_> {
             if let Some(range) = &self.bloom_filter {
                 fields.i64(Id::BLOOM_FILTER_OFFSET, range.start);
                 fields.i32(Id::BLOOM_FILTER_LENGTH, (range.end - range.start) as i32);
+            }
+            if let Some(statistics) = self.geospatial_statistics {
+                fields.nested(Id::GEOSPATIAL_STATISTICS, |fields| {
+                    statistics.encode(fields)
+                });
             }
         });
     }

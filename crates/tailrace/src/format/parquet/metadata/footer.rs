@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::column_chunk::ColumnChunk;
+use super::footer_builder::SortKey;
 use super::ids;
 use super::schema::SchemaDescriptor;
 use super::schema_element::AnnotationSource;
@@ -38,6 +39,7 @@ pub(crate) struct RowGroupMetaData {
     pub(crate) rows: u64,
     /// One for each column of the schema.
     pub(crate) chunks: Vec<ColumnChunk>,
+    pub(crate) sorting_columns: Vec<SortKey>,
 }
 
 impl Footer {
@@ -66,7 +68,7 @@ impl Footer {
                     })?;
                 }
                 Id::KEY_VALUE_METADATA => thrift.items(|thrift| {
-                    decode_key_value(thrift, bytes).map(|pair| key_value_metadata.push(pair))
+                    decode_key_value(thrift, bytes).map(|pair| key_value_metadata.extend(pair))
                 })?,
                 Id::CREATED_BY => created_by = Some(lossy_string(thrift)?),
                 Id::COLUMN_ORDERS => thrift.items(|thrift| {
@@ -167,12 +169,15 @@ impl RowGroupMetaData {
     fn decode(thrift: &mut ThriftReader<'_>, footer: &Bytes) -> Result<Self> {
         let mut rows = None;
         let mut chunks = Vec::new();
+        let mut sorting_columns = Vec::new();
         thrift.fields(|thrift, id| {
             match id {
                 ids::RowGroup::COLUMNS => thrift.items(|thrift| {
                     ColumnChunk::decode(thrift, footer).map(|chunk| chunks.push(chunk))
                 })?,
                 ids::RowGroup::NUM_ROWS => rows = Some(thrift.size()?),
+                ids::RowGroup::SORTING_COLUMNS => thrift
+                    .items(|thrift| decode_sort_key(thrift).map(|key| sorting_columns.push(key)))?,
                 _ => {}
             }
             Ok(())
@@ -180,6 +185,7 @@ impl RowGroupMetaData {
         Ok(Self {
             rows: required(rows, "num_rows")?,
             chunks,
+            sorting_columns,
         })
     }
 
@@ -191,7 +197,29 @@ impl RowGroupMetaData {
     }
 }
 
-fn decode_key_value(thrift: &mut ThriftReader<'_>, footer: &Bytes) -> Result<(String, Bytes)> {
+/// What is missing can only make the order false, and a writer checks that before it repeats it.
+fn decode_sort_key(thrift: &mut ThriftReader<'_>) -> Result<SortKey> {
+    let mut key = SortKey {
+        column: usize::MAX,
+        descending: false,
+        nulls_first: false,
+    };
+    thrift.fields(|thrift, id| {
+        match id {
+            ids::SortingColumn::COLUMN_IDX => key.column = thrift.int()? as usize,
+            ids::SortingColumn::DESCENDING => key.descending = thrift.bool()?,
+            ids::SortingColumn::NULLS_FIRST => key.nulls_first = thrift.bool()?,
+            _ => {}
+        }
+        Ok(())
+    })?;
+    Ok(key)
+}
+
+fn decode_key_value(
+    thrift: &mut ThriftReader<'_>,
+    footer: &Bytes,
+) -> Result<Option<(String, Bytes)>> {
     let mut key = None;
     let mut value = Bytes::new();
     thrift.fields(|thrift, id| {
@@ -202,7 +230,7 @@ fn decode_key_value(thrift: &mut ThriftReader<'_>, footer: &Bytes) -> Result<(St
         }
         Ok(())
     })?;
-    Ok((required(key, "key")?, value))
+    Ok(key.map(|key| (key, value)))
 }
 
 fn lossy_string(thrift: &mut ThriftReader<'_>) -> Result<String> {

@@ -1,5 +1,6 @@
 //! Encodes the end of a file: the page index, and then `FileMetaData`.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::column_chunk::ColumnMetaData;
@@ -7,18 +8,21 @@ use super::footer::{CREATED_BY_PREFIX, MAGIC};
 use super::ids;
 use super::page_index::{PageLocation, encode_offset_index};
 use super::schema_element::EncodedSchema;
+use super::statistics::Statistics;
 use super::thrift::encode::{StructWriter, write_struct};
 use crate::error::{Result, error};
 
 /// The parts of the footer that are the same in every file of a writer.
+#[derive(Clone)]
 pub(crate) struct FooterTemplate {
     pub(crate) version: i32,
     pub(crate) schema: EncodedSchema,
-    pub(crate) key_value_metadata: Vec<(String, String)>,
+    pub(crate) key_value_metadata: Vec<(String, Vec<u8>)>,
     pub(crate) sorting_columns: Vec<SortKey>,
 }
 
 /// `SortingColumn`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SortKey {
     pub(crate) column: usize,
     pub(crate) descending: bool,
@@ -28,6 +32,8 @@ pub(crate) struct SortKey {
 /// Where a chunk's encoded metadata lies in the buffers of a [`FooterBuilder`].
 pub(crate) struct ChunkEntry {
     metadata: Range<usize>,
+    /// For floats, the same without min and max.
+    unbounded: Range<usize>,
     column_index: Range<usize>,
     offset_index: Range<usize>,
 }
@@ -45,6 +51,10 @@ pub(crate) struct RowGroupEntry {
 pub(crate) struct FooterBuilder {
     row_groups: Vec<RowGroupEntry>,
     column_metadata: Vec<u8>,
+    unbounded_metadata: Vec<u8>,
+    /// The columns that have a NaN. They get no min and max in any row group, since DataFusion takes
+    /// those that there are for the bounds of the whole file.
+    nan_columns: HashSet<usize>,
     column_indexes: Vec<u8>,
     offset_indexes: Vec<u8>,
 }
@@ -60,12 +70,30 @@ impl FooterBuilder {
     /// `column_index` is encoded already. It or `pages` is empty if the chunk has no such index.
     pub(crate) fn add_chunk(
         &mut self,
-        metadata: &ColumnMetaData<'_>,
+        column: usize,
+        mut metadata: ColumnMetaData<'_>,
         column_index: &[u8],
         pages: impl ExactSizeIterator<Item = PageLocation>,
     ) -> ChunkEntry {
+        let whole = appended(&mut self.column_metadata, |out| metadata.encode(out));
+        let mut unbounded = 0..0;
+        if let Some(Statistics {
+            null_count,
+            nan_count: nan_count @ Some(nans),
+            ..
+        }) = metadata.statistics
+        {
+            self.nan_columns.extend((nans > 0).then_some(column));
+            metadata.statistics = Some(Statistics {
+                null_count,
+                nan_count,
+                ..Statistics::default()
+            });
+            unbounded = appended(&mut self.unbounded_metadata, |out| metadata.encode(out));
+        }
         ChunkEntry {
-            metadata: appended(&mut self.column_metadata, |out| metadata.encode(out)),
+            metadata: whole,
+            unbounded,
             column_index: appended(&mut self.column_indexes, |out| {
                 out.extend_from_slice(column_index)
             }),
@@ -159,9 +187,13 @@ impl FooterBuilder {
     ) {
         use ids::RowGroup as Id;
         let group = &self.row_groups[ordinal];
-        fields.structs(Id::COLUMNS, &group.chunks, |fields, chunk| {
-            self.encode_chunk(chunk, index_offset, fields);
-        });
+        fields.structs(
+            Id::COLUMNS,
+            group.chunks.iter().enumerate(),
+            |fields, (column, chunk)| {
+                self.encode_chunk(column, chunk, index_offset, fields);
+            },
+        );
         fields.i64(Id::TOTAL_BYTE_SIZE, group.uncompressed_size);
         fields.i64(Id::NUM_ROWS, group.rows);
         if !template.sorting_columns.is_empty() {
@@ -182,11 +214,21 @@ impl FooterBuilder {
         }
     }
 
-    fn encode_chunk(&self, chunk: &ChunkEntry, index_offset: u64, fields: &mut StructWriter<'_>) {
+    fn encode_chunk(
+        &self,
+        column: usize,
+        chunk: &ChunkEntry,
+        index_offset: u64,
+        fields: &mut StructWriter<'_>,
+    ) {
         use ids::ColumnChunk as Id;
         // `parquet.thrift` deprecates this field, and asks writers for 0.
         fields.i64(Id::FILE_OFFSET, 0);
-        fields.encoded(Id::META_DATA, &self.column_metadata[chunk.metadata.clone()]);
+        let metadata = match self.nan_columns.contains(&column) {
+            true => &self.unbounded_metadata[chunk.unbounded.clone()],
+            false => &self.column_metadata[chunk.metadata.clone()],
+        };
+        fields.encoded(Id::META_DATA, metadata);
         if !chunk.offset_index.is_empty() {
             let start = self.column_indexes.len() + chunk.offset_index.start;
             fields.i64(Id::OFFSET_INDEX_OFFSET, index_offset + start as u64);

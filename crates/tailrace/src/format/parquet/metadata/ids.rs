@@ -53,7 +53,13 @@ field_ids! {
         13: BSON,
         14: UUID,
         15: FLOAT16,
+        16: VARIANT,
+        17: GEOMETRY,
+        18: GEOGRAPHY,
     }
+    VariantType { 1: SPECIFICATION_VERSION }
+    // `GeometryType` has the first field.
+    GeographyType { 1: CRS, 2: ALGORITHM }
     DecimalType { 1: SCALE, 2: PRECISION }
     // `TimeType` has the same fields.
     TimestampType { 1: IS_ADJUSTED_TO_UTC, 2: UNIT }
@@ -94,7 +100,11 @@ field_ids! {
         13: ENCODING_STATS,
         14: BLOOM_FILTER_OFFSET,
         15: BLOOM_FILTER_LENGTH,
+        17: GEOSPATIAL_STATISTICS,
     }
+    GeospatialStatistics { 1: BBOX, 2: GEOSPATIAL_TYPES }
+    // Each min is followed by its max.
+    BoundingBox { 1: XMIN, 3: YMIN, 5: ZMIN, 7: MMIN }
     PageEncodingStats { 1: PAGE_TYPE, 2: ENCODING, 3: COUNT }
     Statistics {
         1: MAX,

@@ -19,6 +19,7 @@ pub(crate) mod enums;
 pub(crate) mod footer;
 pub(crate) mod footer_builder;
 mod ids;
+pub(crate) mod logical_type;
 pub(crate) mod page_header;
 pub(crate) mod page_index;
 pub(crate) mod schema;

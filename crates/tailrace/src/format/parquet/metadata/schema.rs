@@ -1,6 +1,7 @@
 //! Builds the schema's tree from the footer's list of elements, within the reader's limits.
 
 use super::enums::{Repetition, Type};
+use super::logical_type::UnknownType;
 use super::schema_element::{AnnotationSource, SchemaElement};
 use super::thrift::decode::{ThriftReader, required};
 use super::types::{ColumnType, LogicalType, PhysicalType};
@@ -21,6 +22,7 @@ pub(crate) struct SchemaNode {
     pub(crate) name: String,
     pub(crate) repetition: Repetition,
     pub(crate) field_id: Option<i32>,
+    pub(crate) unknown: Option<UnknownType>,
     pub(crate) content: NodeContent,
 }
 
@@ -104,7 +106,8 @@ impl<'a> TreeBuilder<'a> {
 
     fn node(&mut self, above: Ancestors) -> Result<SchemaNode> {
         let element = self.next_element()?;
-        let repetition = required(element.repetition, "repetition_type")?;
+        // Arrow C++ and DuckDB take a missing one for its default.
+        let repetition = element.repetition.unwrap_or(Repetition::REQUIRED);
         let is_repeated = repetition == Repetition::REPEATED;
         let here = Ancestors {
             depth: above.depth + u64::from(!(is_repeated && above.parent_is_list_or_map)),
@@ -122,6 +125,7 @@ impl<'a> TreeBuilder<'a> {
             name: element.name.to_owned(),
             repetition,
             field_id: element.field_id,
+            unknown: element.unknown,
             content,
         })
     }

@@ -2,16 +2,16 @@
 
 use super::enums::{ConvertedType, Repetition, Type};
 use super::ids;
-use super::thrift::FieldId;
+use super::logical_type::{UnknownType, decode_member, encode_logical_type};
 use super::thrift::decode::{ThriftReader, required};
 use super::thrift::encode::{StructWriter, write_struct};
-use super::types::{ColumnType, LogicalType, PhysicalType, TimeResolution};
+use super::types::{ColumnType, LogicalType, PhysicalType};
 use crate::error::{Result, error};
 
 #[derive(Default)]
 pub(crate) struct SchemaElement<'a> {
     pub(super) name: &'a str,
-    pub(super) physical: Option<Type>,
+    pub(crate) physical: Option<Type>,
     pub(super) type_length: Option<i32>,
     /// Only the root has none.
     pub(crate) repetition: Option<Repetition>,
@@ -20,9 +20,9 @@ pub(crate) struct SchemaElement<'a> {
     scale: Option<i32>,
     precision: Option<i32>,
     pub(crate) field_id: Option<i32>,
-    logical: Option<LogicalType>,
-    /// Whether it has a logical type that [`LogicalType`] lacks.
-    has_unsupported_logical_type: bool,
+    pub(crate) logical: Option<LogicalType>,
+    /// It takes the place of `logical`.
+    pub(crate) unknown: Option<UnknownType>,
 }
 
 /// Where an element's annotation comes from.
@@ -76,7 +76,7 @@ impl<'a> SchemaElement<'a> {
     pub(super) fn annotation_source(&self) -> AnnotationSource {
         if self.logical.is_some() {
             AnnotationSource::LogicalType
-        } else if self.has_unsupported_logical_type {
+        } else if self.unknown.is_some() {
             AnnotationSource::Fallback
         } else {
             AnnotationSource::ConvertedType
@@ -96,9 +96,10 @@ impl<'a> SchemaElement<'a> {
                 }
                 Id::TYPE_LENGTH => element.type_length = Some(thrift.i32()?),
                 Id::REPETITION_TYPE => {
-                    element.repetition = Some(Repetition(thrift.i32()?)).filter(|found| {
-                        (Repetition::REQUIRED..=Repetition::REPEATED).contains(found)
-                    });
+                    let found = Repetition(thrift.i32()?);
+                    let is_known = (Repetition::REQUIRED..=Repetition::REPEATED).contains(&found);
+                    element.repetition =
+                        Some(required(is_known.then_some(found), "repetition_type")?);
                 }
                 Id::NAME => name = Some(thrift.bytes()?),
                 Id::NUM_CHILDREN => element.num_children = Some(thrift.count()?),
@@ -106,10 +107,15 @@ impl<'a> SchemaElement<'a> {
                 Id::SCALE => element.scale = Some(thrift.i32()?),
                 Id::PRECISION => element.precision = Some(thrift.i32()?),
                 Id::FIELD_ID => element.field_id = Some(thrift.i32()?),
-                Id::LOGICAL_TYPE => {
-                    element.logical = decode_logical_type(thrift)?;
-                    element.has_unsupported_logical_type = element.logical.is_none();
-                }
+                Id::LOGICAL_TYPE => thrift.fields(|thrift, id| {
+                    let parameters = thrift.raw()?;
+                    element.logical = decode_member(id, parameters)?;
+                    element.unknown = element.logical.is_none().then(|| UnknownType {
+                        id,
+                        parameters: parameters.to_vec(),
+                    });
+                    Ok(())
+                })?,
                 _ => {}
             }
             Ok(())
@@ -139,14 +145,16 @@ impl<'a> SchemaElement<'a> {
         fields.optional_i32(Id::SCALE, self.scale);
         fields.optional_i32(Id::PRECISION, self.precision);
         fields.optional_i32(Id::FIELD_ID, self.field_id);
-        if let Some(logical) = &self.logical {
+        if let Some(UnknownType { id, parameters }) = &self.unknown {
+            fields.nested(Id::LOGICAL_TYPE, |union| union.encoded(*id, parameters));
+        } else if let Some(logical) = &self.logical {
             encode_logical_type(logical, fields);
         }
     }
 }
 
 /// The footer's list of schema elements, encoded once for all the files of a writer.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct EncodedSchema {
     pub(super) bytes: Vec<u8>,
     pub(super) elements: usize,
@@ -158,159 +166,5 @@ impl EncodedSchema {
         write_struct(&mut self.bytes, |fields| element.encode(fields));
         self.elements += 1;
         self.columns += usize::from(element.physical.is_some());
-    }
-}
-
-/// The members of the union `LogicalType` that have no parameters.
-static SIMPLE_TYPES: [(FieldId, LogicalType); 10] = [
-    (ids::LogicalType::STRING, LogicalType::String),
-    (ids::LogicalType::MAP, LogicalType::Map),
-    (ids::LogicalType::LIST, LogicalType::List),
-    (ids::LogicalType::ENUM, LogicalType::Enum),
-    (ids::LogicalType::DATE, LogicalType::Date),
-    (ids::LogicalType::UNKNOWN, LogicalType::Null),
-    (ids::LogicalType::JSON, LogicalType::Json),
-    (ids::LogicalType::BSON, LogicalType::Bson),
-    (ids::LogicalType::UUID, LogicalType::Uuid),
-    (ids::LogicalType::FLOAT16, LogicalType::Float16),
-];
-
-/// `None` for an unsupported type.
-fn decode_logical_type(thrift: &mut ThriftReader<'_>) -> Result<Option<LogicalType>> {
-    let mut logical = None;
-    thrift.fields(|thrift, member| {
-        logical = match member {
-            ids::LogicalType::DECIMAL => Some(decode_decimal(thrift)?),
-            ids::LogicalType::INTEGER => Some(decode_integer(thrift)?),
-            ids::LogicalType::TIME => {
-                decode_time(thrift)?.map(|(unit, is_adjusted_to_utc)| LogicalType::Time {
-                    unit,
-                    is_adjusted_to_utc,
-                })
-            }
-            ids::LogicalType::TIMESTAMP => {
-                decode_time(thrift)?.map(|(unit, is_adjusted_to_utc)| LogicalType::Timestamp {
-                    unit,
-                    is_adjusted_to_utc,
-                })
-            }
-            _ => {
-                thrift.fields(|_, _| Ok(()))?;
-                SIMPLE_TYPES
-                    .iter()
-                    .find(|row| row.0 == member)
-                    .map(|row| row.1.clone())
-            }
-        };
-        Ok(())
-    })?;
-    Ok(logical)
-}
-
-fn decode_decimal(thrift: &mut ThriftReader<'_>) -> Result<LogicalType> {
-    let mut scale = 0;
-    let mut precision = 0;
-    thrift.fields(|thrift, id| {
-        match id {
-            ids::DecimalType::SCALE => scale = thrift.i32()?,
-            ids::DecimalType::PRECISION => precision = thrift.i32()?,
-            _ => {}
-        }
-        Ok(())
-    })?;
-    Ok(LogicalType::Decimal { precision, scale })
-}
-
-fn decode_integer(thrift: &mut ThriftReader<'_>) -> Result<LogicalType> {
-    let mut bits = 0;
-    let mut is_signed = false;
-    thrift.fields(|thrift, id| {
-        match id {
-            ids::IntType::BIT_WIDTH => bits = thrift.i32()?,
-            ids::IntType::IS_SIGNED => is_signed = thrift.bool()?,
-            _ => {}
-        }
-        Ok(())
-    })?;
-    match bits {
-        8 | 16 | 32 | 64 => Ok(LogicalType::Integer {
-            bit_width: bits as u8,
-            is_signed,
-        }),
-        _ => Err(error!(Corrupt, "an integer type has {bits} bits")),
-    }
-}
-
-/// The unit and `isAdjustedToUTC` of a time or timestamp, or `None` if the unit is unknown.
-fn decode_time(thrift: &mut ThriftReader<'_>) -> Result<Option<(TimeResolution, bool)>> {
-    let mut unit = None;
-    let mut is_adjusted_to_utc = false;
-    thrift.fields(|thrift, id| {
-        match id {
-            ids::TimestampType::IS_ADJUSTED_TO_UTC => is_adjusted_to_utc = thrift.bool()?,
-            ids::TimestampType::UNIT => thrift.fields(|_, member| {
-                unit = match member {
-                    ids::TimeUnit::MILLIS => Some(TimeResolution::Millis),
-                    ids::TimeUnit::MICROS => Some(TimeResolution::Micros),
-                    ids::TimeUnit::NANOS => Some(TimeResolution::Nanos),
-                    _ => None,
-                };
-                Ok(())
-            })?,
-            _ => {}
-        }
-        Ok(())
-    })?;
-    Ok(unit.map(|unit| (unit, is_adjusted_to_utc)))
-}
-
-/// Writes an element's `logicalType`, unless the union has no member for `logical`.
-fn encode_logical_type(logical: &LogicalType, element: &mut StructWriter<'_>) {
-    let mut member = |id, fill: &dyn Fn(&mut StructWriter<'_>)| {
-        element.nested(ids::SchemaElement::LOGICAL_TYPE, |union| {
-            union.nested(id, fill)
-        });
-    };
-    let time = |fields: &mut StructWriter<'_>, unit, is_adjusted_to_utc| {
-        fields.bool(ids::TimestampType::IS_ADJUSTED_TO_UTC, is_adjusted_to_utc);
-        fields.nested(ids::TimestampType::UNIT, |union| match unit {
-            TimeResolution::Millis => union.empty(ids::TimeUnit::MILLIS),
-            TimeResolution::Micros => union.empty(ids::TimeUnit::MICROS),
-            TimeResolution::Nanos => union.empty(ids::TimeUnit::NANOS),
-        });
-    };
-    match *logical {
-        LogicalType::Decimal { precision, scale } => member(ids::LogicalType::DECIMAL, &|fields| {
-            fields.i32(ids::DecimalType::SCALE, scale);
-            fields.i32(ids::DecimalType::PRECISION, precision);
-        }),
-        LogicalType::Integer {
-            bit_width,
-            is_signed,
-        } => member(ids::LogicalType::INTEGER, &|fields| {
-            fields.i8(ids::IntType::BIT_WIDTH, bit_width);
-            fields.bool(ids::IntType::IS_SIGNED, is_signed);
-        }),
-        LogicalType::Time {
-            unit,
-            is_adjusted_to_utc,
-        } => {
-            member(ids::LogicalType::TIME, &|fields| {
-                time(fields, unit, is_adjusted_to_utc)
-            });
-        }
-        LogicalType::Timestamp {
-            unit,
-            is_adjusted_to_utc,
-        } => {
-            member(ids::LogicalType::TIMESTAMP, &|fields| {
-                time(fields, unit, is_adjusted_to_utc)
-            });
-        }
-        _ => {
-            if let Some((id, _)) = SIMPLE_TYPES.iter().find(|row| row.1 == *logical) {
-                member(*id, &|_| {});
-            }
-        }
     }
 }

@@ -1,5 +1,7 @@
 //! `Statistics`, and the rules for which of their min and max values a reader may use.
 
+use std::collections::BTreeSet;
+
 use super::ids;
 use super::thrift::FieldId;
 use super::thrift::decode::ThriftReader;
@@ -117,5 +119,37 @@ impl<'a> Statistics<'a> {
             }
             _ => [None; 2],
         }
+    }
+}
+
+/// `GeospatialStatistics`.
+#[derive(Default)]
+pub(crate) struct GeospatialStatistics {
+    /// The least and the greatest x, y, z and m.
+    pub(crate) ranges: [Option<(f64, f64)>; 4],
+    /// The WKB type codes of the values.
+    pub(crate) types: BTreeSet<i32>,
+}
+
+impl GeospatialStatistics {
+    pub(super) fn encode(&self, fields: &mut StructWriter<'_>) {
+        use ids::BoundingBox as Id;
+        if let [Some(_), Some(_), ..] = self.ranges {
+            fields.nested(ids::GeospatialStatistics::BBOX, |fields| {
+                for (id, range) in [Id::XMIN, Id::YMIN, Id::ZMIN, Id::MMIN]
+                    .into_iter()
+                    .zip(self.ranges)
+                {
+                    if let Some((min, max)) = range {
+                        fields.double(id, min);
+                        fields.double(id + 1, max);
+                    }
+                }
+            });
+        }
+        fields.i32s(
+            ids::GeospatialStatistics::GEOSPATIAL_TYPES,
+            self.types.iter().copied(),
+        );
     }
 }

@@ -123,6 +123,12 @@ pub(crate) enum LogicalType {
     Bson,
     Uuid,
     Float16,
+    Variant,
+    /// `GEOGRAPHY` if it has an `EdgeInterpolationAlgorithm`, and otherwise `GEOMETRY`.
+    Geospatial {
+        crs: Option<String>,
+        algorithm: Option<i32>,
+    },
 }
 
 /// What each converted type means, by the compatibility tables of LogicalTypes.md. `DECIMAL` is
@@ -222,8 +228,10 @@ impl LogicalType {
         use PhysicalType::{ByteArray, FixedLenByteArray, Int32, Int64};
         match *self {
             Self::Null => true,
-            Self::Map | Self::List => false,
-            Self::String | Self::Enum | Self::Json | Self::Bson => physical == ByteArray,
+            Self::Map | Self::List | Self::Variant => false,
+            Self::String | Self::Enum | Self::Json | Self::Bson | Self::Geospatial { .. } => {
+                physical == ByteArray
+            }
             Self::Decimal { precision, scale } => {
                 (1..=physical.max_precision()).contains(&precision)
                     && (0..=precision).contains(&scale)
@@ -266,7 +274,9 @@ impl ColumnType {
         use LogicalType as L;
         // There is no catch-all arm, so that a new logical type has to state its order.
         match &self.logical {
-            Some(L::Null | L::Interval | L::Map | L::List) => SortOrder::Undefined,
+            Some(L::Null | L::Interval | L::Map | L::List | L::Variant | L::Geospatial { .. }) => {
+                SortOrder::Undefined
+            }
             Some(L::Float16) => SortOrder::Float,
             Some(
                 L::Decimal { .. }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use arrow_array::Datum;
+use arrow_array::{Datum, Scalar};
 use arrow_cmp::make_comparator;
 use arrow_schema::DataType;
 
@@ -65,9 +65,18 @@ pub(super) fn describe(footer: Arc<Footer>, request: &ScanRequest) -> Result<Fil
                 order,
                 named.clone(),
             );
-            described
-                .columns
-                .push(chunk.map_err(|cause| damaged("the footer", cause).at(footer.start))?);
+            let mut chunk = chunk.map_err(|cause| damaged("the footer", cause).at(footer.start))?;
+            if let Some(rebase) = leaf.rebase {
+                for bound in [&mut chunk.min, &mut chunk.max] {
+                    *bound = bound.take().and_then(|Bound { value, exact }| {
+                        Some(Bound {
+                            value: Scalar::new(rebase.apply(value.into_inner()).ok()?),
+                            exact,
+                        })
+                    });
+                }
+            }
+            described.columns.push(chunk);
         }
         let chunks: Vec<_> = info
             .groups

@@ -75,6 +75,7 @@ impl Decoder for ParquetDecoder {
         let header = Header {
             schema: Arc::clone(&plan.schema),
             rows: Some(rows),
+            is_empty: rows == 0,
             metadata: plan.footer.key_value_metadata.clone(),
         };
         self.planned = Some((plan, selections.into_iter()));

@@ -29,7 +29,8 @@ use crate::settings::{Setting, parse_bool, parse_choice, parse_number};
 pub struct ParquetReadOptions {
     /// Sorted and disjoint.
     pub(super) rows: Option<Vec<Range<u64>>>,
-    int96_unit: Option<TimeUnit>,
+    pub(super) int96_unit: Option<TimeUnit>,
+    text_as_binary: Vec<String>,
     pub(super) skip_checksums: bool,
     parsed: Option<Arc<dyn Any + Send + Sync>>,
     /// The version of the file that `parsed` came from.
@@ -73,10 +74,17 @@ impl ParquetReadOptions {
         self
     }
 
-    /// Gives the legacy INT96 timestamps in this unit, rounded down. Without it they come in
-    /// nanoseconds, and one outside the years 1677 to 2262 is an error.
+    /// Gives the legacy INT96 timestamps in this unit, rounded down. Without it Spark's come in
+    /// microseconds, and others in nanoseconds, which hold only the years 1677 to 2262.
     pub fn int96_unit(mut self, unit: TimeUnit) -> Self {
         self.int96_unit = Some(unit);
+        self
+    }
+
+    /// Gives the text at or below this dotted path as bytes, for a file in which it is not UTF-8. An empty
+    /// path stands for every column.
+    pub fn text_as_binary(mut self, path: impl Into<String>) -> Self {
+        self.text_as_binary.push(path.into());
         self
     }
 
@@ -99,9 +107,16 @@ impl ParquetReadOptions {
     }
 
     pub(super) fn type_options(request: &ScanRequest) -> TypeOptions {
+        let Self {
+            int96_unit,
+            text_as_binary,
+            ..
+        } = request.by_format.get();
         TypeOptions {
             views: request.views,
-            int96_unit: request.by_format.get::<Self>().int96_unit,
+            int96_unit,
+            text_as_binary,
+            writer_zone: request.writer_zone,
         }
     }
 
@@ -133,6 +148,20 @@ pub(crate) const SETTINGS: &[Setting<FormatOptions>] = &[
         apply: |options, _, value| {
             options.update(|parquet: ParquetReadOptions| {
                 Ok(parquet.int96_unit(parse_choice("a unit", value, UNITS)?))
+            })
+        },
+    },
+    Setting {
+        key: "parquet.text-as-binary[:COLUMN]",
+        help: "read text as bytes, for text that is not UTF-8 (false)",
+        apply: |options, column, value| {
+            let is_set = parse_bool(value)?;
+            options.update(|parquet: ParquetReadOptions| {
+                Ok(if is_set {
+                    parquet.text_as_binary(column)
+                } else {
+                    parquet
+                })
             })
         },
     },

@@ -4,24 +4,34 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
-use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{DataType, Field, FieldRef, Metadata, Schema, SchemaRef, TimeUnit};
 
 use super::arrow_hint::{HINT_KEYS, decode_hint};
-use super::leaf_types::extension_name;
+use super::stored::is_placeholder;
 use super::to_arrow::{FieldNode, fields_of, to_arrow_fields};
+use super::{annotation, order};
 use crate::array::types::{self, value_type};
 use crate::error::Result;
 use crate::format::parquet::metadata::footer::Footer;
 use crate::format::parquet::metadata::schema::ColumnDescriptor;
-use crate::format::parquet::metadata::types::PhysicalType;
+use crate::format::parquet::metadata::schema_element::AnnotationSource;
+use crate::format::parquet::metadata::types::{LogicalType, PhysicalType};
+use crate::schema::binary_metadata::to_text;
+use crate::schema::calendar::{Calendar, Zone, is_from_spark};
+use crate::schema::foreign_metadata::{
+    INT96_KEY, INT128_KEY, UNKNOWN_ANNOTATION_KEY, without_extension,
+};
+use crate::schema::table_metadata::ORDER_KEY;
 use crate::settings::limits::Limits;
 
 /// The reader's options that change types.
-#[derive(Clone, Copy)]
+#[derive(Default)]
 pub(crate) struct TypeOptions {
     pub(crate) views: bool,
     pub(crate) int96_unit: Option<TimeUnit>,
+    /// The dotted paths under which text is read as bytes. An empty one stands for every column.
+    pub(crate) text_as_binary: Vec<String>,
+    pub(crate) writer_zone: Option<Zone>,
 }
 
 /// The schema of all of a file's columns, and a node for each of its fields.
@@ -31,19 +41,23 @@ pub(crate) fn arrow_schema_of(
     limits: &Limits,
 ) -> Result<(SchemaRef, Vec<FieldNode>)> {
     let mut nodes = to_arrow_fields(&footer.schema)?;
-    let hint = decode_hint(footer, limits)?.unwrap_or_else(Schema::empty);
-    let refiner = Refiner {
-        columns: &footer.schema.columns,
-        options,
-    };
-    refiner.struct_fields(&mut nodes, hint.fields());
-    let mut metadata = hint.metadata;
+    let hint = decode_hint(footer, limits).unwrap_or_else(Schema::empty);
+    let mut metadata = hint.metadata.clone();
     let pairs = footer
         .key_value_metadata
         .iter()
         .filter(|(key, _)| !HINT_KEYS.contains(&key.as_str()));
-    metadata
-        .extend(pairs.filter_map(|(key, value)| Some((key.as_str(), str::from_utf8(value).ok()?))));
+    metadata.extend(pairs.map(|(key, value)| to_text(key, value)));
+    metadata.remove(ORDER_KEY);
+    metadata.extend(order::of_file(footer).map(|order| (ORDER_KEY, order)));
+    let refiner = Refiner {
+        columns: &footer.schema.columns,
+        is_from_spark: is_from_spark(&metadata),
+        calendar: Calendar::take(&mut metadata, options.writer_zone),
+        metadata: &metadata,
+        options,
+    };
+    refiner.struct_fields(&mut nodes, hint.fields());
     Ok((
         Arc::new(Schema::new_with_metadata(fields_of(&nodes), metadata)),
         nodes,
@@ -52,6 +66,9 @@ pub(crate) fn arrow_schema_of(
 
 struct Refiner<'a> {
     columns: &'a [ColumnDescriptor],
+    metadata: &'a Metadata,
+    is_from_spark: bool,
+    calendar: Calendar,
     options: TypeOptions,
 }
 
@@ -85,7 +102,10 @@ impl Refiner<'_> {
                     _ => &[],
                 };
                 self.struct_fields(children, hints);
-                T::Struct(fields_of(children))
+                match children {
+                    [only] if is_placeholder(&only.field) => T::Struct(Default::default()),
+                    _ => T::Struct(fields_of(children)),
+                }
             }
             (T::List(_), [item]) => {
                 self.field(item, hinted_type.and_then(types::item));
@@ -105,7 +125,7 @@ impl Refiner<'_> {
             }
             _ => self.leaf(&mut field, &self.columns[node.column], hint),
         };
-        node.field = Arc::new(match hint {
+        let mut field = match hint {
             Some(hint) => {
                 // The values of a run-end array have a field of their own to say if they may be null.
                 if matches!(hint.data_type(), T::RunEndEncoded(..)) {
@@ -116,7 +136,53 @@ impl Refiner<'_> {
                     .with_dict_is_ordered(hint.dict_is_ordered() == Some(true))
             }
             None => field.with_data_type(data_type),
-        });
+        };
+        self.annotate(&mut field, node, hint.is_some());
+        node.field = Arc::new(field);
+    }
+
+    /// Adds what Parquet's schema says of `node` beyond the type of its `field`.
+    fn annotate(&self, field: &mut Field, node: &mut FieldNode, has_hint: bool) {
+        if !node.children.is_empty() {
+            let logical = node.is_variant.then_some(LogicalType::Variant);
+            return annotation::describe(
+                field,
+                logical.as_ref(),
+                AnnotationSource::LogicalType,
+                self.metadata,
+            );
+        }
+        let column = &self.columns[node.column];
+        let is_int96 = column.column_type.physical == PhysicalType::Int96;
+        if self.is_text_as_binary(column) {
+            *field = without_extension(field.clone());
+            return;
+        }
+        annotation::describe(
+            field,
+            column.column_type.logical.as_ref(),
+            column.annotation_source,
+            self.metadata,
+        );
+        if is_int96 && (has_hint || !self.is_from_spark) {
+            field.metadata_mut().insert(INT96_KEY, "");
+        }
+        if *value_type(field.data_type()) != DataType::FixedSizeBinary(16) {
+            field.metadata_mut().remove(INT128_KEY);
+        }
+        node.rebase = self.calendar.rebase(field.data_type(), is_int96);
+    }
+
+    fn is_text_as_binary(&self, column: &ColumnDescriptor) -> bool {
+        let is_text = matches!(
+            column.column_type.logical,
+            Some(LogicalType::String | LogicalType::Json | LogicalType::Enum)
+        );
+        let is_above = |chosen: &String| {
+            chosen.is_empty()
+                || (1..=column.path.len()).any(|len| column.path[..len].join(".") == *chosen)
+        };
+        is_text && self.options.text_as_binary.iter().any(is_above)
     }
 
     /// A map's key and value pair with their hints by position, whatever their names.
@@ -151,11 +217,12 @@ impl Refiner<'_> {
         }
         if let Some(hint) = hint {
             data_type = restore_leaf(data_type, value_type(hint.data_type()), physical);
-        } else if let Some(name) = extension_name(column) {
-            field.metadata_mut().extend([
-                (EXTENSION_TYPE_NAME_KEY, name),
-                (EXTENSION_TYPE_METADATA_KEY, ""),
-            ]);
+        } else if physical == PhysicalType::Int96 && self.is_from_spark {
+            // Spark's INT96 is an instant in microseconds, from the year 1 to 9999.
+            data_type = T::Timestamp(TimeUnit::Microsecond, Some("UTC".into()));
+        }
+        if self.is_text_as_binary(column) {
+            data_type = T::Binary;
         }
         let is_dictionary = hint.is_some_and(|hint| matches!(hint.data_type(), T::Dictionary(..)));
         let views = self.options.views && !is_dictionary;
@@ -173,6 +240,7 @@ impl Refiner<'_> {
 /// `field` with the name and metadata of `hint`. The field id in Parquet's own schema wins.
 fn with_name_and_metadata(field: Field, hint: &Field) -> Field {
     let mut metadata = hint.metadata().clone();
+    metadata.remove(UNKNOWN_ANNOTATION_KEY);
     metadata.extend(field.metadata().iter());
     field.with_name(hint.name()).with_metadata(metadata)
 }

@@ -1,12 +1,16 @@
 //! The Arrow schema in the footer's key-value metadata: an IPC schema message in base64.
 
 use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Field, Schema};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::compatible::portable_schema;
-use crate::error::{Result, error};
+use crate::array::types::{any_field, map_schema};
 use crate::format::parquet::metadata::footer::{CREATED_BY_PREFIX, Footer};
+use crate::schema::binary_metadata::to_bytes;
+use crate::schema::flatbuffer::{INT128_STAND_INS, Root, SchemaBuffer};
+use crate::schema::foreign_metadata::{INT128_KEY, without_empty_zone};
+use crate::schema::table_metadata::ORDER_KEY;
 use crate::settings::limits::{Limit, Limits};
 
 /// The key that every Arrow implementation uses.
@@ -22,48 +26,79 @@ const CONTINUATION_MARKER: [u8; 4] = [0xff; 4];
 pub(crate) fn metadata_with_hint(
     schema: &Schema,
     extra: &[(String, String)],
-) -> Vec<(String, String)> {
+) -> Vec<(String, Vec<u8>)> {
     let mut exact = schema.clone();
     for (key, value) in extra {
         exact.metadata.insert(key, value);
     }
-    for key in HINT_KEYS {
+    for key in HINT_KEYS.into_iter().chain([ORDER_KEY]) {
         exact.metadata.remove(key);
     }
     let mut pairs: Vec<_> = exact
         .metadata
         .iter()
-        .map(|(key, value)| (key.clone(), value.clone()))
+        .map(|(key, value)| to_bytes(key, value))
+        .map(|(key, value)| (key.to_owned(), value.into_owned()))
         .collect();
     let replaced = portable_schema(&exact);
-    pairs.push((ARROW_SCHEMA_KEY.to_owned(), encode_schema(&replaced)));
+    pairs.push((ARROW_SCHEMA_KEY.to_owned(), encode_schema(&replaced).into()));
     if replaced != exact {
-        pairs.push((EXACT_SCHEMA_KEY.to_owned(), encode_schema(&exact)));
+        pairs.push((EXACT_SCHEMA_KEY.to_owned(), encode_schema(&exact).into()));
     }
     pairs
 }
 
 pub(super) fn encode_schema(schema: &Schema) -> String {
+    let has_int128 = any_field(schema.fields(), &|field| {
+        field.metadata().contains_key(INT128_KEY)
+    });
+    let with_integers = has_int128.then(|| map_schema(schema, &int128_as_integer));
     let message = IpcDataGenerator::default()
         .schema_to_bytes_with_dictionary_tracker(
-            schema,
+            with_integers.as_ref().unwrap_or(schema),
             &mut DictionaryTracker::new(true),
             &IpcWriteOptions::default(),
         )
         .ipc_message;
+    let edited = SchemaBuffer::new(&message, Root::Message)
+        .and_then(|it| it.widen_integers(INT128_KEY)?.unescape_metadata());
+    let mut message = edited.map_or(message, |edited| edited.bytes);
+    message.resize(message.len().next_multiple_of(8), 0);
     let len = (message.len() as u32).to_le_bytes();
     BASE64_STANDARD.encode([&CONTINUATION_MARKER[..], &len, &message].concat())
 }
 
-/// The Arrow schema that the writer stored, if it stored one.
-pub(super) fn decode_hint(footer: &Footer, limits: &Limits) -> Result<Option<Schema>> {
-    let Some(mut schema) = decode_schema(ARROW_SCHEMA_KEY, footer, limits)? else {
-        return Ok(None);
-    };
+/// arrow-ipc cannot write a 128-bit integer, so it gets one of 64 bits to be widened.
+fn int128_as_integer(mut field: Field) -> Field {
+    match field
+        .metadata()
+        .get(INT128_KEY)
+        .filter(|_| *field.data_type() == DataType::FixedSizeBinary(16))
+    {
+        Some(sign) if sign == "signed" => field.set_data_type(DataType::Int64),
+        Some(_) => field.set_data_type(DataType::UInt64),
+        None => drop(field.metadata_mut().remove(INT128_KEY)),
+    }
+    field
+}
+
+fn int128_as_bytes(mut field: Field) -> Field {
+    for (width, sign) in INT128_STAND_INS.into_iter().zip(["unsigned", "signed"]) {
+        if *field.data_type() == DataType::FixedSizeBinary(width) {
+            field.set_data_type(DataType::FixedSizeBinary(16));
+            field.metadata_mut().insert(INT128_KEY, sign);
+        }
+    }
+    field
+}
+
+/// The Arrow schema that the writer stored. It is only a hint, so one that cannot be read is none.
+pub(super) fn decode_hint(footer: &Footer, limits: &Limits) -> Option<Schema> {
+    let mut schema = decode_schema(ARROW_SCHEMA_KEY, footer, limits)?;
     // Another tool that rewrites the file copies our key, whatever it did to the columns.
     let created_by = footer.created_by.as_deref().unwrap_or_default();
     if created_by.starts_with(CREATED_BY_PREFIX)
-        && let Some(exact) = decode_schema(EXACT_SCHEMA_KEY, footer, limits)?
+        && let Some(exact) = decode_schema(EXACT_SCHEMA_KEY, footer, limits)
         // An older release may have replaced fewer types.
         && portable_schema(&exact).fields == portable_schema(&schema).fields
     {
@@ -72,19 +107,15 @@ pub(super) fn decode_hint(footer: &Footer, limits: &Limits) -> Result<Option<Sch
     for key in HINT_KEYS {
         schema.metadata.remove(key);
     }
-    Ok(Some(schema))
+    Some(schema)
 }
 
-fn decode_schema(key: &str, footer: &Footer, limits: &Limits) -> Result<Option<Schema>> {
-    let Some((_, text)) = footer.key_value_metadata.iter().find(|pair| pair.0 == key) else {
-        return Ok(None);
-    };
-    let damaged = |cause: &dyn std::fmt::Display| {
-        error!(Corrupt, "the schema under {key} is damaged: {cause}")
-    };
-    let bytes = BASE64_STANDARD
-        .decode(text)
-        .map_err(|cause| damaged(&cause))?;
+fn decode_schema(key: &str, footer: &Footer, limits: &Limits) -> Option<Schema> {
+    let (_, text) = footer
+        .key_value_metadata
+        .iter()
+        .find(|pair| pair.0 == key)?;
+    let bytes = BASE64_STANDARD.decode(text).ok()?;
     // A length precedes the message, with or without the marker. A bare message is read too.
     let message = bytes
         .strip_prefix(&CONTINUATION_MARKER)
@@ -98,13 +129,19 @@ fn decode_schema(key: &str, footer: &Footer, limits: &Limits) -> Result<Option<S
         max_apparent_size: bytes.len().saturating_mul(64),
         ..Default::default()
     };
-    let parse = |bytes| arrow_ipc::root_as_message_with_opts(&bounds, bytes);
-    let message = parse(message.unwrap_or_default())
-        .or_else(|cause| parse(&bytes).map_err(|_| damaged(&cause)))?;
-    let schema = message
-        .header_as_schema()
-        .ok_or_else(|| damaged(&"it is another kind of message"))?;
-    arrow_ipc::convert::try_fb_to_schema(schema)
-        .map(Some)
-        .map_err(|cause| damaged(&cause))
+    let parse = |bytes: &[u8]| {
+        let message = arrow_ipc::root_as_message_with_opts(&bounds, bytes).ok()?;
+        arrow_ipc::convert::try_fb_to_schema(message.header_as_schema()?).ok()
+    };
+    let repair = |bytes: &[u8]| {
+        let repaired = SchemaBuffer::new(bytes, Root::Message)?
+            .drop_features()?
+            .escape_metadata()?
+            .hide_unknown_types()?;
+        Some(map_schema(&parse(&repaired.bytes)?, &int128_as_bytes))
+    };
+    let schema = [message.unwrap_or_default(), &bytes]
+        .into_iter()
+        .find_map(|bytes| parse(bytes).or_else(|| repair(bytes)))?;
+    Some(map_schema(&schema, &without_empty_zone))
 }

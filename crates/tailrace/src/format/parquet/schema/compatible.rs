@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
-use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
+use arrow_schema::{DataType, Field, FieldRef, IntervalUnit, Schema, TimeUnit};
+
+use crate::schema::foreign_metadata::is_int96;
 
 /// The schema to write with the option `parquet.compatible`.
 pub(crate) fn compatible_schema(schema: &Schema) -> Schema {
@@ -39,6 +41,11 @@ pub(super) fn portable_schema(schema: &Schema) -> Schema {
         DataType::Dictionary(_, values) if !values.is_string() => *values,
         DataType::ListView(item) => DataType::List(item),
         DataType::LargeListView(item) => DataType::LargeList(item),
+        // pyarrow cannot filter views.
+        DataType::Utf8View => DataType::LargeUtf8,
+        DataType::BinaryView => DataType::LargeBinary,
+        // arrow-rs refuses this unit, and without a hint reads every interval in the other.
+        DataType::Interval(IntervalUnit::MonthDayNano) => DataType::Interval(IntervalUnit::DayTime),
         // Polars 1.0 would take the stored milliseconds for seconds.
         DataType::Time32(TimeUnit::Second) => DataType::Time32(TimeUnit::Millisecond),
         other => other,
@@ -68,6 +75,10 @@ impl Replacement {
     }
 
     fn field(self, field: &Field) -> FieldRef {
+        // Every engine knows INT96, whatever its unit.
+        if self.drops_extensions && is_int96(field) {
+            return Arc::new(field.clone());
+        }
         let mut field = field.clone().with_data_type(self.apply(field.data_type()));
         if self.drops_extensions {
             field.metadata_mut().remove(EXTENSION_TYPE_NAME_KEY);

@@ -1,16 +1,17 @@
 //! Converts an Arrow schema to Parquet's, and records the way from each top-level array to its
 //! leaves.
 
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{DataType, Field, Metadata, Schema};
 
 use super::FIELD_ID_KEY;
+use super::annotation;
 use super::leaf_types::from_arrow_type;
 use crate::array::types::value_type;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::format::parquet::metadata::enums::Repetition;
 use crate::format::parquet::metadata::schema_element::{EncodedSchema, SchemaElement};
-use crate::format::parquet::metadata::types::{ColumnType, LogicalType};
-use crate::schema::foreign_metadata::has_fixed_categories;
+use crate::format::parquet::metadata::types::{ColumnType, LogicalType, TimeResolution};
+use crate::schema::foreign_metadata::{DEFINING_KEYS, has_fixed_categories};
 
 /// Levels are bytes, and each level of nesting adds at most 2 to the definition level.
 const MAX_DEPTH: usize = 100;
@@ -42,6 +43,8 @@ pub(crate) struct ArrowLeaf {
     pub(crate) field_id: Option<i32>,
     pub(crate) value_type: DataType,
     pub(crate) column_type: ColumnType,
+    /// Whether the values mean something whose order Parquet does not define.
+    pub(crate) has_unknown_order: bool,
     pub(crate) max_definition: u8,
     pub(crate) max_repetition: u8,
     /// Set if the steps end at an Arrow dictionary, whose keys are written without expanding them.
@@ -62,6 +65,8 @@ pub(crate) struct ArrowKeys {
 pub(crate) struct ParquetSchema {
     pub(crate) encoded: EncodedSchema,
     pub(crate) leaves: Vec<ArrowLeaf>,
+    table_metadata: Metadata,
+    is_compatible: bool,
 }
 
 #[derive(Clone, Default)]
@@ -73,8 +78,12 @@ struct FieldPath {
 }
 
 impl ParquetSchema {
-    pub(crate) fn from_arrow(schema: &Schema) -> Result<Self> {
-        let mut converted = Self::default();
+    pub(crate) fn from_arrow(schema: &Schema, is_compatible: bool) -> Result<Self> {
+        let mut converted = Self {
+            table_metadata: schema.metadata.clone(),
+            is_compatible,
+            ..Self::default()
+        };
         converted
             .encoded
             .push(&SchemaElement::group("schema", schema.fields().len(), None));
@@ -126,7 +135,14 @@ impl ParquetSchema {
             Repetition::REQUIRED
         };
         let field_id = field_id(field)?;
-        let keys = keys(field);
+        let logical = annotation::of_field(field, &self.table_metadata)?;
+        // A bounding box is of the values that rows use.
+        let keys = keys(field).filter(|_| !matches!(logical, Some(LogicalType::Geospatial { .. })));
+        let group = |children, logical| {
+            let mut element = SchemaElement::group(name, children, logical);
+            element.unknown = annotation::unknown_of_field(field, None)?;
+            Ok::<_, Error>(element)
+        };
         at.steps.push(if optional {
             PathStep::Optional
         } else {
@@ -143,16 +159,8 @@ impl ParquetSchema {
             at
         };
         match data_type {
-            DataType::Struct(fields) if fields.is_empty() => Err(error!(
-                Unsupported,
-                "Parquet cannot hold a struct without fields"
-            )),
             DataType::Struct(fields) => {
-                self.push(
-                    SchemaElement::group(name, fields.len(), None),
-                    repetition,
-                    field_id,
-                );
+                self.push(group(fields.len(), logical)?, repetition, field_id);
                 fields.iter().enumerate().try_for_each(|(index, child)| {
                     self.named_field(
                         child,
@@ -168,11 +176,7 @@ impl ParquetSchema {
             | DataType::LargeListView(item)
             | DataType::FixedSizeList(item, _) => {
                 // The three levels and their names are those of LogicalTypes.md, "Lists".
-                self.push(
-                    SchemaElement::group(name, 1, Some(LogicalType::List)),
-                    repetition,
-                    field_id,
-                );
+                self.push(group(1, Some(LogicalType::List))?, repetition, field_id);
                 self.push(
                     SchemaElement::group("list", 1, None),
                     Repetition::REPEATED,
@@ -193,11 +197,7 @@ impl ParquetSchema {
                     }
                 };
                 // The names, and that keys are required, are from LogicalTypes.md, "Maps".
-                self.push(
-                    SchemaElement::group(name, 1, Some(LogicalType::Map)),
-                    repetition,
-                    field_id,
-                );
+                self.push(group(1, Some(LogicalType::Map))?, repetition, field_id);
                 self.push(
                     SchemaElement::group("key_value", 2, None),
                     Repetition::REPEATED,
@@ -219,12 +219,17 @@ impl ParquetSchema {
                 self.named_field(&pair[1], "value", pair[1].is_nullable(), entry(1))
             }
             _ => {
-                let column_type = from_arrow_type(data_type, field.extension_type_name())?;
-                self.push(
-                    SchemaElement::leaf(name, &column_type),
-                    repetition,
-                    field_id,
-                );
+                let mut column_type = from_arrow_type(field, self.is_compatible)?;
+                column_type.logical = logical.or(column_type.logical);
+                let mut element = SchemaElement::leaf(name, &column_type);
+                element.unknown = annotation::unknown_of_field(field, Some(column_type.physical))?;
+                let has_converted = column_type
+                    .time_unit()
+                    .is_some_and(|unit| unit != TimeResolution::Nanos);
+                element
+                    .logical
+                    .take_if(|_| has_converted && annotation::is_only_converted(field));
+                self.push(element, repetition, field_id);
                 let FieldPath {
                     column,
                     steps,
@@ -236,6 +241,9 @@ impl ParquetSchema {
                     max_definition: count(PathStep::Optional) + count(PathStep::Items),
                     max_repetition: count(PathStep::Items),
                     value_type: data_type.clone(),
+                    has_unknown_order: DEFINING_KEYS
+                        .iter()
+                        .any(|key| field.metadata().contains_key(key)),
                     column,
                     steps,
                     path,

@@ -1,46 +1,16 @@
 //! Maps the types of leaf columns between Parquet and Arrow, in both directions.
 
 use arrow_schema::{
-    DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, IntervalUnit, TimeUnit,
+    DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, Field, IntervalUnit, TimeUnit,
 };
 
+use crate::array::types::value_type;
 use crate::error::{Result, error};
-use crate::format::parquet::metadata::schema::{ColumnDescriptor, invalid_schema};
-use crate::format::parquet::metadata::schema_element::AnnotationSource;
+use crate::format::parquet::metadata::schema::invalid_schema;
 use crate::format::parquet::metadata::types::{
     ColumnType, LogicalType, PhysicalType, TimeResolution,
 };
-
-/// A logical type that Arrow expresses as an extension type.
-struct ExtensionType {
-    name: &'static str,
-    logical: LogicalType,
-    /// Whether the extension type may have this storage type.
-    allows: fn(&DataType) -> bool,
-}
-
-static EXTENSION_TYPES: [ExtensionType; 2] = [
-    ExtensionType {
-        name: "arrow.json",
-        logical: LogicalType::Json,
-        allows: DataType::is_string,
-    },
-    ExtensionType {
-        name: "arrow.uuid",
-        logical: LogicalType::Uuid,
-        allows: |storage| *storage == DataType::FixedSizeBinary(16),
-    },
-];
-
-/// The name of the Arrow extension type for a column. A converted type alone gives none.
-pub(super) fn extension_name(column: &ColumnDescriptor) -> Option<&'static str> {
-    let logical = column.column_type.logical.as_ref();
-    let logical = logical.filter(|_| column.annotation_source == AnnotationSource::LogicalType)?;
-    let extension = EXTENSION_TYPES
-        .iter()
-        .find(|extension| extension.logical == *logical)?;
-    Some(extension.name)
-}
+use crate::schema::foreign_metadata::{ADJUSTED_KEY, is_int96};
 
 /// The Arrow type of a column, by Parquet's schema alone.
 pub(super) fn to_arrow_type(column_type: &ColumnType) -> Result<DataType> {
@@ -48,7 +18,7 @@ pub(super) fn to_arrow_type(column_type: &ColumnType) -> Result<DataType> {
     let physical = column_type.physical;
     Ok(match column_type.logical {
         Some(L::Null) => T::Null,
-        Some(L::String | L::Json) => T::Utf8,
+        Some(L::String | L::Json | L::Enum) => T::Utf8,
         Some(L::Decimal { precision, scale }) => to_arrow_decimal(physical, precision, scale)?,
         Some(L::Date) => T::Date32,
         Some(L::Time {
@@ -78,27 +48,30 @@ pub(super) fn to_arrow_type(column_type: &ColumnType) -> Result<DataType> {
             (_, false) => T::UInt64,
         },
         Some(L::Float16) => T::Float16,
-        None | Some(L::Enum | L::Bson | L::Uuid | L::List | L::Map) => match physical {
-            P::Boolean => T::Boolean,
-            P::Int32 => T::Int32,
-            P::Int64 => T::Int64,
-            P::Int96 => T::Timestamp(TimeUnit::Nanosecond, None),
-            P::Float => T::Float32,
-            P::Double => T::Float64,
-            P::ByteArray => T::Binary,
-            P::FixedLenByteArray(width) => T::FixedSizeBinary(width as i32),
-        },
+        None | Some(L::Bson | L::Uuid | L::List | L::Map | L::Variant | L::Geospatial { .. }) => {
+            match physical {
+                P::Boolean => T::Boolean,
+                P::Int32 => T::Int32,
+                P::Int64 => T::Int64,
+                P::Int96 => T::Timestamp(TimeUnit::Nanosecond, None),
+                P::Float => T::Float32,
+                P::Double => T::Float64,
+                P::ByteArray => T::Binary,
+                P::FixedLenByteArray(width) => T::FixedSizeBinary(width as i32),
+            }
+        }
     })
 }
 
-/// The type in which to write values of `data_type`, which has no children. `extension` is the name
-/// of their field's extension type.
-pub(super) fn from_arrow_type(data_type: &DataType, extension: Option<&str>) -> Result<ColumnType> {
+/// The type in which to write the values of `field`, which has no children. Hive 2 reads decimals only
+/// as bytes, which `is_compatible` asks for.
+pub(super) fn from_arrow_type(field: &Field, is_compatible: bool) -> Result<ColumnType> {
     use TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
     use {DataType as T, LogicalType as L, PhysicalType as P};
+    let data_type = value_type(field.data_type());
     let time = |unit| L::Time {
         unit: from_arrow_unit(unit),
-        is_adjusted_to_utc: false,
+        is_adjusted_to_utc: field.metadata().contains_key(ADJUSTED_KEY),
     };
     let (physical, logical) = match *data_type {
         T::Null => (P::Int32, Some(L::Null)),
@@ -117,6 +90,7 @@ pub(super) fn from_arrow_type(data_type: &DataType, extension: Option<&str>) -> 
         T::Date32 | T::Date64 => (P::Int32, Some(L::Date)),
         T::Time32(unit @ (Second | Millisecond)) => (P::Int32, Some(time(unit))),
         T::Time64(unit @ (Microsecond | Nanosecond)) => (P::Int64, Some(time(unit))),
+        T::Timestamp(..) if is_int96(field) => (P::Int96, None),
         T::Timestamp(unit, ref zone) => {
             let logical = L::Timestamp {
                 unit: from_arrow_unit(unit),
@@ -131,7 +105,9 @@ pub(super) fn from_arrow_type(data_type: &DataType, extension: Option<&str>) -> 
         T::Decimal32(precision @ 1..=9, scale)
         | T::Decimal64(precision @ 1..=18, scale)
         | T::Decimal128(precision @ 1..=38, scale)
-        | T::Decimal256(precision @ 1..=76, scale) => return from_arrow_decimal(precision, scale),
+        | T::Decimal256(precision @ 1..=76, scale) => {
+            return from_arrow_decimal(precision, scale, is_compatible);
+        }
         _ => {
             return Err(error!(
                 Unsupported,
@@ -139,13 +115,7 @@ pub(super) fn from_arrow_type(data_type: &DataType, extension: Option<&str>) -> 
             ));
         }
     };
-    let extension = EXTENSION_TYPES
-        .iter()
-        .find(|known| extension == Some(known.name) && (known.allows)(data_type));
-    Ok(ColumnType {
-        physical,
-        logical: extension.map(|known| known.logical.clone()).or(logical),
-    })
+    Ok(ColumnType { physical, logical })
 }
 
 fn to_arrow_unit(unit: TimeResolution) -> TimeUnit {
@@ -189,7 +159,7 @@ fn to_arrow_decimal(physical: PhysicalType, precision: i32, scale: i32) -> Resul
 }
 
 /// Picks the narrowest physical type that LogicalTypes.md allows for the precision.
-fn from_arrow_decimal(precision: u8, scale: i8) -> Result<ColumnType> {
+fn from_arrow_decimal(precision: u8, scale: i8, as_bytes: bool) -> Result<ColumnType> {
     if !(0..=precision as i8).contains(&scale) {
         return Err(error!(
             Unsupported,
@@ -197,8 +167,8 @@ fn from_arrow_decimal(precision: u8, scale: i8) -> Result<ColumnType> {
         ));
     }
     let physical = match precision {
-        ..=9 => PhysicalType::Int32,
-        10..=18 => PhysicalType::Int64,
+        ..=9 if !as_bytes => PhysicalType::Int32,
+        10..=18 if !as_bytes => PhysicalType::Int64,
         _ => {
             let bits_with_sign = f64::from(precision) * std::f64::consts::LOG2_10 + 1.0;
             PhysicalType::FixedLenByteArray((bits_with_sign / 8.0).ceil() as usize)

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 
 use super::FIELD_ID_KEY;
+use super::annotation::unknown_to_text;
 use super::leaf_types::to_arrow_type;
 use crate::error::{Result, error};
 use crate::format::parquet::metadata::enums::Repetition;
@@ -15,6 +16,8 @@ use crate::format::parquet::metadata::schema::{
     ColumnDescriptor, NodeContent, SchemaDescriptor, SchemaNode, invalid_schema,
 };
 use crate::format::parquet::metadata::types::LogicalType;
+use crate::schema::calendar::Rebase;
+use crate::schema::foreign_metadata::UNKNOWN_ANNOTATION_KEY;
 use crate::schema::projection::Pick;
 
 /// An Arrow field, with its place in the levels of the columns under it.
@@ -26,6 +29,10 @@ pub(crate) struct FieldNode {
     pub(crate) children: Vec<FieldNode>,
     /// The index of its first column in the file.
     pub(crate) column: usize,
+    /// Whether it is a group with the annotation `VARIANT`.
+    pub(super) is_variant: bool,
+    /// Set for a leaf whose values are in the Julian calendar.
+    pub(crate) rebase: Option<Rebase>,
 }
 
 /// Says which entries of a column's levels are slots of a field's array, and which slots are null.
@@ -105,6 +112,9 @@ struct TypeNode {
     level_info: LevelInfo,
     children: Vec<FieldNode>,
     column: usize,
+    is_variant: bool,
+    /// An annotation that we do not know, as text.
+    unknown: Option<String>,
 }
 
 impl TypeNode {
@@ -120,6 +130,8 @@ impl TypeNode {
             level_info,
             children,
             column,
+            is_variant: false,
+            unknown: None,
         })
     }
 
@@ -136,8 +148,13 @@ impl TypeNode {
         if let Some(id) = field_id {
             field.metadata_mut().insert(FIELD_ID_KEY, id.to_string());
         }
+        field
+            .metadata_mut()
+            .extend(self.unknown.map(|text| (UNKNOWN_ANNOTATION_KEY, text)));
         FieldNode {
             field: Arc::new(field),
+            is_variant: self.is_variant,
+            rebase: None,
             level_info: self.level_info,
             children: self.children,
             column: self.column,
@@ -182,10 +199,18 @@ impl Converter<'_> {
                         ));
                     }
                 };
-                match logical {
-                    LogicalType::Map => self.map(node, repeated, levels),
-                    _ => self.list(node, repeated, levels),
-                }
+                let converted = match logical {
+                    LogicalType::Map => self.map(node, repeated, levels)?,
+                    _ => self.list(node, repeated, levels)?,
+                };
+                let unknown = node
+                    .unknown
+                    .as_ref()
+                    .map(|unknown| unknown_to_text(unknown, None));
+                Ok(converted.map(|converted| TypeNode {
+                    unknown,
+                    ..converted
+                }))
             }
             // A repeated field outside a list or map is a required list of required items.
             _ if is_repeated => self.two_level_list(node, parent),
@@ -193,8 +218,9 @@ impl Converter<'_> {
         }
     }
 
-    /// Ignores the node's repetition, and a group's annotation.
+    /// Ignores the node's repetition, and whether a group is annotated as a list or map.
     fn leaf_or_struct(&self, node: &SchemaNode, levels: LevelInfo) -> Result<Option<TypeNode>> {
+        let unknown = |physical| Some(unknown_to_text(node.unknown.as_ref()?, physical));
         match &node.content {
             NodeContent::Column(column) => {
                 let data_type = to_arrow_type(&self.columns[*column].column_type)?;
@@ -210,22 +236,30 @@ impl Converter<'_> {
                     level_info: levels,
                     children: Vec::new(),
                     column: *column,
+                    is_variant: false,
+                    unknown: unknown(Some(self.columns[*column].column_type.physical)),
                 }))
             }
-            NodeContent::Group { children, .. } => {
+            NodeContent::Group { logical, children } => {
                 let children = self.struct_fields(children, levels)?;
-                Ok(TypeNode::nested(
-                    DataType::Struct(fields_of(&children)),
-                    levels,
-                    children,
-                ))
+                let group =
+                    TypeNode::nested(DataType::Struct(fields_of(&children)), levels, children);
+                Ok(group.map(|group| TypeNode {
+                    is_variant: *logical == Some(LogicalType::Variant),
+                    unknown: unknown(None),
+                    ..group
+                }))
             }
         }
     }
 
     /// The list whose items are the `repeated` field itself.
     fn two_level_list(&self, repeated: &SchemaNode, levels: LevelInfo) -> Result<Option<TypeNode>> {
-        let item = self.leaf_or_struct(repeated, levels.child(Repetition::REPEATED))?;
+        let inside = levels.child(Repetition::REPEATED);
+        let item = match map_entries(repeated) {
+            Some(entries) => self.map(repeated, entries, inside)?,
+            None => self.leaf_or_struct(repeated, inside)?,
+        };
         Ok(item
             .and_then(|item| TypeNode::list(item.into_field(&repeated.name, false, None), levels)))
     }
@@ -307,5 +341,26 @@ fn three_level_element<'a>(list: &SchemaNode, repeated: &'a SchemaNode) -> Optio
     // Rule 3, a legacy list of lists, comes before rule 4 on names. Like arrow-rs, this takes the
     // repeated child as the inner list even if `repeated` is not annotated as one.
     let is_list = *logical == Some(LogicalType::List) || element.repetition == Repetition::REPEATED;
-    (is_list || !has_legacy_name).then_some(element)
+    ((is_list || !has_legacy_name) && map_entries(repeated).is_none()).then_some(element)
+}
+
+/// The entries of a repeated group that is itself a map, as parquet-avro writes a list's items.
+fn map_entries(repeated: &SchemaNode) -> Option<&SchemaNode> {
+    let NodeContent::Group {
+        logical: Some(LogicalType::Map),
+        children,
+    } = &repeated.content
+    else {
+        return None;
+    };
+    match &children[..] {
+        [
+            entries @ SchemaNode {
+                repetition: Repetition::REPEATED,
+                content: NodeContent::Group { .. },
+                ..
+            },
+        ] => Some(entries),
+        _ => None,
+    }
 }

@@ -1,11 +1,15 @@
 //! Lays out a file: row groups, each followed by its Bloom filters, then the page index and footer.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::dictionary::categories::Categories;
 use super::plan::WritePlan;
 use super::row_group::EncodedRowGroup;
+use super::row_group::order::OrderCheck;
 use super::summary::ColumnTotals;
 use crate::codec::encoder::{FileEncoder, Group};
 use crate::codec::spool::Spool;
@@ -21,6 +25,10 @@ pub(super) struct FileWriter {
     offset: u64,
     footer: FooterBuilder,
     totals: Vec<ColumnTotals>,
+    categories: Vec<Categories>,
+    order: OrderCheck,
+    /// The top-level columns in which a dictionary has outgrown its keys.
+    outgrown: BTreeSet<usize>,
 }
 
 impl FileWriter {
@@ -29,6 +37,9 @@ impl FileWriter {
             offset: 0,
             footer: FooterBuilder::default(),
             totals: vec![ColumnTotals::default(); plan.columns.len()],
+            categories: vec![Categories::default(); plan.columns.len()],
+            order: OrderCheck::default(),
+            outgrown: BTreeSet::new(),
             plan,
         }
     }
@@ -42,10 +53,15 @@ impl FileEncoder for FileWriter {
     }
 
     fn add(&mut self, group: Group, out: &mut Spool, _: &dyn Workers) -> Result<()> {
-        let EncodedRowGroup { rows, chunks } = group.into_content();
+        let EncodedRowGroup {
+            rows,
+            chunks,
+            order,
+        } = group.into_content();
         if rows == 0 {
             return Ok(());
         }
+        self.order.merge(&self.plan, order);
         let mut entry = RowGroupEntry {
             rows,
             file_offset: self.offset,
@@ -56,12 +72,26 @@ impl FileEncoder for FileWriter {
         let filters_start = self.offset + entry.compressed_size;
         let mut filters = Spool::default();
         let columns = self.plan.columns.iter().zip(&mut self.totals);
-        for (chunk, (column, totals)) in chunks.into_iter().zip(columns) {
+        for (index, (chunk, (column, totals))) in chunks.into_iter().zip(columns).enumerate() {
+            if let Some(categories) = &chunk.categories {
+                self.categories[index]
+                    .add(categories)
+                    .map_err(|cause| cause.in_column(&column.name()))?;
+            }
+            // Some readers need the count itself to fit the key type.
+            if column
+                .leaf
+                .keys
+                .is_some_and(|keys| chunk.dictionary_len >= keys.capacity)
+            {
+                self.outgrown.insert(column.leaf.column);
+            }
             let metadata = chunk.metadata(column, self.offset, filters_start + filters.len());
             let pages = chunk.page_locations(self.offset);
-            entry
-                .chunks
-                .push(self.footer.add_chunk(&metadata, &chunk.column_index, pages));
+            entry.chunks.push(
+                self.footer
+                    .add_chunk(index, metadata, &chunk.column_index, pages),
+            );
             totals.add(&chunk, column);
             self.offset += chunk.size;
             out.append(chunk.data);
@@ -78,7 +108,15 @@ impl FileEncoder for FileWriter {
     }
 
     fn finish(self: Box<Self>, out: &mut Spool, _: &dyn Workers) -> Result<Vec<ColumnInfo>> {
-        for piece in self.footer.finish(&self.plan.footer, self.offset)? {
+        let mut template = Cow::Borrowed(&self.plan.footer);
+        if self.order.is_broken {
+            template.to_mut().sorting_columns.clear();
+        }
+        if !self.outgrown.is_empty() {
+            template.to_mut().key_value_metadata =
+                self.plan.metadata_with_wide_keys(&self.outgrown);
+        }
+        for piece in self.footer.finish(&template, self.offset)? {
             out.push(piece);
         }
         let columns = self.totals.into_iter().zip(&self.plan.columns);

@@ -19,11 +19,13 @@ mod summary;
 
 use std::sync::Arc;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Schema, SchemaRef};
 
 pub use options::{ColumnOptions, Encoding, PageVersion, ParquetWriteOptions, SortingColumn};
 pub(super) use settings::SETTINGS;
 
+use super::schema::stored::stored_field;
+use crate::array::types::map_schema;
 use crate::codec::encoder::Encoder;
 use crate::codec::request::EncodeRequest;
 use crate::error::Result;
@@ -33,4 +35,9 @@ use row_group::cutter::RowGroupCutter;
 pub(super) fn encoder(schema: &SchemaRef, request: &EncodeRequest) -> Result<Box<dyn Encoder>> {
     let plan = Arc::new(WritePlan::new(schema, request)?);
     Ok(Box::new(RowGroupCutter::new(plan)))
+}
+
+pub(super) fn stored_schema(schema: Schema, request: &EncodeRequest) -> Schema {
+    let is_compatible = request.by_format.get::<ParquetWriteOptions>().compatible;
+    map_schema(&schema, &|field| stored_field(field, is_compatible))
 }

@@ -20,6 +20,8 @@ pub enum Encoding {
     DeltaLength,
     /// `BYTE_STREAM_SPLIT`, for numbers and other values of a fixed size.
     ByteStreamSplit,
+    /// `ALP`, for floats that were decimals. Few readers know it yet.
+    Alp,
 }
 
 /// The layout of data pages.
@@ -254,8 +256,8 @@ impl ParquetWriteOptions {
         self
     }
 
-    /// Stores the nearest types that older engines know: no views, no nanoseconds, no half floats.
-    /// A time with a part of a microsecond is then an error.
+    /// Stores the nearest types that older engines know: no views, nanoseconds or half floats, a UUID
+    /// as text, and a decimal as bytes. A time with a part of a microsecond is then an error.
     pub fn compatible(mut self, compatible: bool) -> Self {
         self.compatible = compatible;
         self

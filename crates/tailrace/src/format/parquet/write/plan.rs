@@ -1,8 +1,11 @@
 //! Resolves the schema and the options, before the first row.
 
-use arrow_schema::Schema;
+use std::collections::BTreeSet;
+
+use arrow_schema::{DataType, Field, Fields, Schema};
 
 use super::options::{ColumnOptions, Encoding, ParquetWriteOptions, SortingColumn};
+use crate::array::types::map_field;
 use crate::codec::request::EncodeRequest;
 use crate::compress::{Codec, Compression, Method};
 use crate::error::{Result, error};
@@ -12,6 +15,7 @@ use crate::format::parquet::metadata::types::{LogicalType, PhysicalType};
 use crate::format::parquet::schema::arrow_hint::metadata_with_hint;
 use crate::format::parquet::schema::compatible::compatible_schema;
 use crate::format::parquet::schema::from_arrow::{ArrowLeaf, ParquetSchema, PathStep};
+use crate::format::parquet::schema::order;
 use crate::settings::suggest;
 
 /// What the open pages of all columns may hold between jobs.
@@ -21,6 +25,10 @@ pub(super) struct WritePlan {
     pub(super) options: ParquetWriteOptions,
     pub(super) columns: Vec<ColumnPlan>,
     pub(super) footer: FooterTemplate,
+    /// The schema that the footer holds.
+    hint: Schema,
+    /// Whether the sorting columns are an input's, which the rows need not follow.
+    pub(super) inherits_order: bool,
     /// The most bytes in a row group.
     pub(super) max_group_bytes: usize,
     /// An estimate of the rows in a full row group, from the widths of the physical types.
@@ -49,14 +57,16 @@ impl WritePlan {
         check_sizes(&options)?;
         options.page_size = options.page_size.min(1 << 30);
         options.dictionary_size = options.dictionary_size.min(1 << 29);
-        let mut parquet_schema = ParquetSchema::from_arrow(schema)?;
+        let mut parquet_schema = ParquetSchema::from_arrow(schema, false)?;
         let compatible = options.compatible.then(|| compatible_schema(schema));
         if let Some(compatible) = &compatible {
             // The batches still have the original types, so the steps to the values are the
             // original ones.
-            let arrays =
-                std::mem::replace(&mut parquet_schema, ParquetSchema::from_arrow(compatible)?)
-                    .leaves;
+            let arrays = std::mem::replace(
+                &mut parquet_schema,
+                ParquetSchema::from_arrow(compatible, true)?,
+            )
+            .leaves;
             for (leaf, array) in parquet_schema.leaves.iter_mut().zip(arrays) {
                 leaf.steps = array.steps;
                 leaf.keys = array.keys;
@@ -64,11 +74,16 @@ impl WritePlan {
         }
 
         let leaves = parquet_schema.leaves;
-        let sorting_columns = options
-            .sorted_by
-            .iter()
-            .map(|column| sort_key(&leaves, column))
-            .collect::<Result<_>>()?;
+        let inherits_order = options.sorted_by.is_empty();
+        let sorting_columns = match inherits_order {
+            true => order::inherited(&schema.metadata, &leaves),
+            false => options
+                .sorted_by
+                .iter()
+                .map(|column| sort_key(&leaves, column))
+                .collect::<Result<_>>()?,
+        };
+        let hint = compatible.unwrap_or_else(|| schema.clone());
         let chosen = column_options(&leaves, &options)?;
         let compression = request.compression.unwrap_or(Codec::Snappy.into());
         let columns = leaves.into_iter().zip(chosen).map(|(leaf, chosen)| {
@@ -91,12 +106,11 @@ impl WritePlan {
             footer: FooterTemplate {
                 version: if options.compatible { 1 } else { 2 },
                 schema: parquet_schema.encoded,
-                key_value_metadata: metadata_with_hint(
-                    compatible.as_ref().unwrap_or(schema),
-                    &options.metadata,
-                ),
+                key_value_metadata: metadata_with_hint(&hint, &options.metadata),
                 sorting_columns,
             },
+            hint,
+            inherits_order,
             max_group_bytes,
             expected_rows: options
                 .row_group_rows
@@ -107,6 +121,33 @@ impl WritePlan {
             columns,
             options,
         })
+    }
+
+    /// The footer's key-value metadata, with 32-bit keys in the dictionaries of these top-level columns.
+    pub(super) fn metadata_with_wide_keys(
+        &self,
+        columns: &BTreeSet<usize>,
+    ) -> Vec<(String, Vec<u8>)> {
+        let widen = |field: Field| match field.data_type().clone() {
+            DataType::Dictionary(key, values) if key.primitive_width() < Some(4) => {
+                field.with_data_type(DataType::Dictionary(DataType::Int32.into(), values))
+            }
+            _ => field,
+        };
+        let fields = self.hint.fields().iter().enumerate();
+        let fields: Fields = fields
+            .map(|(index, field)| {
+                if columns.contains(&index) {
+                    map_field(field, &widen)
+                } else {
+                    field.clone()
+                }
+            })
+            .collect();
+        metadata_with_hint(
+            &Schema::new_with_metadata(fields, self.hint.metadata.clone()),
+            &self.options.metadata,
+        )
     }
 }
 
@@ -142,12 +183,12 @@ impl ColumnPlan {
             drops_unused: leaf
                 .keys
                 .is_some_and(|keys| drop_unused.unwrap_or(!keys.has_fixed_categories)),
+            statistics: options.statistics.unwrap_or(true) && !leaf.has_unknown_order,
             leaf,
             encoding,
             compression,
             codec,
             method,
-            statistics: options.statistics.unwrap_or(true),
             bloom_filter: (options.bloom_filter == Some(true) && !has_few_values).then_some(fpp),
         })
     }
@@ -176,10 +217,14 @@ fn check_sizes(options: &ParquetWriteOptions) -> Result<()> {
 fn allows(encoding: Encoding, leaf: &ArrowLeaf) -> bool {
     let physical = leaf.column_type.physical;
     match encoding {
-        Encoding::Auto | Encoding::Plain => true,
+        Encoding::Auto => true,
+        // Only a dictionary page holds the order of categories.
+        Encoding::Plain => leaf.keys.is_none_or(|keys| !keys.ordered),
         Encoding::Dictionary => physical != PhysicalType::Boolean,
         // pyarrow cannot read the other encodings into a dictionary.
         _ if leaf.keys.is_some() => false,
+        _ if physical == PhysicalType::Int96 => false,
+        Encoding::Alp => matches!(physical, PhysicalType::Float | PhysicalType::Double),
         Encoding::Delta => !matches!(
             physical,
             PhysicalType::Boolean | PhysicalType::Float | PhysicalType::Double

@@ -14,6 +14,7 @@ const ENCODINGS: &[(&str, Encoding)] = &[
     ("delta", Encoding::Delta),
     ("delta-length", Encoding::DeltaLength),
     ("byte-stream-split", Encoding::ByteStreamSplit),
+    ("alp", Encoding::Alp),
 ];
 
 impl Encoding {
@@ -143,7 +144,7 @@ pub(crate) static SETTINGS: &[Setting<FormatOptions>] = &[
         "encoding",
         encoding,
         parse_encoding,
-        "auto, plain, dictionary, delta, delta-length or byte-stream-split (auto)"
+        "auto, plain, dictionary, delta, delta-length, byte-stream-split or alp (auto)"
     ),
     column_setting!(
         "compression",

@@ -17,6 +17,8 @@ pub(crate) struct ThriftReader<'a> {
     /// The type of the value, until it has been read.
     kind: Option<u8>,
     depth: usize,
+    /// Whether the latest error is that the value has another type than was asked for.
+    is_mismatch: bool,
 }
 
 impl<'a> ThriftReader<'a> {
@@ -26,6 +28,7 @@ impl<'a> ThriftReader<'a> {
             rest: bytes,
             kind: Some(STRUCT),
             depth: 0,
+            is_mismatch: false,
         }
     }
 
@@ -51,10 +54,20 @@ impl<'a> ThriftReader<'a> {
     }
 
     fn expect(&mut self, kinds: std::ops::RangeInclusive<u8>) -> Result<u8> {
-        self.kind
-            .take()
-            .filter(|kind| kinds.contains(kind))
-            .ok_or_else(|| error!(Corrupt, "a field has the wrong type"))
+        let kind = self.kind.take_if(|kind| kinds.contains(kind));
+        kind.ok_or_else(|| {
+            self.is_mismatch = true;
+            error!(Corrupt, "a field has the wrong type")
+        })
+    }
+
+    /// Skips what `visit` left of a value. As in Thrift, that is all of one with an unexpected type.
+    #[inline]
+    fn leave(&mut self, visited: Result<()>) -> Result<()> {
+        match visited {
+            Err(error) if !std::mem::take(&mut self.is_mismatch) => Err(error),
+            _ => self.skip(),
+        }
     }
 
     pub(crate) fn bool(&mut self) -> Result<bool> {
@@ -113,8 +126,8 @@ impl<'a> ThriftReader<'a> {
                 step => id.wrapping_add(step.into()),
             };
             self.kind = Some(head & 15);
-            visit(self, id)?;
-            self.skip()?;
+            let visited = visit(self, id);
+            self.leave(visited)?;
         }
     }
 
@@ -129,8 +142,8 @@ impl<'a> ThriftReader<'a> {
         };
         for _ in 0..count {
             self.start_item(head & 15);
-            visit(self)?;
-            self.skip()?;
+            let visited = visit(self);
+            self.leave(visited)?;
         }
         Ok(())
     }
@@ -145,10 +158,10 @@ impl<'a> ThriftReader<'a> {
         });
     }
 
-    /// Skips the value, and gives its encoded bytes.
+    /// Skips a struct, and gives its encoded bytes.
     pub(crate) fn raw(&mut self) -> Result<&'a [u8]> {
         let start = self.rest;
-        self.skip()?;
+        self.fields(|_, _| Ok(()))?;
         Ok(&start[..start.len() - self.rest.len()])
     }
 

@@ -1,7 +1,9 @@
 //! Encodes the compact protocol.
 
 use super::FieldId;
-use super::field_type::{BINARY, BOOLEAN_FALSE, BOOLEAN_TRUE, I8, I16, I32, I64, LIST, STRUCT};
+use super::field_type::{
+    BINARY, BOOLEAN_FALSE, BOOLEAN_TRUE, DOUBLE, I8, I16, I32, I64, LIST, STRUCT,
+};
 use crate::format::parquet::metadata::varint::write_varint;
 use crate::kernel::varint::zigzag;
 
@@ -67,6 +69,10 @@ impl StructWriter<'_> {
 
     pub(crate) fn i64(&mut self, id: FieldId, value: u64) {
         integer(value as i64, self.header(id, I64));
+    }
+
+    pub(crate) fn double(&mut self, id: FieldId, value: f64) {
+        self.header(id, DOUBLE).extend(value.to_le_bytes());
     }
 
     pub(crate) fn binary(&mut self, id: FieldId, bytes: impl AsRef<[u8]>) {

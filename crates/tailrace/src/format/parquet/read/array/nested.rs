@@ -63,6 +63,10 @@ fn build(
     let (items, levels) = build(first, inside, columns, rows)?;
     let nulls = levels.nulls(node.level_info);
     let array: ArrayRef = match nested_type {
+        // Its one column is a placeholder.
+        DataType::Struct(fields) if fields.is_empty() => {
+            Arc::new(StructArray::new_empty_fields(items.len(), nulls))
+        }
         DataType::Struct(fields) => {
             let others = others
                 .iter()

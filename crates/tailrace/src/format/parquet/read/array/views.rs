@@ -184,7 +184,10 @@ impl ViewQueue {
 fn flaw_error(flaw: Flaw) -> Error {
     match flaw {
         Flaw::PastTheEnd => too_few_values(),
-        Flaw::NotUtf8 => error!(Corrupt, "a string is not valid UTF-8"),
+        Flaw::NotUtf8 => error!(
+            Corrupt,
+            "a string is not valid UTF-8; the option parquet.text-as-binary=true reads text as bytes"
+        ),
     }
 }
 

@@ -5,10 +5,11 @@ use arrow_schema::DataType;
 use crate::array::keys::key_capacity;
 use crate::array::types::value_type;
 use crate::codec::request::ScanRequest;
-use crate::format::parquet::encoding::convert::Conversion;
+use crate::format::parquet::encoding::convert::{Conversion, ConversionKind};
 use crate::format::parquet::metadata::schema::SchemaDescriptor;
 use crate::format::parquet::read::options::ParquetReadOptions;
 use crate::format::parquet::schema::to_arrow::{FieldNode, LevelInfo};
+use crate::schema::calendar::Rebase;
 use crate::settings::limits::Limits;
 
 pub(crate) struct LeafColumn {
@@ -22,6 +23,7 @@ pub(crate) struct LeafColumn {
     /// The type of its keys, if it is read as a dictionary.
     pub(crate) key_type: Option<DataType>,
     pub(crate) conversion: Conversion,
+    pub(crate) rebase: Option<Rebase>,
     /// Whether its arrays are views that point into pages.
     pub(crate) borrows_pages: bool,
     /// The most entries in one batch that the run-end and key types of the fields around it allow.
@@ -52,6 +54,11 @@ impl LeafColumn {
             schema,
             verifies_checksums: !request.by_format.get::<ParquetReadOptions>().skip_checksums,
             limits: request.limits,
+            rounds_int96: request
+                .by_format
+                .get::<ParquetReadOptions>()
+                .int96_unit
+                .is_some(),
             leaves: Vec::new(),
         };
         for node in nodes {
@@ -70,6 +77,7 @@ struct LeafCollector<'a> {
     schema: &'a SchemaDescriptor,
     verifies_checksums: bool,
     limits: Limits,
+    rounds_int96: bool,
     leaves: Vec<LeafColumn>,
 }
 
@@ -108,13 +116,18 @@ impl LeafCollector<'_> {
         }
         if node.children.is_empty() {
             let column_type = &self.schema.columns[node.column].column_type;
+            let mut conversion = Conversion::new(column_type, data_type);
+            if let ConversionKind::Int96 { rounds, .. } = &mut conversion.kind {
+                *rounds = self.rounds_int96;
+            }
             self.leaves.push(LeafColumn {
                 index: node.column,
                 name: inherited.name,
                 level_info: node.level_info,
                 data_type: data_type.clone(),
                 key_type,
-                conversion: Conversion::new(column_type, data_type),
+                conversion,
+                rebase: node.rebase,
                 borrows_pages: matches!(data_type, DataType::Utf8View | DataType::BinaryView),
                 max_entries: inherited.max_entries,
                 slots_per_null: inherited.slots_per_null,

@@ -330,6 +330,10 @@ impl ColumnReader {
         let nulls = (nullable || self.leaf.key_type.is_some())
             .then(|| levels.nulls(self.leaf.level_info))
             .flatten();
-        Ok((self.values.take(extent.slots, nulls, &self.leaf)?, levels))
+        let array = self.values.take(extent.slots, nulls, &self.leaf)?;
+        match self.leaf.rebase {
+            Some(rebase) => Ok((rebase.apply(array)?, levels)),
+            None => Ok((array, levels)),
+        }
     }
 }

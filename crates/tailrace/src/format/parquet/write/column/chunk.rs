@@ -6,11 +6,13 @@ use super::page::{EncodedDataPage, EncodedPage, PageEncoder};
 use super::snappy_sampling::SnappyMode;
 use super::statistics::{ColumnStats, compare};
 use crate::codec::spool::Spool;
+use crate::format::parquet::encoding::values::Values;
 use crate::format::parquet::metadata::column_chunk::{ColumnMetaData, PageEncodingStats};
 use crate::format::parquet::metadata::enums::{BoundaryOrder, PageEncoding};
 use crate::format::parquet::metadata::page_index::{
     ColumnIndexEntry, PageLocation, encode_column_index,
 };
+use crate::format::parquet::metadata::statistics::GeospatialStatistics;
 use crate::format::parquet::metadata::types::{ColumnType, SortOrder};
 use crate::format::parquet::write::plan::ColumnPlan;
 
@@ -86,6 +88,9 @@ impl ChunkBuilder {
         let has_index = page_encoder.plan.options.page_index;
         EncodedChunk {
             size: data.len(),
+            geospatial: None,
+            dictionary_len: 0,
+            categories: None,
             data,
             bloom_filter,
             dictionary_size,
@@ -114,6 +119,10 @@ pub(crate) struct EncodedChunk {
     pub(crate) statistics: ColumnStats,
     /// The encoded `ColumnIndex`, or nothing.
     pub(crate) column_index: Vec<u8>,
+    pub(crate) geospatial: Option<Box<GeospatialStatistics>>,
+    pub(crate) dictionary_len: usize,
+    /// The values of an ordered dictionary.
+    pub(crate) categories: Option<Values<'static>>,
     dictionary_size: u64,
     page_sizes: Vec<PageSize>,
     encoding_stats: Vec<PageEncodingStats>,
@@ -177,6 +186,7 @@ impl EncodedChunk {
                 .statistics
                 .then(|| self.statistics.for_footer(column_type)),
             encoding_stats: &self.encoding_stats,
+            geospatial_statistics: self.geospatial.as_deref(),
             bloom_filter: self
                 .bloom_filter
                 .as_ref()

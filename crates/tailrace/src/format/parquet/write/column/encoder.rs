@@ -416,13 +416,19 @@ impl ChunkEncoder {
                 .extend(entries.iter());
         }
         let dictionary = entries
-            .map(|entries| page_encoder.dictionary(&entries))
+            .as_ref()
+            .map(|entries| page_encoder.dictionary(entries))
             .transpose()?;
-        Ok(self.chunk.finish(
+        let mut chunk = self.chunk.finish(
             page_encoder,
             dictionary,
             self.bloom.map(BloomFilter::finish),
-        ))
+        );
+        let column = page_encoder.column;
+        chunk.dictionary_len = entries.as_ref().map_or(0, Values::len);
+        chunk.categories = entries
+            .filter(|_| column.leaf.keys.is_some_and(|keys| keys.ordered) && !column.drops_unused);
+        Ok(chunk)
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(super) mod chunk;
 mod encoder;
+mod geospatial;
 pub(super) mod page;
 mod snappy_sampling;
 pub(super) mod statistics;
@@ -10,11 +11,13 @@ use std::ops::Range;
 
 use arrow_array::Array;
 
-use super::shred::convert::too_large;
+use super::shred::convert::{to_physical, too_large};
 use super::shred::nested::estimate_size;
 use super::shred::shred;
 use crate::codec::workers::Workers;
 use crate::error::Result;
+use crate::format::parquet::metadata::statistics::GeospatialStatistics;
+use crate::format::parquet::metadata::types::LogicalType;
 use chunk::EncodedChunk;
 use encoder::{BufferedPage, ChunkEncoder};
 use page::PageEncoder;
@@ -25,12 +28,20 @@ pub(crate) struct ColumnWriter {
     open_page: Option<BufferedPage>,
     /// The size of `open_page` as plain values.
     open_page_bytes: usize,
+    /// Set for geometries, for as long as they are all valid.
+    geospatial: Option<GeospatialStatistics>,
 }
 
 impl ColumnWriter {
     pub(crate) fn new(page_encoder: PageEncoder<'_>) -> Self {
+        let column = page_encoder.column;
+        let is_geospatial = matches!(
+            column.leaf.column_type.logical,
+            Some(LogicalType::Geospatial { .. })
+        );
         Self {
             chunk_encoder: ChunkEncoder::new(page_encoder),
+            geospatial: (is_geospatial && column.statistics).then(GeospatialStatistics::default),
             open_page: None,
             open_page_bytes: 0,
         }
@@ -50,6 +61,7 @@ impl ColumnWriter {
     ) -> Result<()> {
         let options = &page_encoder.plan.options;
         self.chunk_encoder.update_dictionary(page_encoder, array)?;
+        self.bound_geometries(page_encoder, array)?;
         let mut at = self.fill_open_page(page_encoder, array, 0)?;
         let mut independent = Vec::new();
         while at < array.len() {
@@ -79,6 +91,30 @@ impl ColumnWriter {
             self.open_page = Some(BufferedPage::new(page_encoder));
             self.open_page_bytes = 0;
             self.fill_open_page(page_encoder, array, at)?;
+        }
+        Ok(())
+    }
+
+    fn bound_geometries(&mut self, page_encoder: PageEncoder<'_>, array: &dyn Array) -> Result<()> {
+        let Some(statistics) = &mut self.geospatial else {
+            return Ok(());
+        };
+        let leaf = &page_encoder.column.leaf;
+        let is_geography = matches!(
+            leaf.column_type.logical,
+            Some(LogicalType::Geospatial {
+                algorithm: Some(_),
+                ..
+            })
+        );
+        let shredded = shred(leaf, array, 0..array.len())?;
+        let values = to_physical(shredded.array(), &shredded.selection, &leaf.column_type)?;
+        if values
+            .iter()
+            .try_for_each(|wkb| geospatial::add(statistics, wkb, is_geography))
+            .is_none()
+        {
+            self.geospatial = None;
         }
         Ok(())
     }
@@ -127,7 +163,9 @@ impl ColumnWriter {
             self.chunk_encoder
                 .add_page(page_encoder, &page.levels, &page.values, true)?;
         }
-        self.chunk_encoder.finish(page_encoder)
+        let mut chunk = self.chunk_encoder.finish(page_encoder)?;
+        chunk.geospatial = self.geospatial.map(Box::new);
+        Ok(chunk)
     }
 }
 

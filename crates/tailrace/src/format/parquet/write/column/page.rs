@@ -12,7 +12,7 @@ use crate::compress::Method;
 use crate::error::Result;
 use crate::format::parquet::encoding::rle::encode::{bit_width, encode_ids};
 use crate::format::parquet::encoding::values::Values;
-use crate::format::parquet::encoding::{byte_stream_split, delta, delta_byte_array, plain};
+use crate::format::parquet::encoding::{alp, byte_stream_split, delta, delta_byte_array, plain};
 use crate::format::parquet::metadata::enums::{PageEncoding, PageType};
 use crate::format::parquet::metadata::page_header::{PageCounts, PageHeader, PageKind};
 use crate::format::parquet::metadata::varint::write_varint;
@@ -215,6 +215,14 @@ impl PageEncoder<'_> {
             (Encoding::DeltaLength, _) => {
                 delta_byte_array::encode_with_lengths(values, body);
                 PageEncoding::DELTA_LENGTH_BYTE_ARRAY
+            }
+            (Encoding::Alp, Values::Bits32(words)) => {
+                alp::encode::<f32>(bytemuck::cast_slice(words), body);
+                PageEncoding::ALP
+            }
+            (Encoding::Alp, Values::Bits64(words)) => {
+                alp::encode::<f64>(bytemuck::cast_slice(words), body);
+                PageEncoding::ALP
             }
             (Encoding::ByteStreamSplit, _) => {
                 byte_stream_split::encode(values, body);

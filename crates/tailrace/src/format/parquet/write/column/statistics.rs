@@ -140,8 +140,10 @@ impl PageStats {
         column_type: &ColumnType,
         limit: usize,
     ) -> Self {
-        if column_type.sort_order() == SortOrder::Float {
-            return Self::of(&entries.gather(ids), column_type, limit);
+        match column_type.sort_order() {
+            SortOrder::Undefined => return Self::default(),
+            SortOrder::Float => return Self::of(&entries.gather(ids), column_type, limit),
+            _ => {}
         }
         let distinct = (entries.len() <= 4 * ids.len()).then(|| used_ids(entries.len(), [ids]));
         let ids = distinct.as_deref().unwrap_or(ids);
@@ -266,7 +268,7 @@ fn strings(
         };
         let is_text = matches!(
             column_type.logical,
-            Some(LogicalType::String | LogicalType::Json)
+            Some(LogicalType::String | LogicalType::Json | LogicalType::Enum)
         );
         match column_type.physical {
             PhysicalType::ByteArray => Some([

@@ -191,7 +191,8 @@ impl KeyMap {
 #[derive(Default)]
 pub(crate) struct RowGroupDictionary {
     latest: LatestDictionary,
-    /// All values so far, kept only once a dictionary with narrow keys has been replaced.
+    /// All values so far, kept only once a dictionary with narrow keys has been replaced. Those come
+    /// with few rows each, so counting their repeats would end the row group early.
     union: Option<DictionaryBuilder>,
     bytes: usize,
 }
@@ -237,9 +238,7 @@ impl RowGroupDictionary {
                     column_type,
                 )
                 .ok()?;
-                let added = union.entries().plain_size() - size;
-                // Some readers need the count itself to fit the key type.
-                (added == 0 || union.entries().len() < keys.capacity).then_some(added)?
+                union.entries().plain_size() - size
             }
             None => array_bytes(&values, known..values.len()),
         };

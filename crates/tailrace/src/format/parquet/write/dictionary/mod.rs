@@ -2,4 +2,5 @@
 
 pub(super) mod arrow_keys;
 pub(super) mod builder;
+pub(super) mod categories;
 pub(super) mod heuristics;

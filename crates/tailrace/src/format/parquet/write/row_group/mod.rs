@@ -1,7 +1,7 @@
 //! Encodes a row group, with its columns in parallel.
 
 pub(super) mod cutter;
-mod order;
+pub(super) mod order;
 mod sizer;
 
 use std::cmp::Reverse;
@@ -29,6 +29,7 @@ const CHUNK_METADATA_BYTES: u64 = 128;
 pub(crate) struct EncodedRowGroup {
     pub(crate) rows: u64,
     pub(crate) chunks: Vec<EncodedChunk>,
+    pub(crate) order: OrderCheck,
 }
 
 pub(crate) struct RowGroupEncoder {
@@ -172,6 +173,7 @@ impl GroupEncoder for RowGroupEncoder {
             content: Box::new(EncodedRowGroup {
                 rows: self.rows,
                 chunks,
+                order: self.order,
             }),
         })
     }

@@ -10,39 +10,68 @@ use arrow_cast::cast;
 use arrow_cmp::make_comparator;
 use arrow_schema::{DataType, SortOptions};
 
+use crate::array::copy::copy_array;
 use crate::array::types::value_type;
 use crate::error::{Result, error};
 use crate::format::parquet::schema::from_arrow::{ArrowLeaf, PathStep};
 use crate::format::parquet::write::plan::WritePlan;
 
+/// Follows a run of rows.
 #[derive(Default)]
-pub(super) struct OrderCheck {
-    /// The sorting columns of the last row so far.
-    last: Vec<ArrayRef>,
+pub(crate) struct OrderCheck {
+    /// The sorting columns of the first row, and of the last so far.
+    ends: Option<[Vec<ArrayRef>; 2]>,
+    /// Whether the rows are not in the order that their input claimed, which is then left out.
+    pub(crate) is_broken: bool,
 }
 
 impl OrderCheck {
     pub(super) fn add(&mut self, plan: &WritePlan, batch: &RecordBatch) -> Result<()> {
-        let keys = plan.footer.sorting_columns.iter();
-        let columns = keys.map(|key| sort_values(&plan.columns[key.column].leaf, batch));
-        let columns: Vec<_> = columns.collect::<Result<_>>()?;
-        if columns.is_empty() {
+        let keys = &plan.footer.sorting_columns;
+        if keys.is_empty() || self.is_broken {
             return Ok(());
         }
-        if !self.last.is_empty() {
-            check(plan, &self.last, &columns, [(0, 0)])?;
-        }
+        let columns = keys
+            .iter()
+            .map(|key| sort_values(&plan.columns[key.column].leaf, batch));
+        let columns: Vec<_> = columns.collect::<Result<_>>()?;
         let rows = batch.num_rows();
-        check(
+        // A copy, since a slice would keep the batch alive.
+        let row = |row: usize| {
+            columns
+                .iter()
+                .map(|column| copy_array(&column.slice(row, 1), &mut |it| Ok(it.values().clone())))
+                .collect::<Result<_>>()
+        };
+        let inside = check(
             plan,
             &columns,
             &columns,
             (1..rows).map(|row| (row - 1, row)),
-        )?;
-        self.last = columns
-            .iter()
-            .map(|column| column.slice(rows - 1, 1))
-            .collect();
+        );
+        match inside.and(self.append(plan, [row(0)?, row(rows - 1)?])) {
+            Err(_) if plan.inherits_order => self.is_broken = true,
+            checked => checked?,
+        }
+        Ok(())
+    }
+
+    /// Continues with the rows that `later` followed. Engines take an order for that of the whole file,
+    /// so one that nobody asked for is claimed only if it is.
+    pub(crate) fn merge(&mut self, plan: &WritePlan, later: Self) {
+        if plan.inherits_order {
+            self.is_broken |= later.is_broken
+                || later
+                    .ends
+                    .is_some_and(|ends| self.append(plan, ends).is_err());
+        }
+    }
+
+    fn append(&mut self, plan: &WritePlan, [first, last]: [Vec<ArrayRef>; 2]) -> Result<()> {
+        match &mut self.ends {
+            Some([_, earlier]) => check(plan, &std::mem::replace(earlier, last), &first, [(0, 0)])?,
+            None => self.ends = Some([first, last]),
+        }
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Decimals and intervals, whose stored width or layout is not Arrow's.
+//! Decimals, intervals and INT96 timestamps, whose stored width or layout is not Arrow's.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -8,11 +8,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Decimal256Type, DecimalType, IntervalDayTimeType, IntervalMonthDayNanoType,
 };
-use arrow_schema::IntervalUnit;
+use arrow_schema::{IntervalUnit, TimeUnit};
 use bytemuck::Pod;
 
 use super::{ValueSelection, value_error};
 use crate::error::Result;
+use crate::format::parquet::encoding::convert::JULIAN_DAY_OF_1970;
 use crate::format::parquet::encoding::values::Values;
 use crate::format::parquet::metadata::types::PhysicalType;
 use crate::kernel::cpu::vectorised;
@@ -35,7 +36,7 @@ pub(crate) fn verbatim_decimals<'a, T: Pod + Ord + Into<i64>, Bits: Pod>(
     }
 }
 
-/// Checks the digits of 64-bit or 128-bit decimals, and stores them as `physical`.
+/// Checks the digits of decimals of up to 128 bits, and stores them as `physical`.
 pub(crate) fn decimals<T: Pod + Display + Into<i128>>(
     array: &dyn Array,
     selection: &ValueSelection,
@@ -170,5 +171,32 @@ pub(crate) fn intervals(
     Ok(Values::Fixed {
         width: 12,
         data: data.into(),
+    })
+}
+
+/// Stores the nanoseconds of the day, and then the Julian day number.
+pub(crate) fn int96(
+    array: &dyn Array,
+    selection: &ValueSelection,
+    unit: TimeUnit,
+) -> Result<Values<'static>> {
+    let nanos_per_tick: i64 = match unit {
+        TimeUnit::Second => 1_000_000_000,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1_000,
+        TimeUnit::Nanosecond => 1,
+    };
+    let per_day = 86_400_000_000_000 / nanos_per_tick;
+    let values = selection.try_map(array, "is outside the range of INT96", |ticks: i64| {
+        let day = ticks.div_euclid(per_day) + JULIAN_DAY_OF_1970 as i64;
+        let nanos = ticks.rem_euclid(per_day) * nanos_per_tick;
+        (
+            [nanos as u32, (nanos >> 32) as u32, day as u32],
+            i32::try_from(day).is_ok(),
+        )
+    })?;
+    Ok(Values::Fixed {
+        width: 12,
+        data: bytemuck::cast_slice(&values).to_vec().into(),
     })
 }

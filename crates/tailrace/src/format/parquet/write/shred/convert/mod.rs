@@ -19,7 +19,7 @@ use crate::format::parquet::encoding::values::Values;
 use crate::format::parquet::metadata::types::{ColumnType, PhysicalType, TimeResolution};
 use crate::kernel::compact::compact;
 use crate::kernel::cpu::vectorised;
-use compound::{decimals, decimals_256, intervals, verbatim_decimals};
+use compound::{decimals, decimals_256, int96, intervals, verbatim_decimals};
 use strings::{fixed_binaries, views, with_i32_offsets, with_i64_offsets};
 
 const MILLISECONDS_PER_DAY: i64 = 86_400_000;
@@ -126,6 +126,9 @@ pub(crate) fn to_physical<'a>(
                 .to_vec()
                 .into(),
         },
+        Arrow::Timestamp(unit, _) if column_type.physical == PhysicalType::Int96 => {
+            int96(array, selection, *unit)?
+        }
         Arrow::Date64 => bits32(selection.try_map(
             array,
             "is not a whole day that a Parquet date can hold",
@@ -161,6 +164,9 @@ pub(crate) fn to_physical<'a>(
             bits64(selection.try_map(array, why, |value: i64| {
                 ((value / 1000) as u64, value % 1000 == 0)
             })?)
+        }
+        Arrow::Decimal32(digits, _) if column_type.physical.is_binary() => {
+            decimals::<i32>(array, selection, column_type.physical, *digits)?
         }
         Arrow::Decimal32(digits, _) => {
             Values::Bits32(verbatim_decimals::<i32, _>(array, selection, *digits)?)

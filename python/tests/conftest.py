@@ -1,3 +1,6 @@
+import os
+import pathlib
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -5,6 +8,8 @@ import textwrap
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+PACKAGED = [sys.executable, "-m", "tailrace"]
 
 
 @pytest.fixture(autouse=True)
@@ -51,3 +56,55 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """A cluster of two executor processes, on loopback."""
+    pyspark = pytest.importorskip("pyspark")
+    if not shutil.which("java") and "CI" not in os.environ:
+        pytest.skip("Spark needs Java")
+    import tailrace.spark
+
+    scratch = tmp_path_factory.mktemp("spark")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(scratch)
+        patch.setenv("SPARK_HOME", os.path.dirname(pyspark.__file__))
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        settings = {
+            "spark.master": "local-cluster[2,1,1024]",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.driver.host": "127.0.0.1",
+            "spark.local.dir": str(scratch),
+            "spark.task.maxFailures": "2",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.sql.session.timeZone": "UTC",
+        }
+        session = pyspark.sql.SparkSession.builder.config(map=settings).getOrCreate()
+        tailrace.spark.register(session)
+        yield session
+        session.stop()
+
+
+@pytest.fixture
+def program():
+    """Runs the command-line program, and gives what it printed."""
+
+    def run(*arguments):
+        start = [os.environ["TAILRACE_PROGRAM"]] if "TAILRACE_PROGRAM" in os.environ else PACKAGED
+        done = subprocess.run([*start, *map(str, arguments)], capture_output=True, text=True)
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr)
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def corpus():
+    if "TAILRACE_CORPUS" not in os.environ:
+        pytest.skip("TAILRACE_CORPUS is not set")
+    return pathlib.Path(os.environ["TAILRACE_CORPUS"])

@@ -4,7 +4,6 @@ import datetime
 import os
 import pathlib
 import shutil
-import sys
 from decimal import Decimal
 
 import fastavro
@@ -21,33 +20,6 @@ pytestmark = pytest.mark.skipif(
 )
 
 ROWS = 5000
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    import tailrace.spark
-
-    scratch = tmp_path_factory.mktemp("spark")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(scratch)
-        patch.setenv("SPARK_HOME", os.path.dirname(pyspark.__file__))
-        patch.setenv("SPARK_SCALA_VERSION", "2.13")
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        settings = {
-            "spark.master": "local-cluster[2,1,1024]",
-            "spark.ui.enabled": "false",
-            "spark.ui.showConsoleProgress": "false",
-            "spark.driver.host": "127.0.0.1",
-            "spark.local.dir": str(scratch),
-            "spark.task.maxFailures": "2",
-            "spark.sql.shuffle.partitions": "2",
-            "spark.sql.session.timeZone": "UTC",
-        }
-        session = pyspark.sql.SparkSession.builder.config(map=settings).getOrCreate()
-        tailrace.spark.register(session)
-        yield session
-        session.stop()
 
 
 @pytest.fixture

@@ -16,7 +16,8 @@ from pyspark.sql import types as sql  # noqa: E402
 from pyspark.sql.pandas.types import to_arrow_schema  # noqa: E402
 
 from tailrace.spark._options import Options  # noqa: E402
-from tailrace.spark._types import convert_batch, file_schema, spark_schema  # noqa: E402
+from tailrace.spark._types import file_schema, spark_schema  # noqa: E402
+from tailrace.spark._values import convert_batch  # noqa: E402
 from tailrace.spark._write import PreparingWriter  # noqa: E402
 
 MOMENT = datetime.datetime(2024, 2, 29, 1, 2, 3)

@@ -30,7 +30,12 @@ fn every_key_in_the_table_takes_text() {
     fn check<O: Options>() {
         for spec in O::specs() {
             if let Some(key) = spec.key {
-                assert!(O::default().set(key, "1").is_ok(), "{key}");
+                assert!(
+                    ["1", "UTC"]
+                        .iter()
+                        .any(|text| O::default().set(key, text).is_ok()),
+                    "{key}"
+                );
             }
         }
     }

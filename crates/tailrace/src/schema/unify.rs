@@ -16,7 +16,7 @@ use crate::error::{Error, Result, error};
 /// The scale of an integer field that stands for a decimal.
 pub(crate) fn hidden_scale(field: &Field) -> Option<i32> {
     let scale = field.metadata().get(SCALE_KEY)?.parse().ok()?;
-    (field.data_type().is_integer() && scale != 0).then_some(scale)
+    (value_type(field.data_type()).is_integer() && scale != 0).then_some(scale)
 }
 
 /// The field with the values of its dictionary or runs.
@@ -77,8 +77,9 @@ fn check_meaning(expected: &Field, found: &Field) -> Result<()> {
     if let Some(key) = DEFINING_KEYS.into_iter().find(has_alone) {
         return Err(other_metadata(key));
     }
-    let scale =
-        |field: &Field| hidden_scale(field).or(digits(field.data_type()).map(|(_, scale)| scale));
+    let scale = |field: &Field| {
+        hidden_scale(field).or(digits(value_type(field.data_type())).map(|(_, scale)| scale))
+    };
     if hidden_scale(expected).or(hidden_scale(found)).is_some() && scale(expected) != scale(found) {
         return Err(error!(
             Schema,

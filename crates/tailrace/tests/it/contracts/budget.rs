@@ -165,10 +165,16 @@ fn columns_that_a_file_lacks_wait_for_the_budget() {
     let Some(process) = isolate() else { return };
     let file = grouped_file(Format::IpcStream, &[rows(0..100_000)]);
     let wide = Field::new("wide", DataType::FixedSizeBinary(2000), true);
-    let wanted = Schema::new(vec![wide, schema().field(0).clone()]);
+    let wanted = Arc::new(Schema::new(vec![wide, schema().field(0).clone()]));
+    let with_both =
+        crate::support::write(Format::IpcStream, &wanted, &[], WriteOptions::new()).unwrap();
     let budget = Budget::new(8 * MIB);
     let heap = HeapMeter::start(&process);
-    let reader = blocking::Reader::open(file, reading(&budget).schema(wanted.into())).unwrap();
+    let reader = blocking::Reader::open(
+        Source::many([file, with_both]),
+        reading(&budget).schema(wanted),
+    )
+    .unwrap();
     let mut expected = 0..100_000;
     let mut max_batch = 0;
     for batch in reader.map(Result::unwrap) {

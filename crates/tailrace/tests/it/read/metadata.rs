@@ -29,27 +29,43 @@ fn unify() -> ReadOptions {
 }
 
 #[test]
-fn a_copy_of_the_schema_goes_once_the_fields_change() {
-    let both = record_batch!(("a", Int8, [1]), ("b", Int8, [2])).unwrap();
-    let both = marked(&both, &[(SPARK_SCHEMA, "{}")]);
+fn sparks_schema_follows_the_fields_and_other_copies_go_once_they_change() {
+    let spark = |fields: &[(&str, &str)]| {
+        let field = |(name, kind): &(&str, &str)| json!({"name": name, "type": kind, "nullable": true, "metadata": {}});
+        json!({"type": "struct", "fields": fields.iter().map(field).collect::<Vec<_>>()})
+    };
+    let (a, b) = (("a", "byte"), ("b", "interval day"));
+    let iceberg = json!({"fields": [{"name": "a"}, {"name": "b"}]}).to_string();
+    let both = record_batch!(("a", Int8, [1]), ("b", Int64, [2])).unwrap();
+    let both = marked(
+        &both,
+        &[
+            (SPARK_SCHEMA, &spark(&[a, b]).to_string()),
+            ("iceberg.schema", &iceberg),
+        ],
+    );
     let with = |other: RecordBatch| vec![both.clone(), other];
     let cases = [
-        (with(both.clone()), ReadOptions::new(), true),
-        (vec![both.clone()], unify().columns(["b"]), false),
+        (with(both.clone()), ReadOptions::new(), vec![a, b]),
+        (vec![both.clone()], unify().columns(["b"]), vec![b]),
         (
-            with(record_batch!(("c", Int8, [3])).unwrap()),
+            with(record_batch!(("c", Int16, [3])).unwrap()),
             unify(),
-            false,
+            vec![a, b, ("c", "short")],
         ),
         (
             with(record_batch!(("a", Int64, [300])).unwrap()),
             unify(),
-            false,
+            vec![("a", "long"), b],
         ),
     ];
-    for (batches, options, is_kept) in cases {
+    for (batches, options, expected) in cases {
         let found = metadata(&batches, options).unwrap();
-        assert_eq!(found.contains_key(SPARK_SCHEMA), is_kept);
+        assert_eq!(
+            found.get(SPARK_SCHEMA).unwrap().parse::<Value>().unwrap(),
+            spark(&expected)
+        );
+        assert_eq!(found.contains_key("iceberg.schema"), expected == [a, b]);
     }
 }
 
@@ -66,11 +82,11 @@ fn fields_that_mean_different_things_never_mix() {
         let both = ["2", "3"].map(|value| described(numbers.clone(), &[(key, value)]));
         let mut errors = vec![
             metadata(&both, ReadOptions::new()).unwrap_err(),
-            metadata(&both, ReadOptions::new().schema(both[0].schema())).unwrap_err(),
             write(Format::Avro, &both[0].schema(), &both, WriteOptions::new()).unwrap_err(),
         ];
         if key != POLARS_ENUM {
             errors.push(unified(&both).unwrap_err());
+            errors.push(metadata(&both, ReadOptions::new().schema(both[0].schema())).unwrap_err());
         }
         for error in errors {
             assert_eq!(
@@ -83,13 +99,14 @@ fn fields_that_mean_different_things_never_mix() {
 }
 
 #[test]
-fn an_enum_stays_one_only_if_every_file_lists_the_same_values() {
+fn an_enum_stays_one_only_if_one_list_has_every_files_values_in_order() {
     let plain = column(StringArray::from(vec!["a"]));
     let listing = |values| described(plain.clone(), &[(POLARS_ENUM, values)]);
     for (batches, is_kept) in [
         (vec![listing("1;a"), listing("1;a")], true),
         (vec![column(NullArray::new(1)), listing("1;a")], true),
-        (vec![listing("1;a"), listing("1;a1;b")], false),
+        (vec![listing("1;a"), listing("1;a1;b")], true),
+        (vec![listing("1;b1;a"), listing("1;a1;b")], false),
         (vec![listing("1;a"), plain.clone(), listing("1;a")], false),
     ] {
         let schema = unified(&batches).unwrap().schema();

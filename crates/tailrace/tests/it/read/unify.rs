@@ -165,9 +165,9 @@ fn what_would_lose_something_is_refused() {
     let naive = column(TimestampSecondArray::from(vec![i64::MAX / 2]));
     let cases = [
         (
-            column(Int64Array::from(vec![1])),
+            column(Int64Array::from(vec![(1 << 53) + 1])),
             column(Float64Array::from(vec![1.0])),
-            ErrorKind::Schema,
+            ErrorKind::Value,
         ),
         (
             column(Int64Array::from(vec![1])),

@@ -96,6 +96,7 @@ impl SchemaDeriver {
                     .collect();
                 self.union(&branches, field.is_nullable(), namespace)
             }
+            (DataType::Null, Some(branches)) if branches.len() == 1 => Ok(json!(["null"])),
             (DataType::Null, _) => Ok(json!("null")),
             (_, branches) => self
                 .branch(field, namespace, is_in_record)
@@ -252,7 +253,11 @@ impl SchemaDeriver {
             return Ok(json!(wanted.to_string()));
         }
         let mut name = wanted.clone();
-        while self.defined.contains_key(&name) || is_keyword(&name.simple) {
+        // Spark names its fixed types `fixed`, which a namespace makes unambiguous.
+        let may_be_keyword = identity.is_some()
+            && !name.namespace.is_empty()
+            && TypeKind::primitive(&name.simple).is_none();
+        while self.defined.contains_key(&name) || (is_keyword(&name.simple) && !may_be_keyword) {
             let suffix = self.suffixes.entry(wanted.clone()).or_insert(1);
             *suffix += 1;
             name.simple = format!("{}_{suffix}", wanted.simple);

@@ -220,18 +220,13 @@ impl StreamDecoder {
         // Four zeros were the end marker before Arrow 0.15, and DuckDB kept it. Unless they are the very
         // end, they are more likely data that a crash kept from reaching the disk.
         let is_zeros = head == [0; 4] && self.had_continuation && !has_ended;
-        if is_zeros
-            && input.len() == 4
-            && input.flow != Flow::Ended
-            && !input.ends_at_marker
-            && !self.options.follow
-        {
+        if is_zeros && input.len() == 4 && input.flow != Flow::Ended && !self.options.follow {
             return Ok(NextMessage::Wait(Step::Read {
                 at_least: 5,
                 exact: false,
             }));
         }
-        if is_zeros && input.len() > 4 {
+        if is_zeros && (input.len() > 4 || self.options.follow) {
             return Err(error!(
                 Truncated,
                 "the stream is cut off: there are zeros where a message should start"

@@ -63,7 +63,7 @@ pub(super) fn encode_schema(schema: &Schema) -> String {
     let edited = SchemaBuffer::new(&message, Root::Message)
         .and_then(|it| it.widen_integers(INT128_KEY)?.unescape_metadata());
     let mut message = edited.map_or(message, |edited| edited.bytes);
-    message.resize(message.len().next_multiple_of(8), 0);
+    message.resize(message.len().next_multiple_of(4), 0);
     let len = (message.len() as u32).to_le_bytes();
     BASE64_STANDARD.encode([&CONTINUATION_MARKER[..], &len, &message].concat())
 }

@@ -14,7 +14,7 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::arrow_hint::encode_schema;
 use super::to_arrow::{FieldNode, fields_of, to_arrow_fields};
-use crate::array::types::children;
+use crate::array::types::{children, map_schema};
 use crate::error::Result;
 use crate::format::parquet::metadata::enums;
 use crate::format::parquet::metadata::footer::Footer;
@@ -44,7 +44,19 @@ fn count_leaves(data_type: &DataType) -> usize {
 
 /// The fields that arrow-rs gives. `None` if it fails, or if it drops a map that has columns.
 fn their_fields(schema: &SchemaDescriptor) -> Option<Fields> {
-    let fields = parquet_to_arrow_schema(schema, None).ok()?.fields;
+    let enums = schema
+        .columns()
+        .iter()
+        .map(|column| column.converted_type() == ConvertedType::ENUM);
+    let enums = std::cell::RefCell::new(enums);
+    // arrow-rs gives an enum as bytes.
+    let enum_as_text = |field: Field| match children(field.data_type()).is_empty()
+        && enums.borrow_mut().next() == Some(true)
+    {
+        true => field.with_data_type(DataType::Utf8),
+        false => field,
+    };
+    let fields = map_schema(&parquet_to_arrow_schema(schema, None).ok()?, &enum_as_text).fields;
     let leaves = fields.iter().map(|field| count_leaves(field.data_type()));
     (leaves.sum::<usize>() == schema.num_columns()).then_some(fields)
 }

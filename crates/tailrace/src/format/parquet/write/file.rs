@@ -78,12 +78,7 @@ impl FileEncoder for FileWriter {
                     .add(categories)
                     .map_err(|cause| cause.in_column(&column.name()))?;
             }
-            // Some readers need the count itself to fit the key type.
-            if column
-                .leaf
-                .keys
-                .is_some_and(|keys| chunk.dictionary_len >= keys.capacity)
-            {
+            if chunk.outgrows_keys {
                 self.outgrown.insert(column.leaf.column);
             }
             let metadata = chunk.metadata(column, self.offset, filters_start + filters.len());

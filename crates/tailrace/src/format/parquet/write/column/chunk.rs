@@ -89,7 +89,7 @@ impl ChunkBuilder {
         EncodedChunk {
             size: data.len(),
             geospatial: None,
-            dictionary_len: 0,
+            outgrows_keys: false,
             categories: None,
             data,
             bloom_filter,
@@ -120,7 +120,8 @@ pub(crate) struct EncodedChunk {
     /// The encoded `ColumnIndex`, or nothing.
     pub(crate) column_index: Vec<u8>,
     pub(crate) geospatial: Option<Box<GeospatialStatistics>>,
-    pub(crate) dictionary_len: usize,
+    /// Whether its dictionary has more values than the Arrow type has keys for.
+    pub(crate) outgrows_keys: bool,
     /// The values of an ordered dictionary.
     pub(crate) categories: Option<Values<'static>>,
     dictionary_size: u64,

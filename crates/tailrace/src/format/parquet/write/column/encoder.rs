@@ -398,6 +398,8 @@ impl ChunkEncoder {
     }
 
     pub(crate) fn finish(mut self, page_encoder: PageEncoder<'_>) -> Result<EncodedChunk> {
+        let is_merged =
+            matches!(&self.mode, ChunkMode::ArrowDictionary(_, map) if !map.is_identity);
         let entries = match std::mem::replace(&mut self.mode, ChunkMode::Undecided) {
             ChunkMode::Undecided => self
                 .flush_null_pages(page_encoder, ChunkMode::NoDictionary(None))
@@ -425,7 +427,9 @@ impl ChunkEncoder {
             self.bloom.map(BloomFilter::finish),
         );
         let column = page_encoder.column;
-        chunk.dictionary_len = entries.as_ref().map_or(0, Values::len);
+        // Some readers need the count itself to fit the key type, so merging must leave room for it.
+        let needed = entries.as_ref().map_or(0, Values::len) + usize::from(is_merged);
+        chunk.outgrows_keys = column.leaf.keys.is_some_and(|keys| needed > keys.capacity);
         chunk.categories = entries
             .filter(|_| column.leaf.keys.is_some_and(|keys| keys.ordered) && !column.drops_unused);
         Ok(chunk)

@@ -102,7 +102,7 @@ fn intern(
 pub(crate) struct KeyMap {
     latest: LatestDictionary,
     ids: Vec<u32>,
-    is_identity: bool,
+    pub(crate) is_identity: bool,
     /// Whether some of `ids` may be [`ABSENT`].
     is_partial: bool,
 }

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 
-use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::file::metadata::ParquetMetaDataReader;
@@ -66,7 +65,7 @@ fn each_file_reads_as_its_oracle_does_and_again_once_rewritten() {
 }
 
 /// `field` without the intended differences from arrow-rs: intervals keep their months, `Null` is
-/// always nullable, and JSON and UUID are extension types.
+/// always nullable, and annotations are in the metadata.
 fn comparable(field: &Field) -> Field {
     let child = |child: &Field| Arc::new(comparable(child));
     let data_type = match field.data_type() {
@@ -83,16 +82,19 @@ fn comparable(field: &Field) -> Field {
         .clone()
         .with_nullable(is_nullable)
         .with_data_type(data_type);
-    field.metadata_mut().remove(EXTENSION_TYPE_NAME_KEY);
-    field.metadata_mut().remove(EXTENSION_TYPE_METADATA_KEY);
+    field
+        .metadata_mut()
+        .retain(|key, _| key == "PARQUET:field_id");
     field
 }
 
 #[test]
 fn each_parquet_schema_converts_as_in_arrow_rs() {
     const HINT_KEY: &[u8] = b"ARROW:schema";
-    let files = corpus("parquet");
-    for file in files {
+    for file in corpus("parquet")
+        .into_iter()
+        .filter(|file| !file.path.ends_with(SPARK))
+    {
         println!("{}", file.path.display());
         let mut bytes = std::fs::read(&file.path).unwrap();
         let (rest, trailer) = bytes.split_last_chunk_mut::<8>().unwrap();
@@ -122,19 +124,22 @@ fn each_parquet_schema_converts_as_in_arrow_rs() {
 }
 
 #[test]
-fn far_dates_from_spark_need_a_coarser_unit() {
+fn far_dates_from_spark_are_instants_in_microseconds() {
     let mut files = corpus("parquet").into_iter();
     let file = files.find(|file| file.path.ends_with(SPARK)).unwrap();
-    let error = read(file.path.as_path(), ReadOptions::new()).unwrap_err();
+    let nanoseconds = ParquetReadOptions::new().int96_unit(TimeUnit::Nanosecond);
+    let error = read(file.path.as_path(), ReadOptions::new().parquet(nanoseconds)).unwrap_err();
     assert_eq!(
         (error.kind(), error.column()),
         (ErrorKind::Value, Some("a"))
     );
     assert!(error.to_string().contains("parquet.int96-unit"), "{error}");
 
-    let options =
-        ReadOptions::new().parquet(ParquetReadOptions::new().int96_unit(TimeUnit::Microsecond));
-    let (schema, ours) = read(file.path.as_path(), options).unwrap();
+    let (schema, ours) = read(file.path.as_path(), ReadOptions::new()).unwrap();
+    assert_eq!(
+        *schema.field(0).data_type(),
+        DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+    );
     let micros = [
         "1704141296123456",
         "1704070800000000",

@@ -93,7 +93,7 @@ fn nan_is_no_bound_and_a_zero_bound_covers_both_zeros() {
 }
 
 #[test]
-fn a_nan_leaves_its_chunk_no_bounds_and_no_index_by_which_to_skip_it() {
+fn a_nan_leaves_its_column_no_bounds_and_its_chunk_no_index() {
     let floats = Float32Array::from(vec![1.0, 2.0, 3.0, f32::NAN, 5.0, 6.0]);
     let file = write(&[column(floats)], "page-rows=2 row-group-rows=4");
     let metadata = metadata(&file);
@@ -108,7 +108,7 @@ fn a_nan_leaves_its_chunk_no_bounds_and_no_index_by_which_to_skip_it() {
         )
     };
     assert_eq!(described(0), (Some(1), [false; 2], false));
-    assert_eq!(described(1), (Some(0), [true; 2], true));
+    assert_eq!(described(1), (Some(0), [false; 2], true));
     assert_eq!(
         metadata.file_metadata().column_order(0),
         ColumnOrder::TYPE_DEFINED_ORDER(SortOrder::SIGNED)

@@ -185,24 +185,25 @@ fn a_changed_dictionary_adds_its_new_values() {
 }
 
 #[test]
-fn an_ordered_dictionary_may_grow_but_a_new_order_starts_a_row_group() {
+fn an_ordered_dictionary_may_grow_but_not_change_its_order() {
     let batches = [
         &["low"][..],
         &["low", "high"],
         &["low"],
+        &["high", "top"],
         &["low", "mid", "high"],
     ]
     .map(|values| words(&[0], values, true));
-    let file = checked(&batches, "");
-    assert_eq!(group_rows(&file), [3, 1]);
+    assert_eq!(group_rows(&checked(&batches[..4], "")), [3, 1]);
+    let error = super::try_write(&batches, "").unwrap_err();
     assert_eq!(
-        entries(read_back(&file).last().unwrap()),
-        ["low", "mid", "high"]
+        (error.kind(), error.column()),
+        (tailrace::ErrorKind::Value, Some("a"))
     );
 }
 
 #[test]
-fn a_row_group_ends_before_its_dictionary_outgrows_the_keys() {
+fn a_dictionary_that_outgrows_its_keys_gets_wider_ones() {
     let batch = |first: i32| {
         let values: Vec<_> = (first..first + 100)
             .map(|number| number.to_string())
@@ -213,10 +214,23 @@ fn a_row_group_ends_before_its_dictionary_outgrows_the_keys() {
             false,
         )
     };
-    assert_eq!(
-        group_rows(&checked(&[0, 20, 27, 28, 30].map(batch), "")),
-        [6, 4]
-    );
+    for (last, keys) in [(27, "Int8"), (28, "Int32"), (1000, "Int32")] {
+        let batches = [0, 20, last].map(batch);
+        let file = write(&batches, "drop-unused-values=false");
+        assert_eq!(group_rows(&file), [6]);
+        for read in [read_back(&file), read_by_crate(&file)] {
+            assert_eq!(
+                read[0]
+                    .column(0)
+                    .as_any_dictionary()
+                    .keys()
+                    .data_type()
+                    .to_string(),
+                keys
+            );
+            crate::support::compare::assert_same_rows(&read, &batches);
+        }
+    }
 }
 
 #[test]

@@ -188,6 +188,10 @@ pub(super) fn check_statistics(file: &Bytes) {
                 check_index(index, &pages, column);
             }
 
+            let has_nan = |group: &parquet::file::metadata::RowGroupMetaData| {
+                group.column(leaf).statistics().unwrap().nan_count_opt() > Some(0)
+            };
+            let is_unbounded = is_unbounded || metadata.row_groups().iter().any(has_nan);
             let whole = Found {
                 nulls: pages.iter().map(|page| page.nulls).sum(),
                 nans: pages.iter().map(|page| page.nans).sum(),

@@ -164,10 +164,8 @@ fn compare(expected: &ArrayRef, found: &ArrayRef) -> Result<(), String> {
     if is_time(expected.data_type()) && !is_time(found.data_type()) {
         return Err(format!("read as {}", found.data_type()));
     }
-    // DuckDB gives a UUID as text.
-    if (expected.data_type(), found.data_type())
-        == (&DataType::FixedSizeBinary(16), &DataType::Utf8)
-    {
+    // DuckDB gives a UUID as text, and `parquet.compatible` stores it so.
+    if *expected.data_type() == DataType::FixedSizeBinary(16) && found.data_type().is_string() {
         let is_same = cell(found, 0) == "\"07070707-0707-0707-0707-070707070707\"";
         return is_same.then_some(()).ok_or_else(|| cell(found, 0));
     }

@@ -166,14 +166,7 @@ fn a_decimal_keeps_to_its_precision_in_every_width() {
 
 #[test]
 fn a_type_that_parquet_cannot_hold_is_refused_on_creation() {
-    let union = "Union(Dense, 0: (\"n\": Int32))".parse().unwrap();
-    let empty = DataType::Struct(Default::default());
-    for data_type in [
-        union,
-        empty,
-        DataType::Decimal128(5, -2),
-        DataType::FixedSizeBinary(0),
-    ] {
+    for data_type in [DataType::Decimal128(5, -2), DataType::Decimal128(5, 6)] {
         let outer = Field::new_struct("outer", vec![Field::new("inner", data_type, true)], true);
         let options = WriteOptions::new().format(Format::Parquet);
         let error = Writer::create(

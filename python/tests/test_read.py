@@ -257,7 +257,6 @@ def test_a_reader_keeps_its_file_object_open():
 
 @pytest.mark.parametrize("key", ["uuid()", "'\\x01a'::blob", "interval 2 days", "1.50", "true"])
 def test_a_partition_key_that_duckdb_also_stores_agrees_with_its_directory(key):
-    duckdb.sql(
-        f"copy (select {key} k, 1 n) to 't' (format parquet, partition_by k, write_partition_columns)"
-    )
+    options = "format parquet, partition_by k, write_partition_columns"
+    duckdb.sql(f"copy (select {key} k, 1 n) to 't' ({options})")
     assert pa.table(tailrace.read("t")).column_names == ["k", "n"]

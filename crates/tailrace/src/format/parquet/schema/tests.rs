@@ -150,13 +150,26 @@ fn random_field(rng: &mut Rng, parent: ConvertedType, depth: usize) -> TypePtr {
     } else {
         annotation
     };
-    let fields = (0..count).map(|_| random_field(rng, inside, depth.saturating_sub(1)));
+    let fields: Vec<_> = (0..count)
+        .map(|_| random_field(rng, inside, depth.saturating_sub(1)))
+        .collect();
+    // arrow-rs does not know that a repeated group can itself be a map.
+    let has_entries =
+        matches!(&fields[..], [only] if only.get_basic_info().repetition() == Repetition::REPEATED);
+    let is_repeated_map = repetition == Repetition::REPEATED
+        && has_entries
+        && matches!(annotation, MAP | MAP_KEY_VALUE);
+    let (annotation, logical) = if is_repeated_map {
+        (NONE, None)
+    } else {
+        (annotation, logical)
+    };
     let group = Type::group_type_builder(name)
         .with_repetition(repetition)
         .with_id(field_id)
         .with_converted_type(annotation)
         .with_logical_type(logical)
-        .with_fields(fields.collect());
+        .with_fields(fields);
     Arc::new(group.build().unwrap())
 }
 

@@ -59,7 +59,10 @@ fn each_file_reads_as_its_oracle_does_and_again_once_rewritten() {
 
         let rewritten = write(Format::Parquet, &schema, &ours, WriteOptions::new()).unwrap();
         let (schema_again, again) = read(rewritten, ReadOptions::new()).unwrap();
-        assert_eq!(schema_again, schema);
+        // The order of each row group is not that of a whole file.
+        let mut schema = schema.as_ref().clone();
+        schema.metadata.remove("parquet.sorted-by");
+        assert_eq!(*schema_again, schema);
         assert_same_rows(&again, &expected);
     }
 }

@@ -1,5 +1,6 @@
 //! Reading Parquet.
 
+mod alp;
 mod corpus;
 mod damaged;
 mod dictionaries;

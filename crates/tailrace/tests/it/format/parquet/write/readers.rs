@@ -263,7 +263,7 @@ fn old_readers_read_each_type_that_they_know_and_more_with_the_compatible_settin
         "compatible=true",
         &[("pyarrow", &pyarrow), ("polars", &polars)],
     );
-    let pyarrow = [&pyarrow[..], &newer, &["Utf8View", "BinaryView"]].concat();
+    let pyarrow = [&pyarrow[..], &newer].concat();
     let polars = [&polars[..], &newer, &["arrow.json", "arrow.uuid"]].concat();
     check(second, "", &[("pyarrow", &pyarrow), ("polars", &polars)]);
 }

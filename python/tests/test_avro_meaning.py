@@ -127,3 +127,26 @@ def test_deflate_is_called_so(program):
     put_column("in.avro", "int", [1], codec="deflate")
     assert tailrace.inspect("in.avro")[0].columns[0].codecs == ["deflate"]
     assert "deflate" in program("info", "in.avro")
+
+
+def test_unions_in_parquet_merge_only_if_their_branches_agree():
+    other = {**POINT, "name": "Other"}
+    for name, kind in [("a", [POINT, other]), ("b", [other, POINT])]:
+        put_column("in.avro", kind, [{"x": 1}])
+        convert("in.avro", f"{name}.parquet")
+    for unify in (False, True):
+        with pytest.raises(tailrace.SchemaError, match="branches"):
+            read(["a.parquet", "b.parquet"], unify=unify)
+
+
+@pytest.mark.parametrize("middle", ["avro", "parquet"])
+@pytest.mark.parametrize("default", [{}, {"default": 3}])
+def test_a_union_may_be_added_and_its_enum_gain_a_symbol(middle, default):
+    key = {"name": "k", "type": "int"}
+    put("0.avro", [key], [{"k": 0}])
+    for number, symbols in [(1, ["BLUE"]), (2, ["RED", "BLUE"])]:
+        union = {"name": "u", "type": ["int", {**COLOUR, "symbols": symbols}], **default}
+        put(f"{number}.avro", [key, union], [{"k": number, "u": symbols[0]}])
+    files = [convert(f"{number}.avro", f"middle{number}.{middle}") for number in range(3)]
+    _, rows = get(convert(files, "out.avro", unify=True))
+    assert [row["u"] for row in rows] == [default.get("default"), "BLUE", "RED"]

@@ -12,6 +12,7 @@ from support import read, write_bare
 
 import tailrace
 
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 FORMATS = ["parquet", "avro", "arrow", "arrows"]
 TEXTS = [
     pa.array([None], pa.null()),
@@ -141,6 +142,8 @@ def test_class_labels_must_agree():
     assert b"ClassLabel" in read(["x", "x"]).schema.metadata[b"huggingface"]
     with pytest.raises(tailrace.SchemaError, match="labels"):
         read(["x", "y"])
+    with pytest.raises(tailrace.SchemaError, match="labels"):
+        read("y", schema=tailrace.read("x").schema)
 
 
 def test_geo_names_only_the_columns_that_are_there():
@@ -161,3 +164,48 @@ def test_an_ipc_footers_metadata_and_the_old_end_marker(ipc_stream, table, progr
     pathlib.Path("old.arrows").write_bytes(ipc_stream[:-8] + bytes(4))
     program("verify", "old.arrows")
     assert read("old.arrows").equals(table)
+
+
+def test_other_writers_empty_files_decide_nothing_either(program):
+    empty = pa.record_batch({"n": pa.array([], pa.string()), "other": pa.array([], pa.int8())})
+    put(empty, {"n": [1]}, empty.select(["other"]))
+    for name, new in [("in/a.arrow", pa.ipc.new_file), ("in/b.arrows", pa.ipc.new_stream)]:
+        with new(name, empty.schema) as writer:
+            writer.write(empty)
+    pl.DataFrame(empty).select("n").write_avro("in/c.avro")
+    for options in ({}, {"unify": True}):
+        assert read("in", columns=["n"], **options).equals(pa.table({"n": [1]}))
+    assert program("schema", "in").split() == ["n", "int64"]
+
+
+def test_plain_values_do_not_take_another_files_extension_type():
+    put({"c": pa.array(["{}"], pa.json_())}, {"c": ["not JSON"]})
+    with pytest.raises(tailrace.SchemaError, match="unify"):
+        read("in")
+    assert read("in", unify=True).equals(pa.table({"c": ["{}", "not JSON"]}))
+
+
+@pytest.mark.parametrize("unify", [False, True])
+def test_sparks_intervals_are_never_mixed_with_other_numbers(unify):
+    def spark(path, kind):
+        inner = {"type": "struct", "fields": [{"name": "w", "type": kind}]}
+        copy = json.dumps({"type": "struct", "fields": [{"name": "s", "type": inner}]})
+        write_bare(path, pa.table({"s": [{"w": 1}]}), kind and {SPARK_SCHEMA: copy})
+        return path
+
+    hours = spark("hours", "interval hour")
+    for other in (spark("days", "interval day"), spark("long", "long"), spark("plain", None)):
+        for files in ([hours, other], [other, hours]):
+            with pytest.raises(tailrace.SchemaError, match="interval hour"):
+                read(files, unify=unify)
+    write_bare("note", pa.table({"note": [None]}))
+    assert b"interval hour" in read([hours, "note"], unify=True).schema.metadata[SPARK_SCHEMA]
+
+
+def test_a_files_bounding_box_is_claimed_only_for_its_own_rows():
+    geo = {"primary_column": "g", "columns": {"g": {"encoding": "WKB", "bbox": [1, 2, 1, 2]}}}
+    write_bare("in", pa.table({"g": [b""]}), {"geo": json.dumps(geo)})
+    given = tailrace.read(["in", "in"], schema=tailrace.read("in").schema)
+    for rows, is_kept in [(tailrace.read("in"), True), (read("in"), False), (given, False)]:
+        tailrace.write(rows, "out.parquet")
+        assert (b"bbox" in pq.read_metadata("out.parquet").metadata[b"geo"]) == is_kept

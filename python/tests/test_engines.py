@@ -44,7 +44,8 @@ SPARK_COLUMNS = [
     f"st_geomfromwkb({POINT}, 3857)",
     f"st_geogfromwkb({POINT})",
     "null",
-    # PySpark cannot pass this one from any data source, so it is last.
+    # PySpark cannot pass these from any data source, so they are last.
+    "map()",
     "interval '1-2' year to month",
 ]
 
@@ -263,7 +264,7 @@ def test_spark_reads_every_type_back(in_new_york, shape, program, tmp_path):
 
 @pytest.mark.parametrize("shape", ["flat", "partitioned"])
 def test_the_source_gives_spark_what_its_own_reader_does(in_new_york, shape, program, tmp_path):
-    engine = Spark(in_new_york, SPARK_COLUMNS[:-1])
+    engine = Spark(in_new_york, SPARK_COLUMNS[:-2])
     engine.write(str(tmp_path / shape), shape == "partitioned")
     expected = engine.read(str(tmp_path / shape))
     assert engine.read(str(tmp_path / shape), "tailrace") == expected
@@ -302,3 +303,11 @@ def test_julian_values_are_those_that_spark_wrote(spark, zone, stored, program, 
     )
     assert new == old
     assert not any(b"legacy" in key for key in pq.read_metadata("new.parquet").metadata)
+
+
+def test_spark_reads_what_the_source_wrote_as_its_own(in_new_york, tmp_path):
+    engine = Spark(in_new_york, SPARK_COLUMNS[:-2])
+    engine.write(str(tmp_path / "theirs"), False)
+    frame = in_new_york.read.parquet(str(tmp_path / "theirs"))
+    frame.write.format("tailrace").mode("append").save(str(tmp_path / "ours"))
+    assert engine.read(str(tmp_path / "ours")) == engine.read(str(tmp_path / "theirs"))

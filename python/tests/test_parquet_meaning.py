@@ -216,6 +216,9 @@ def test_an_inputs_order_is_kept_only_while_it_is_true():
     for rows in (2, 100):
         assert claimed(["high", "low"], rows) == order
         assert claimed(["low", "high"], rows) == []
+    stated = {"parquet.sorted-by": "b desc", "parquet.row-group-rows": "2"}
+    with pytest.raises(tailrace.DataError, match="not in the order"):
+        tailrace.write(tailrace.read(["low", "high"]), "out.parquet", options=stated)
     assert claimed("high", 100, columns=["b"]) == [pq.SortingColumn(0, descending=True)]
     assert claimed("high", 100, columns=["a"]) == []
 
@@ -228,3 +231,10 @@ def test_a_polars_frame_works_with_pyarrows_filters():
 def test_what_inspect_gives_can_be_pickled(parquet):
     (info,) = tailrace.inspect(parquet)
     assert pickle.loads(pickle.dumps(info)) == info
+
+
+def test_int96_of_spark_3_0_is_rebased_once():
+    table = pa.table({"at": pa.array([-30_609_792_000_000_000], pa.timestamp("us"))})
+    marks = {"org.apache.spark.version": "3.0.1", "org.apache.spark.timeZone": "UTC"}
+    pq.write_table(table.replace_schema_metadata(marks), "in.parquet", flavor="spark")
+    assert read(convert("in.parquet"))["at"].to_pylist() == [datetime.datetime(1000, 1, 1)]

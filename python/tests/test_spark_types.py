@@ -77,6 +77,16 @@ def test_values_survive(array, expected):
         assert converted(part) == part.to_pylist()
 
 
+def test_a_union_gives_a_struct_with_one_member_set():
+    codes, offsets = pa.array([1, 0, 2, 1], pa.int8()), pa.array([0, 0, 0, 1], pa.int32())
+    children = [pa.nulls(1), pa.array([1, 2]), pa.array(["a"])]
+    assert converted(pa.UnionArray.from_dense(codes, offsets, children)[1:]) == [
+        None,
+        {"member0": None, "member1": "a"},
+        {"member0": 2, "member1": None},
+    ]
+
+
 def test_an_extension_type_gives_its_storage():
     value = uuid.UUID(int=5)
     assert converted(pa.array([value.bytes], pa.uuid())) == [value.bytes]
@@ -87,7 +97,6 @@ def test_an_extension_type_gives_its_storage():
     [
         pa.decimal256(39, 0),
         pa.month_day_nano_interval(),
-        pa.dense_union([pa.field("a", pa.int8())]),
     ],
 )
 def test_a_type_that_spark_lacks_is_refused_by_name(arrow_type):

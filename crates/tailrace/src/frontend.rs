@@ -20,7 +20,7 @@ pub use crate::options::common::Options;
 pub use crate::options::spec::{OptionSpec, Scope, Setter, format_names, is_sequential};
 use crate::options::{Inputs, ReadOptions, WriteOptions};
 use crate::read::Reader;
-pub use crate::read::inspect_each;
+pub use crate::read::{checked_schema, inspect_each};
 use crate::runtime::{self, budget::Budget};
 pub use crate::schema::text::{schema_from_text, schema_to_text};
 use crate::write::Writer;

@@ -175,22 +175,37 @@ def file_schema(schema: sql.StructType) -> pa.Schema:
     for field in schema.toNullable():
         try:
             fields += to_arrow_schema(sql.StructType([field]), timezone="UTC")
-        except PySparkTypeError:
+        except (PySparkTypeError, ValueError):
             raise UnsupportedError(
                 f"column `{field.name}`: PySpark cannot pass on {field.dataType.simpleString()}"
             ) from None
-    return pa.schema(map(_with_extension, fields))
+    copy = schema.toNullable().json()
+    # Only a struct can hold geometries of mixed coordinate systems, and the copy would deny that.
+    metadata = None if sql.GeometryType.MIXED_CRS in copy else {_SPARK_SCHEMA_KEY: copy}
+    return pa.schema(map(_with_extension, fields), metadata)
 
 
 def _with_extension(field: pa.Field) -> pa.Field:
-    """Marks Spark's variants as Arrow does, so that Parquet stores them as such."""
+    """Marks Spark's variants and geometries as Arrow does, so that Parquet stores them as such."""
     arrow = field.type
     if isinstance(arrow, pa.StructType):
         if is_variant(arrow):
             return field.with_metadata({_EXTENSION_KEY: _VARIANT})
+        if is_geometry(arrow) or is_geography(arrow):
+            return _as_wkb(field)
         return field.with_type(pa.struct(map(_with_extension, arrow)))
     if isinstance(arrow, pa.MapType):
         return field.with_type(pa.map_(arrow.key_field, _with_extension(arrow.item_field)))
     if isinstance(arrow, pa.ListType):
         return field.with_type(pa.list_(_with_extension(arrow.value_field)))
     return field
+
+
+def _as_wkb(field: pa.Field) -> pa.Field:
+    parameters = str(from_arrow_type(field.type).jsonValue()).partition("(")[2][:-1]
+    crs, _, edges = parameters.partition(", ")
+    if crs == sql.GeometryType.MIXED_CRS:
+        return field
+    details = json.dumps({"crs": crs, "edges": edges.lower() or "planar"})
+    metadata = {_EXTENSION_KEY: "geoarrow.wkb", b"ARROW:extension:metadata": details}
+    return field.with_type(pa.binary()).with_metadata(metadata)

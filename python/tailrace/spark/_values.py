@@ -32,11 +32,13 @@ def _convert(array: pa.Array, target: pa.DataType, column: str) -> pa.Array:
         )
         values = _convert(array.values.slice(first, count), target, column)
         return values.take(pc.run_end_decode(runs.slice(array.offset, len(array))))
+    if target == pa.binary() and _is_geospatial(source):
+        return _convert(array.flatten()[source.get_field_index("wkb")], target, column)
     if isinstance(source, pa.UnionType) and isinstance(target, pa.StructType):
         return _convert_struct(_members(array), target, f"{column}.")
     if isinstance(source, pa.StructType) and isinstance(target, pa.StructType):
         return _convert_struct(array, target, f"{column}." if column else "")
-    if isinstance(target, pa.StructType) and (is_geometry(target) or is_geography(target)):
+    if _is_geospatial(target):
         srid = pa.scalar(int(target.field("wkb").metadata[b"srid"]), pa.int32())
         parts = [pa.repeat(srid, len(array)), _convert(array, pa.binary(), column)]
         return pa.StructArray.from_arrays(parts, fields=list(target), mask=array.is_null())
@@ -111,6 +113,10 @@ def _convert_struct(array: pa.StructArray, target: pa.StructType, prefix: str) -
             )
         converted.append(_convert(children[position], field.type, prefix + field.name))
     return pa.StructArray.from_arrays(converted, fields=list(target), mask=array.is_null())
+
+
+def _is_geospatial(arrow: pa.DataType) -> bool:
+    return isinstance(arrow, pa.StructType) and (is_geometry(arrow) or is_geography(arrow))
 
 
 def _members(union: pa.UnionArray) -> pa.StructArray:

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tailrace::arrow_schema::{DataType, Field, SchemaRef};
-use tailrace::blocking::{Reader, list};
-use tailrace::{Error, ErrorKind, ReadOptions, Result};
+use tailrace::arrow_schema::{DataType, Field};
+use tailrace::frontend::checked_schema;
+use tailrace::{ReadOptions, Result};
 
 use crate::args::Query;
 use crate::print::grid::{Cell, Grid, clipped};
@@ -18,7 +18,8 @@ use crate::{input, stdout};
 const METADATA_WIDTH: usize = 48;
 
 pub(super) fn run(args: &Query) -> Result<u8> {
-    let schema = read(args)?;
+    let options = args.flags.read_options(ReadOptions::new())?;
+    let schema = checked_schema(input::joined(&args.inputs)?, options)?;
     if args.json {
         json::print(&SchemaRecord {
             fields: schema.fields().iter().map(|field| record(field)).collect(),
@@ -32,40 +33,6 @@ pub(super) fn run(args: &Query) -> Result<u8> {
         stdout::print(|out| grid.write(out))?;
     }
     Ok(DONE)
-}
-
-/// The schema of all inputs. Without `--unify`, each must have the first one's columns.
-fn read(args: &Query) -> Result<SchemaRef> {
-    let options = args.flags.read_options(ReadOptions::new().limit(0))?;
-    let source = input::joined(&args.inputs)?;
-    let files = if args.flags.is_set("unify") {
-        vec![source]
-    } else {
-        list(source, options.clone())?
-    };
-    let mut first: Option<(String, SchemaRef)> = None;
-    for file in files {
-        let name = file.name().to_owned();
-        let schema = Reader::open(file, options.clone())?.schema();
-        let (first_name, first) = first.get_or_insert_with(|| (name.clone(), schema.clone()));
-        let count = schema.fields().len().max(first.fields().len());
-        let mut pairs = (0..count).map(|at| (column(&schema, at), column(first, at)));
-        if let Some((found, expected)) = pairs.find(|(found, expected)| found != expected) {
-            let message = format!(
-                "{name} has {found} where {first_name} has {expected}; name one file, or add --unify"
-            );
-            return Err(Error::new(ErrorKind::Schema, message));
-        }
-    }
-    let schema = first.map(|(_, schema)| schema);
-    schema.ok_or_else(|| Error::new(ErrorKind::NotFound, "the input has no files"))
-}
-
-fn column(schema: &SchemaRef, position: usize) -> String {
-    match schema.fields().get(position) {
-        Some(field) => format!("`{}` ({})", field.name(), type_name(field.data_type())),
-        None => "no more columns".to_owned(),
-    }
 }
 
 /// One line for the field, and indented lines for the fields of a struct or a list of structs.

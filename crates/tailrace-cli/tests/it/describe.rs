@@ -31,7 +31,7 @@ fn schema_does_not_pass_one_file_off_as_all() {
     scratch.fails(
         "tailrace schema a.pq b.pq",
         1,
-        "b.pq has `gift` (bool) where a.pq has no more columns",
+        "b.pq, column `gift`: this file has a column that is not expected",
     );
     assert_eq!(
         scratch.ok("tailrace schema '*.pq' --unify"),

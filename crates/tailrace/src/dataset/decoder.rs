@@ -20,9 +20,6 @@ use crate::options::ReadOptions;
 use crate::runtime::budget::Budget;
 use crate::settings::by_format::Effect;
 
-/// An end marker is no longer than this, and every row with its framing is.
-const MAX_ENDING_BYTES: u64 = 8;
-
 /// What every file of a dataset is opened with. Its methods may block.
 #[derive(Clone)]
 pub(crate) struct FileOpener {
@@ -58,13 +55,7 @@ impl FileOpener {
             let mut decoder = self.start(file, |codec| codec.decoder).await?;
             loop {
                 match decoder.step(turn).await? {
-                    Step::Header(mut header) => {
-                        let input = &decoder.source.input;
-                        let left = input.size.map(|size| size.saturating_sub(input.position()));
-                        header.is_empty |= decoder.is_sequential
-                            && left.is_some_and(|left| left <= MAX_ENDING_BYTES);
-                        return Ok((decoder, header));
-                    }
+                    Step::Header(header) => return Ok((decoder, header)),
                     Step::Loss(loss) => decoder.early_losses.push_back(loss),
                     _ => return Err(no_schema()),
                 }

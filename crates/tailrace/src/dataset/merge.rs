@@ -60,7 +60,11 @@ impl<'a> SchemaMerger<'a> {
     }
 
     pub(super) fn add(&mut self, header: &Header) -> Result<()> {
-        let found = asked_fields(header.schema.fields(), self.columns)?;
+        let found = match asked_fields(header.schema.fields(), self.columns) {
+            // A file without rows may lack a chosen column.
+            Err(_) if header.is_empty => header.schema.fields().clone(),
+            asked => asked?,
+        };
         for field in &found {
             if !self.positions.contains_key(field.name())
                 && (self.files == 0 || self.rule == Compatibility::Merge)

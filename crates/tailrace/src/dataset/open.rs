@@ -13,7 +13,7 @@ use super::source::Source;
 use super::table_schema::TableSchema;
 use super::window::Turn;
 use crate::codec::decoder::Header;
-use crate::error::{Result, error};
+use crate::error::{ErrorKind, Result, error};
 use crate::format::Format;
 use crate::io::source::random_access::RandomAccess;
 use crate::options::{Inputs, ReadOptions};
@@ -79,7 +79,26 @@ impl OpenFile {
         turn: Option<&Turn>,
     ) -> Result<(Self, Header)> {
         let partition = std::mem::take(&mut file.partition);
-        let (decoder, header) = opener.open(file, turn).await?;
+        let (decoder, header) = match (
+            file.try_clone(),
+            opener.open(file, turn).await,
+            &opener.request.columns,
+        ) {
+            // A file without rows may lack a chosen column.
+            (Some(file), Err(error), Columns::IfPresent(columns, MayLack::Only(_)))
+                if error.kind() == ErrorKind::Usage =>
+            {
+                let mut lenient = opener.clone();
+                lenient.request.columns = Columns::clone(columns).if_present(MayLack::Any);
+                lenient
+                    .open(file, turn)
+                    .await
+                    .ok()
+                    .filter(|(_, header)| header.is_empty)
+                    .ok_or(error)?
+            }
+            (_, opened, _) => opened?,
+        };
         let file = Self {
             decoder: Box::new(decoder),
             schema: Arc::clone(&header.schema),
@@ -162,7 +181,10 @@ impl Dataset {
 
         let has_others = !others.is_empty();
         let (mut whole, others) = match given_schema {
-            Some(given) if checks_names => {
+            Some(mut given) if checks_names => {
+                if has_others {
+                    table_metadata::for_many_files(&mut Arc::make_mut(&mut given).metadata, true);
+                }
                 let asked = Selection::new(&given, &options.columns)?.schema;
                 let others = find_names(
                     asked.fields(),

@@ -52,8 +52,9 @@ impl TableSchema {
         if self.is_by_field_id {
             check_ids(self.schema.fields(), found.fields())?;
         }
-        if self.origin != SchemaOrigin::Caller {
-            table_metadata::check(&self.schema, found)?;
+        match self.origin {
+            SchemaOrigin::Caller => table_metadata::check_given(&self.schema, found)?,
+            _ => table_metadata::check(&self.schema, found)?,
         }
         let may_widen = self.origin != SchemaOrigin::FirstFile;
         let (mut values, mut absent) = (Vec::new(), Vec::new());

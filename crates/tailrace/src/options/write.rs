@@ -18,6 +18,7 @@ use crate::format::Format;
 use crate::info::FileSummary;
 use crate::runtime::budget::Budget;
 use crate::schema::conform::Conformer;
+use crate::schema::table_metadata::for_any_rows;
 use crate::settings::by_format::{Effect, FormatOptions};
 use crate::settings::parse_choice;
 
@@ -230,7 +231,12 @@ impl WriteOptions {
         self.by_format
             .check_all_are_for(format.entry().title, Effect::Tuning)?;
         let request = self.encode_request(spills);
-        let conformer = Conformer::new(schema, |schema| (codec.stored_schema)(schema, &request))?;
+        let conformer = Conformer::new(schema, |mut schema| {
+            if !self.is_plain_copy {
+                for_any_rows(&mut schema.metadata);
+            }
+            (codec.stored_schema)(schema, &request)
+        })?;
         Ok(((codec.encoder)(&conformer.stored, &request)?, conformer))
     }
 }

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use arrow_schema::SchemaRef;
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, future};
 
 use crate::dataset::decoder::FileOpener;
 use crate::dataset::file::DataFile;
 use crate::dataset::list::list_files;
-use crate::dataset::open::strictness;
+use crate::dataset::open::{Dataset, strictness};
 use crate::dataset::source::Source;
 use crate::dataset::window::Window;
 use crate::error::{Result, error};
 use crate::format::FileInfo;
 use crate::options::ReadOptions;
-use crate::runtime::spawn;
+use crate::runtime::{block_on, spawn};
 use crate::settings::by_format::Effect;
 
 /// Enough to hide an object store's latency.
@@ -69,6 +70,20 @@ pub async fn inspect_each(
             .map_ok(|(info, _turn)| info)
             .boxed(),
     ))
+}
+
+/// The schema that a reader of `source` would have. It fails as that reader would at a file that does
+/// not fit, but decodes no row.
+pub fn checked_schema(source: Source, options: ReadOptions) -> Result<SchemaRef> {
+    block_on(spawn(async move {
+        let dataset = Dataset::open(source, &options).await?;
+        let schema = Arc::clone(&dataset.header.schema);
+        dataset
+            .scan()
+            .try_for_each(|_| future::ok(()))
+            .await
+            .map(|()| schema)
+    }))
 }
 
 async fn begin(source: Source, options: &ReadOptions) -> Result<(FileOpener, Vec<DataFile>)> {

@@ -5,5 +5,5 @@ mod reader;
 mod reorder;
 mod scheduler;
 
-pub use inspect::{inspect, inspect_each};
+pub use inspect::{checked_schema, inspect, inspect_each};
 pub use reader::Reader;

@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use arrow_array::{
     Array, ArrayRef, BinaryArray, BooleanArray, Decimal256Array, Float64Array, Int64Array,
-    ListArray, MapArray, StringArray, StructArray, new_empty_array, new_null_array,
+    ListArray, MapArray, StringArray, StructArray, UnionArray, new_empty_array, new_null_array,
 };
 use arrow_buffer::{OffsetBuffer, i256};
-use arrow_schema::{DataType, Field, TimeUnit};
+use arrow_schema::{DataType, Field, TimeUnit, UnionMode};
 use arrow_select::concat::concat;
 use serde_json::Value;
 
 use super::convert::{cast, convert};
 use super::foreign_metadata::AVRO_DEFAULT_KEY;
 use super::unify::entry;
+use super::unions::members_of;
 use super::widen::digits;
 use crate::array::types::{is_binary, item, value_type};
 
@@ -73,6 +74,43 @@ fn value(json: &Value, field: &Field) -> Option<ArrayRef> {
                 .then(|| new_null_array(field.data_type(), 1));
         }
         DataType::Boolean => Arc::new(BooleanArray::from(vec![json.as_bool()?])),
+        DataType::Union(branches, mode) => {
+            let (chosen, value) = branches
+                .iter()
+                .find_map(|(id, branch)| Some((id, value(json, branch)?)))?;
+            let others = usize::from(*mode == UnionMode::Sparse);
+            let children = branches.iter().map(|(id, it)| {
+                if id == chosen {
+                    Arc::clone(&value)
+                } else {
+                    new_null_array(it.data_type(), others)
+                }
+            });
+            let offsets = (*mode == UnionMode::Dense).then(|| vec![0].into());
+            Arc::new(
+                UnionArray::try_new(
+                    branches.clone(),
+                    vec![chosen].into(),
+                    offsets,
+                    children.collect(),
+                )
+                .ok()?,
+            )
+        }
+        DataType::Struct(members) if members_of(field).is_some() => {
+            let (chosen, value) = members
+                .iter()
+                .enumerate()
+                .find_map(|(index, member)| Some((index, value(json, member)?)))?;
+            let children = members.iter().enumerate().map(|(index, it)| {
+                if index == chosen {
+                    Arc::clone(&value)
+                } else {
+                    new_null_array(it.data_type(), 1)
+                }
+            });
+            Arc::new(StructArray::try_new(members.clone(), children.collect(), None).ok()?)
+        }
         DataType::Struct(fields) => {
             let child = |field: &Arc<Field>| {
                 value(

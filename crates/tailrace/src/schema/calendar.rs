@@ -69,11 +69,10 @@ impl Calendar {
     /// the writer's, for a file that does not name it.
     pub(crate) fn take(metadata: &mut Metadata, zone: Option<Zone>) -> Self {
         let mark = julian_mark(metadata);
-        let is_spark_2 = is_spark_before(metadata, [3, 0]);
+        // Before 3.1 the version is itself a mark.
+        let is_old_spark = is_spark_before(metadata, [3, 1]);
         let is_hive = mark.is_some_and(|key| HIVE_PROLEPTIC.contains(&key));
-        let is_int96_julian = is_hive
-            || metadata.contains_key(SPARK_LEGACY_INT96)
-            || is_spark_before(metadata, [3, 1]);
+        let is_int96_julian = is_hive || metadata.contains_key(SPARK_LEGACY_INT96) || is_old_spark;
         let named = metadata.get(SPARK_ZONE).and_then(|name| name.parse().ok());
         // Hive changes calendars in UTC.
         let zone = if is_hive {
@@ -83,7 +82,7 @@ impl Calendar {
         };
         metadata.retain(|key, _| {
             !([SPARK_LEGACY, SPARK_LEGACY_INT96, SPARK_ZONE].contains(&key.as_str())
-                || (is_spark_2 && key == SPARK_VERSION))
+                || (is_old_spark && key == SPARK_VERSION))
         });
         if let Some(key) = mark.filter(|_| is_hive) {
             metadata.insert(key, "true");

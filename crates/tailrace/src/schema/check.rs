@@ -77,7 +77,14 @@ fn check_fields(expected: &SchemaRef, found: &SchemaRef) -> Result<()> {
 }
 
 fn is_layout(expected: &Field, found: &Field) -> bool {
-    Compatibility::Same.field(expected, found).is_ok()
+    // A batch may lack the extension type that its writer gives the values.
+    let mut found = found.clone();
+    for (key, value) in expected.metadata() {
+        if !found.metadata().contains_key(key) && key.starts_with("ARROW:extension:") {
+            found.metadata_mut().insert(key, value);
+        }
+    }
+    Compatibility::Same.field(expected, &found).is_ok()
 }
 
 fn has_union(data_type: &DataType) -> bool {

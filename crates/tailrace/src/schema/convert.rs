@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, MapArray, RecordBatch, StringArray, StructArray, UInt64Array, make_array,
-    new_null_array,
+    Array, ArrayRef, MapArray, RecordBatch, StringArray, StructArray, UInt64Array, UnionArray,
+    make_array, new_null_array,
 };
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, Fields};
@@ -84,6 +84,21 @@ pub(crate) fn convert(array: &ArrayRef, from: &Field, to: &Field) -> Result<Arra
         }
         (_, wanted @ (Dictionary(..) | RunEndEncoded(..))) => {
             cast(&convert(array, from, &unpacked(to))?, wanted)
+        }
+        (Union(..), Union(wanted, _)) => {
+            let union = array.as_union();
+            let children = union
+                .fields()
+                .iter()
+                .zip(wanted.iter())
+                .map(|((id, from), (_, to))| convert(union.child(id), from, to));
+            let built = UnionArray::try_new(
+                wanted.clone(),
+                union.type_ids().clone(),
+                union.offsets().cloned(),
+                children.collect::<Result<_>>()?,
+            );
+            Ok(Arc::new(built.map_err(unfit)?))
         }
         (Union(..), Struct(members)) => unions::to_struct(array.as_union(), members),
         (Struct(_), wanted @ Struct(fields))

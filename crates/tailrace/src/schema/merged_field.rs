@@ -96,5 +96,15 @@ fn nullable(mut field: Field) -> Field {
     if !field.is_nullable() && default_value(&field).is_some() {
         field.metadata_mut().insert(AVRO_NULL_SECOND_KEY, "true");
     }
+    // A union's nulls are those of its branches.
+    if let DataType::Union(branches, mode) = field.data_type()
+        && !branches.iter().any(|(_, branch)| branch.is_nullable())
+    {
+        let branches = branches
+            .iter()
+            .enumerate()
+            .map(|(index, (id, it))| (id, Field::clone(it).with_nullable(index == 0).into()));
+        field.set_data_type(DataType::Union(branches.collect(), *mode));
+    }
     field.with_nullable(true)
 }

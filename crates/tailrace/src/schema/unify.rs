@@ -3,11 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 
 use super::avro_default::default_value;
-use super::foreign_metadata::{self, ADJUSTED_KEY, DEFINING_KEYS, ENUM_KEYS, SCALE_KEY, is_int96};
+use super::foreign_metadata::{
+    self, ADJUSTED_KEY, DEFINING_KEYS, ENUM_KEYS, SCALE_KEY, is_int96, without_extension,
+};
 use super::merged_field::{merged_field, optional};
+use super::unions::members_of;
 use super::widen::{digits, is_same, widen};
 use crate::array::types::{any_field, is_binary, item, value_type, with_item};
 use crate::array::variant::{is_shredded, is_variant, unshredded_fields};
@@ -65,12 +69,45 @@ fn is_either_null(a: &Field, b: &Field) -> bool {
     a.data_type().is_null() || b.data_type().is_null()
 }
 
+/// The one of two fields that has an extension type. Spark 4.0 wrote variants without saying so.
+fn extended_alone<'a>(a: &'a Field, b: &'a Field) -> Option<&'a Field> {
+    let extended = match (a.extension_type_name(), b.extension_type_name()) {
+        (Some(_), None) => a,
+        (None, Some(_)) => b,
+        _ => return None,
+    };
+    Some(extended).filter(|field| !is_variant(field) && !is_either_null(a, b))
+}
+
+/// Whether two structs stand for unions, and give one member to different branches.
+fn has_other_branches(a: &Field, b: &Field) -> bool {
+    let differ = |(a, b): (&FieldRef, &FieldRef)| {
+        let [ours, theirs] =
+            [a, b].map(|it| ["avro.namespace", "avro.name"].map(|key| it.metadata().get(key)));
+        let is_same_leaf = || {
+            Compatibility::Same
+                .leaf_type(value_type(a.data_type()), value_type(b.data_type()))
+                .is_some()
+        };
+        ours != theirs || !(a.data_type().is_nested() || is_same_leaf())
+    };
+    members_of(a)
+        .zip(members_of(b))
+        .is_some_and(|(ours, theirs)| ours.iter().zip(theirs).any(differ))
+}
+
 fn check_meaning(expected: &Field, found: &Field) -> Result<()> {
     if is_either_null(expected, found) {
         return Ok(());
     }
     if let Some(key) = foreign_metadata::conflict(expected, found) {
         return Err(other_metadata(key));
+    }
+    if has_other_branches(expected, found) {
+        return Err(error!(
+            Schema,
+            "this file's union has other branches than expected, or has them in another order"
+        ));
     }
     let has_alone =
         |key: &&str| expected.metadata().contains_key(key) != found.metadata().contains_key(key);
@@ -196,6 +233,23 @@ impl Compatibility {
 
     pub(super) fn field(self, expected: &Field, found: &Field) -> Result<Field> {
         check_meaning(expected, found)?;
+        if let Some(extended) = extended_alone(expected, found)
+            && let Ok(Some(_)) = Self::Same.data_type(expected.data_type(), found.data_type())
+        {
+            match self {
+                // Plain values need not be valid in the extension type, so it goes.
+                Self::Layouts | Self::Merge => {
+                    return self.field(
+                        &without_extension(expected.clone()),
+                        &without_extension(found.clone()),
+                    );
+                }
+                Self::Same if std::ptr::eq(extended, expected) => {
+                    return Err(other_metadata(EXTENSION_TYPE_NAME_KEY));
+                }
+                _ => {}
+            }
+        }
         let (ours, theirs) = (expected.data_type(), found.data_type());
         let merged = if is_either_null(expected, found) {
             self.data_type(ours, theirs)?
@@ -293,10 +347,32 @@ impl Compatibility {
             (Map(_, true), Map(_, false)) if self != Self::Merge => return Err(unsorted()),
             (Map(ours, is_ours_sorted), Map(theirs, is_theirs_sorted)) => {
                 let pairs = entry(ours).iter().zip(entry(theirs));
-                let fields = pairs.map(|(ours, theirs)| self.field(ours, theirs));
+                // Keys are never nullable, not even those of the type Null.
+                let fields = pairs.enumerate().map(|(index, (ours, theirs))| {
+                    self.field(ours, theirs).map(|it| {
+                        if index == 0 {
+                            it.with_nullable(false)
+                        } else {
+                            it
+                        }
+                    })
+                });
                 let entries =
                     Field::clone(ours).with_data_type(Struct(fields.collect::<Result<_>>()?));
                 Some(Map(Arc::new(entries), *is_ours_sorted && *is_theirs_sorted))
+            }
+            (Union(ours, mode), Union(theirs, their_mode))
+                if mode == their_mode
+                    && ours
+                        .iter()
+                        .map(|(id, it)| (id, it.name()))
+                        .eq(theirs.iter().map(|(id, it)| (id, it.name()))) =>
+            {
+                let branches = ours
+                    .iter()
+                    .zip(theirs.iter())
+                    .map(|((id, ours), (_, theirs))| Ok((id, self.field(ours, theirs)?.into())));
+                Some(Union(branches.collect::<Result<_>>()?, *mode))
             }
             (Dictionary(our_keys, ours), Dictionary(their_keys, theirs)) => {
                 let keys = widen(our_keys, their_keys).filter(DataType::is_integer);

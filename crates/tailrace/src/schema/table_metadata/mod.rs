@@ -79,6 +79,11 @@ pub(crate) fn for_many_files(metadata: &mut Metadata, is_merged: bool) {
     for_other_rows(metadata);
 }
 
+/// For a writer that may be given any rows.
+pub(crate) fn for_any_rows(metadata: &mut Metadata) {
+    geo::generalise(metadata, true);
+}
+
 /// For rows that may not be exactly those that `metadata` came with.
 pub(crate) fn for_other_rows(metadata: &mut Metadata) {
     pandas::drop_range_index(metadata);
@@ -103,7 +108,17 @@ pub(crate) fn check(expected: &Schema, found: &Schema) -> Result<()> {
              to Parquet first"
         ));
     }
-    spark::check(expected, found)?;
+    if !expected.metadata().contains_key(SPARK_KEY) {
+        spark::check(expected, found)?;
+    }
+    check_given(expected, found)
+}
+
+/// The same for a schema that the caller gave, in which what is left out is meant to be.
+pub(crate) fn check_given(expected: &Schema, found: &Schema) -> Result<()> {
+    if expected.metadata().contains_key(SPARK_KEY) {
+        spark::check(expected, found)?;
+    }
     geo::check(expected, found)?;
     hugging_face::check(expected, found)
 }

@@ -1,7 +1,7 @@
 //! Spark's copy of the schema. Spark believes it over the file's own, and only it records intervals,
 //! collations and user-defined types, so it is edited field by field.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use arrow_schema::{DataType, Field, Fields, Metadata, Schema, TimeUnit};
 use serde_json::{Value, json};
@@ -10,11 +10,15 @@ use super::{edit, parsed};
 use crate::array::types::{is_binary, item, value_type};
 use crate::array::variant::is_variant;
 use crate::error::{Result, error};
+use crate::schema::column_path::field_names;
 use crate::schema::foreign_metadata::is_int96;
 use crate::schema::unify::entry;
 use crate::schema::widen::digits;
 
 pub(crate) const KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
+
+/// The key of a field's metadata under which Spark lists the collations of its strings.
+const COLLATIONS: &str = "__COLLATIONS";
 
 fn by_name(struct_type: &Value) -> HashMap<&str, &Value> {
     let fields = struct_type["fields"].as_array().into_iter().flatten();
@@ -61,41 +65,85 @@ fn add_fields(ours: &mut Value, theirs: &Value) {
     fields.extend(others.into_values().cloned());
 }
 
-/// Fails if one file's numbers are intervals and the other's are not.
+/// Notes what only the copy says of the values of a type, under the dotted name of their field.
+fn find_hidden_types(
+    json: &Value,
+    name: &str,
+    is_in_map: bool,
+    found: &mut BTreeMap<String, String>,
+) {
+    if let Some(interval) = json.as_str().filter(|text| text.starts_with("interval ")) {
+        found.entry(name.to_owned()).or_default().push_str(interval);
+    }
+    for key in ["elementType", "keyType", "valueType"]
+        .into_iter()
+        .filter(|key| json.get(key).is_some())
+    {
+        find_hidden_types(&json[key], name, is_in_map || key != "elementType", found);
+    }
+    for field in json["fields"].as_array().into_iter().flatten() {
+        let own = field["name"].as_str().unwrap_or_default();
+        let name = match name {
+            _ if is_in_map => name.to_owned(),
+            "" => own.to_owned(),
+            _ => format!("{name}.{own}"),
+        };
+        for collation in field["metadata"][COLLATIONS]
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.values())
+        {
+            found
+                .entry(name.clone())
+                .or_default()
+                .push_str(&format!("the collation {collation}"));
+        }
+        find_hidden_types(&field["type"], &name, is_in_map, found);
+    }
+}
+
+/// Fails if the two differ in a column's interval or collation, so that Spark would misread some values.
 pub(super) fn check(expected: &Schema, found: &Schema) -> Result<()> {
-    let [ours, theirs] = [expected, found].map(|schema| schema.metadata().get(KEY));
-    if ours == theirs
-        || ![ours, theirs]
+    let copies = [expected, found].map(|schema| schema.metadata().get(KEY));
+    if copies[0] == copies[1]
+        || !copies
             .into_iter()
             .flatten()
-            .any(|copy| copy.contains("\"interval "))
+            .any(|copy| copy.contains("\"interval ") || copy.contains(COLLATIONS))
     {
         return Ok(());
     }
-    let [ours, theirs] =
-        [expected, found].map(|schema| parsed(schema.metadata(), KEY).unwrap_or_default());
-    let (ours, theirs) = (by_name(&ours), by_name(&theirs));
-    let kind = |field: &Value| {
-        field["type"]
-            .as_str()?
-            .strip_prefix("interval ")
-            .map(is_months)
-    };
-    let mut shared = found.fields().iter().filter_map(|it| {
-        Some((
-            it,
-            ours.get(it.name().as_str())?,
-            theirs.get(it.name().as_str())?,
-        ))
+    let [ours, theirs] = [expected, found].map(|schema| {
+        let mut hidden = BTreeMap::new();
+        find_hidden_types(
+            &parsed(schema.metadata(), KEY).unwrap_or_default(),
+            "",
+            false,
+            &mut hidden,
+        );
+        hidden
     });
-    match shared.find(|(_, ours, theirs)| kind(ours) != kind(theirs)) {
-        Some((field, ours, theirs)) => Err(error!(
-            Schema,
-            "Spark wrote this file's values as {}, and the others as {}",
-            theirs["type"],
-            ours["type"]
-        )
-        .in_column(field.name())),
+    let fields = [expected, found].map(|schema| field_names(schema.fields()));
+    let has_values = |name: &String| {
+        fields.iter().all(|all| {
+            all.get(name)
+                .is_some_and(|field| !field.data_type().is_null())
+        })
+    };
+    match ours
+        .keys()
+        .chain(theirs.keys())
+        .find(|name| ours.get(*name) != theirs.get(*name) && has_values(name))
+    {
+        Some(name) => {
+            let [ours, theirs] =
+                [&ours, &theirs].map(|all| all.get(name).map_or("a plain type", String::as_str));
+            let error = error!(
+                Schema,
+                "Spark's schema has {theirs} for this file, and {ours} for the files together; convert them apart"
+            );
+            Err(error.in_column(name))
+        }
         None => Ok(()),
     }
 }
@@ -159,6 +207,7 @@ fn is_special(name: &str, stored: &DataType) -> bool {
     use DataType::*;
     match name.split([' ', '(']).next().unwrap_or("") {
         _ if stored.is_null() => true,
+
         "interval" if is_months(name) => *stored == Int32,
         "interval" => matches!(stored, Int64 | Duration(TimeUnit::Microsecond)),
         "string" | "char" | "varchar" => stored.is_string() || is_binary(stored),
@@ -179,6 +228,8 @@ fn is_months(interval: &str) -> bool {
 fn inferred(field: &Field, data_type: &DataType) -> Option<String> {
     use DataType::*;
     let name = match data_type {
+        Null => "void",
+        Time64(TimeUnit::Microsecond) => "time(6)",
         Boolean => "boolean",
         Int8 => "byte",
         Int16 | UInt8 => "short",

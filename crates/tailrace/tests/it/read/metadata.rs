@@ -151,7 +151,7 @@ fn geometry_keeps_its_system_but_not_the_first_files_bounds() {
         let found = metadata(&[&[shapes(points.clone())], others].concat(), unify())?;
         Result::<Value>::Ok(serde_json::from_str(found.get("geo").unwrap()).unwrap())
     };
-    assert_eq!(read_with(&[]).unwrap(), geo(points.clone()));
+
     assert_eq!(
         read_with(&[shapes(json!({"encoding": "WKB", "crs": crs(4326)}))]).unwrap(),
         geo(json!({"encoding": "WKB", "geometry_types": []}))

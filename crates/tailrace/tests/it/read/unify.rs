@@ -245,13 +245,13 @@ fn columns_match_by_name_at_every_level() {
 }
 
 #[test]
-fn an_extension_type_spreads_to_plain_columns_but_never_widens() {
+fn an_extension_type_is_dropped_for_plain_columns_and_never_widens() {
     let flags = |batch| described(batch, &[("ARROW:extension:name", "arrow.bool8")]);
     let narrow = |values: Vec<i8>| column(Int8Array::from(values));
     let wide = column(Int64Array::from(vec![300]));
     assert_eq!(
         unified(&[narrow(vec![0]), flags(narrow(vec![1]))]).unwrap(),
-        flags(narrow(vec![0, 1]))
+        narrow(vec![0, 1])
     );
     let with_nulls = unified(&[column(NullArray::new(1)), flags(narrow(vec![1]))]).unwrap();
     assert_eq!(

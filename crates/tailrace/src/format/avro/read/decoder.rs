@@ -14,6 +14,7 @@ use crate::codec::request::ScanRequest;
 use crate::codec::row_limit::RowLimit;
 use crate::error::{Result, error};
 use crate::format::avro::AvroReadOptions;
+use crate::format::avro::container::MARKER_BYTES;
 use crate::info::{ColumnInfo, GroupInfo};
 
 pub(crate) fn decoder(options: &ScanRequest) -> Result<Box<dyn Decoder>> {
@@ -74,9 +75,21 @@ impl Decoder for HeaderDecoder {
             .reader_schema;
         let reader = reader.map_or_else(|| Arc::clone(&header.schema), |reader| reader.0);
         let tree = ColumnTree::new(reader, &header.metadata, &self.options)?;
-        let (body, first) = (self.start)(header, tree, &self.options)?;
+        let (body, mut first) = (self.start)(header, tree, &self.options)?;
+        if let Some(Step::Header(header)) = &mut first {
+            header.is_empty = has_no_records(input);
+        }
         let body = self.body.insert(body);
         first.map_or_else(|| body.step(input), Ok)
+    }
+}
+
+/// Whether all that follows the header is nothing, or one small block of no records.
+fn has_no_records(input: &mut Input) -> bool {
+    let left = input.size.map(|size| size.saturating_sub(input.position()));
+    match *input.peek(2) {
+        [0, size @ ..0x80, ..] => left == Some(2 + u64::from(size / 2) + MARKER_BYTES as u64),
+        _ => left == Some(0),
     }
 }
 

@@ -74,7 +74,13 @@ impl BlockReader {
             DecodeMode::Batches => pending_steps.push_back(Step::Header(Header {
                 schema: Arc::clone(&plan.selection.schema),
                 rows: batches.is_empty().then_some(0),
-                is_empty: batches.is_empty(),
+                is_empty: batches.iter().all(|block| {
+                    tail.get(&block.metadata()).is_some_and(|metadata| {
+                        block
+                            .batch(&metadata, &plan)
+                            .is_ok_and(|layout| layout.rows == 0)
+                    })
+                }),
                 metadata: footer.metadata,
             })),
         }

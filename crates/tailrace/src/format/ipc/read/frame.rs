@@ -8,7 +8,7 @@ use crate::codec::decoder::Step;
 use crate::codec::input::{Flow, Input};
 use crate::error::{Result, error};
 use crate::format::ipc::CONTINUATION;
-use crate::format::ipc::message::{Message, Prefix};
+use crate::format::ipc::message::{Message, MessageContent, Prefix};
 use crate::settings::limits::Limits;
 
 /// A message's metadata, and where the whole message lies.
@@ -91,4 +91,25 @@ fn read_more(input: &Input, len: usize) -> Result<Step> {
         at_least: len,
         exact: input.ends_at_marker,
     })
+}
+
+/// Whether the rest of the input is small, is at hand, and has no row.
+pub(super) fn has_no_rows(input: &mut Input, limits: &Limits) -> bool {
+    const MAX_BYTES: usize = 64 << 10;
+    if input.size != Some(input.end()) || input.len() > MAX_BYTES {
+        return false;
+    }
+    let mut rest = Input::new(None, false);
+    rest.push(Bytes::copy_from_slice(input.peek(MAX_BYTES)));
+    rest.flow = Flow::Ended;
+    loop {
+        match next(&mut rest, limits) {
+            Ok(NextMessage::End) => return true,
+            Ok(NextMessage::EndMarker) => {}
+            Ok(NextMessage::Frame(Frame { message, .. })) if !matches!(&message.content, MessageContent::Batch(layout) if layout.rows > 0) => {
+                rest.skip(message.body_len)
+            }
+            _ => return false,
+        }
+    }
 }

@@ -62,11 +62,15 @@ impl Decoder for StreamDecoder {
                 return deferred;
             }
         }
-        let step = loop {
+        let mut step = loop {
             if let Some(step) = self.advance(input).transpose() {
                 break step;
             }
         };
+
+        if let Ok(Step::Header(header)) = &mut step {
+            header.is_empty = frame::has_no_rows(input, &self.options.limits);
+        }
         // A unit never waits for later bytes, so the reader of a live stream does not lag.
         match self.take_unit() {
             Some(unit) => {

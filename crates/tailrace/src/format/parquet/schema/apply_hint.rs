@@ -193,6 +193,9 @@ impl Refiner<'_> {
         };
         for (index, child) in entries.children.iter_mut().enumerate() {
             self.field(child, pair.get(index));
+            if index == 0 {
+                child.field = Field::clone(&child.field).with_nullable(false).into();
+            }
         }
         let mut field = Field::clone(&entries.field);
         if let Some(hint) = hint {

@@ -128,7 +128,10 @@ impl ParquetSchema {
             ));
         }
         let data_type = value_type(field.data_type());
-        let optional = nullable || *data_type == DataType::Null;
+        // Spark gives a map that is always empty keys of the type Null.
+        let is_key =
+            matches!(&at.path[..], [.., entries, key] if entries == "key_value" && key == "key");
+        let optional = nullable || (*data_type == DataType::Null && !is_key);
         let repetition = if optional {
             Repetition::OPTIONAL
         } else {
@@ -209,12 +212,6 @@ impl ParquetSchema {
                     at.path.push("key_value".to_owned());
                     at
                 };
-                if value_type(pair[0].data_type()).is_null() {
-                    return Err(error!(
-                        Unsupported,
-                        "a Parquet map cannot have keys of the type Null"
-                    ));
-                }
                 self.named_field(&pair[0], "key", false, entry(0))?;
                 self.named_field(&pair[1], "value", pair[1].is_nullable(), entry(1))
             }

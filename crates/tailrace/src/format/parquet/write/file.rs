@@ -61,7 +61,7 @@ impl FileEncoder for FileWriter {
         if rows == 0 {
             return Ok(());
         }
-        self.order.merge(&self.plan, order);
+        self.order.merge(&self.plan, order)?;
         let mut entry = RowGroupEntry {
             rows,
             file_offset: self.offset,

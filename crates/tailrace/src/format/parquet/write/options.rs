@@ -263,7 +263,7 @@ impl ParquetWriteOptions {
         self
     }
 
-    /// Records that each row group is sorted by these columns. The writer does not sort, and fails
+    /// Records that each file is sorted by these columns. The writer does not sort, and fails
     /// at a row that is out of order.
     pub fn sorted_by(mut self, columns: impl IntoIterator<Item = SortingColumn>) -> Self {
         self.sorted_by = columns.into_iter().collect();

@@ -1,4 +1,4 @@
-//! Checks that a row group is in the order that its `sorting_columns` will claim.
+//! Checks that a file is in the order that its `sorting_columns` will claim.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -49,22 +49,23 @@ impl OrderCheck {
             &columns,
             (1..rows).map(|row| (row - 1, row)),
         );
-        match inside.and(self.append(plan, [row(0)?, row(rows - 1)?])) {
+        let appended = self.append(plan, [row(0)?, row(rows - 1)?]);
+        self.settle(plan, inside.and(appended))
+    }
+
+    /// Continues with the rows that `later` followed. Engines take an order for that of the whole file.
+    pub(crate) fn merge(&mut self, plan: &WritePlan, later: Self) -> Result<()> {
+        self.is_broken |= later.is_broken;
+        let appended = later.ends.map_or(Ok(()), |ends| self.append(plan, ends));
+        self.settle(plan, appended)
+    }
+
+    fn settle(&mut self, plan: &WritePlan, checked: Result<()>) -> Result<()> {
+        match checked {
             Err(_) if plan.inherits_order => self.is_broken = true,
             checked => checked?,
         }
         Ok(())
-    }
-
-    /// Continues with the rows that `later` followed. Engines take an order for that of the whole file,
-    /// so one that nobody asked for is claimed only if it is.
-    pub(crate) fn merge(&mut self, plan: &WritePlan, later: Self) {
-        if plan.inherits_order {
-            self.is_broken |= later.is_broken
-                || later
-                    .ends
-                    .is_some_and(|ends| self.append(plan, ends).is_err());
-        }
     }
 
     fn append(&mut self, plan: &WritePlan, [first, last]: [Vec<ArrayRef>; 2]) -> Result<()> {

@@ -12,7 +12,8 @@ use arrow_schema::{ArrowError, DataType, Field, Fields};
 use arrow_select::take::{take, take_record_batch};
 
 use super::avro_default::default_value;
-use super::unify::{entry, hidden_scale, positions, unpacked};
+use super::meaning::hidden_scale;
+use super::unify::{entry, positions, unpacked};
 use super::{enums, unions};
 use crate::array::types::{item, value_type, with_item};
 use crate::array::variant::{is_shredded, is_variant, unshred};

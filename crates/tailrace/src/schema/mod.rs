@@ -12,6 +12,7 @@ mod enums;
 pub(crate) mod exact;
 pub(crate) mod flatbuffer;
 pub(crate) mod foreign_metadata;
+mod meaning;
 mod merged_field;
 mod partition_value;
 pub(crate) mod projection;

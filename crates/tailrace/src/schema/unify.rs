@@ -7,21 +7,16 @@ use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 
 use super::avro_default::default_value;
-use super::foreign_metadata::{
-    self, ADJUSTED_KEY, DEFINING_KEYS, ENUM_KEYS, SCALE_KEY, is_int96, without_extension,
+use super::foreign_metadata::{ADJUSTED_KEY, is_int96, without_extension};
+use super::meaning::{
+    check_meaning, extended_alone, is_either_null, other_metadata, unshared_enum,
 };
 use super::merged_field::{merged_field, optional};
-use super::unions::members_of;
-use super::widen::{digits, is_same, widen};
-use crate::array::types::{any_field, is_binary, item, value_type, with_item};
+
+use super::widen::{is_layout, is_same, widen};
+use crate::array::types::{any_field, item, value_type, with_item};
 use crate::array::variant::{is_shredded, is_variant, unshredded_fields};
 use crate::error::{Error, Result, error};
-
-/// The scale of an integer field that stands for a decimal.
-pub(crate) fn hidden_scale(field: &Field) -> Option<i32> {
-    let scale = field.metadata().get(SCALE_KEY)?.parse().ok()?;
-    (value_type(field.data_type()).is_integer() && scale != 0).then_some(scale)
-}
 
 /// The field with the values of its dictionary or runs.
 pub(crate) fn unpacked(field: &Field) -> Field {
@@ -41,89 +36,11 @@ pub(crate) fn entry(entries: &Field) -> &[FieldRef] {
     }
 }
 
-fn other_metadata(key: &str) -> Error {
-    error!(
-        Schema,
-        "this file's `{key}` metadata differs from that expected"
-    )
-}
-
-/// The key under which `listing` limits its values in a way that `other` does not.
-fn unshared_enum(listing: &Field, other: &Field) -> Option<&'static str> {
-    let is_unshared = |key: &&str| {
-        let values = listing.metadata().get(key);
-        values.is_some() && values != other.metadata().get(key)
-    };
-    let unshared = ENUM_KEYS.into_iter().find(is_unshared);
-    unshared.filter(|_| !other.data_type().is_null())
-}
-
 fn unsorted() -> Error {
     error!(
         Schema,
         "a map with sorted keys is expected, and this file does not say that its keys are"
     )
-}
-
-fn is_either_null(a: &Field, b: &Field) -> bool {
-    a.data_type().is_null() || b.data_type().is_null()
-}
-
-/// The one of two fields that has an extension type. Spark 4.0 wrote variants without saying so.
-fn extended_alone<'a>(a: &'a Field, b: &'a Field) -> Option<&'a Field> {
-    let extended = match (a.extension_type_name(), b.extension_type_name()) {
-        (Some(_), None) => a,
-        (None, Some(_)) => b,
-        _ => return None,
-    };
-    Some(extended).filter(|field| !is_variant(field) && !is_either_null(a, b))
-}
-
-/// Whether two structs stand for unions, and give one member to different branches.
-fn has_other_branches(a: &Field, b: &Field) -> bool {
-    let differ = |(a, b): (&FieldRef, &FieldRef)| {
-        let [ours, theirs] =
-            [a, b].map(|it| ["avro.namespace", "avro.name"].map(|key| it.metadata().get(key)));
-        let is_same_leaf = || {
-            Compatibility::Same
-                .leaf_type(value_type(a.data_type()), value_type(b.data_type()))
-                .is_some()
-        };
-        ours != theirs || !(a.data_type().is_nested() || is_same_leaf())
-    };
-    members_of(a)
-        .zip(members_of(b))
-        .is_some_and(|(ours, theirs)| ours.iter().zip(theirs).any(differ))
-}
-
-fn check_meaning(expected: &Field, found: &Field) -> Result<()> {
-    if is_either_null(expected, found) {
-        return Ok(());
-    }
-    if let Some(key) = foreign_metadata::conflict(expected, found) {
-        return Err(other_metadata(key));
-    }
-    if has_other_branches(expected, found) {
-        return Err(error!(
-            Schema,
-            "this file's union has other branches than expected, or has them in another order"
-        ));
-    }
-    let has_alone =
-        |key: &&str| expected.metadata().contains_key(key) != found.metadata().contains_key(key);
-    if let Some(key) = DEFINING_KEYS.into_iter().find(has_alone) {
-        return Err(other_metadata(key));
-    }
-    let scale = |field: &Field| {
-        hidden_scale(field).or(digits(value_type(field.data_type())).map(|(_, scale)| scale))
-    };
-    if hidden_scale(expected).or(hidden_scale(found)).is_some() && scale(expected) != scale(found) {
-        return Err(error!(
-            Schema,
-            "the files disagree on the `scale` of this column's integers"
-        ));
-    }
-    Ok(())
 }
 
 /// Each field's position by its name, which must be its alone.
@@ -407,15 +324,16 @@ impl Compatibility {
 
     fn leaf_type(self, ours: &DataType, theirs: &DataType) -> Option<DataType> {
         use DataType::*;
-        let is_layout =
-            (ours.is_string() && theirs.is_string()) || (is_binary(ours) && is_binary(theirs));
         let fits = match (self, ours, theirs) {
             (Self::Merge, ..) => return widen(ours, theirs),
-            (Self::Same | Self::Layouts, ..) => is_layout || is_same(ours, theirs),
+            (Self::Same | Self::Layouts, ..) => is_layout(ours, theirs),
             // Each value is checked.
             (_, Int64, Float64) => true,
             (_, Timestamp(ours, Some(_)), Timestamp(theirs, Some(_))) => ours >= theirs,
-            _ => is_layout || widen(ours, theirs).is_some_and(|wide| is_same(&wide, ours)),
+            _ => {
+                is_layout(ours, theirs)
+                    || widen(ours, theirs).is_some_and(|wide| is_same(&wide, ours))
+            }
         };
         fits.then(|| ours.clone())
     }

@@ -3,6 +3,8 @@
 use arrow_schema::DataType::{self, *};
 use arrow_schema::TimeUnit;
 
+use crate::array::types::is_binary;
+
 /// `None` if values would be lost or change their meaning. Only a 64-bit integer with a float gives a
 /// type that some values may not fit.
 pub(crate) fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
@@ -20,6 +22,11 @@ pub(crate) fn is_same(a: &DataType, b: &DataType) -> bool {
         }
         _ => a == b,
     }
+}
+
+/// Whether two flat types are layouts of one type.
+pub(super) fn is_layout(a: &DataType, b: &DataType) -> bool {
+    (a.is_string() && b.is_string()) || (is_binary(a) && is_binary(b)) || is_same(a, b)
 }
 
 fn is_same_zone(a: Option<&str>, b: Option<&str>) -> bool {

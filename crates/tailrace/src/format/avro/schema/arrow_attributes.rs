@@ -3,7 +3,7 @@
 use arrow_schema::{DataType, Field, Metadata, TimeUnit};
 use serde_json::Value;
 
-use super::from_arrow::describe_leaf;
+use super::leaf_types::describe_leaf;
 use super::{Attributes, keys};
 use crate::array::types::{item, value_type, with_item};
 

@@ -5,6 +5,7 @@ mod canonical;
 mod default;
 mod from_arrow;
 mod keys;
+mod leaf_types;
 mod logical;
 mod names;
 mod parse;

@@ -187,7 +187,8 @@ def test_the_command_converts_and_reports_by_its_status(table, parquet):
 
 
 def test_ctrl_c_stops_the_command_and_leaves_nothing(unfinished):
-    command = [*COMMAND, "convert", "live.arrows", "out.parquet", "--follow"]
+    arguments = ["convert", "live.arrows", "out.parquet", "--follow"]
+    command = ["env", "--default-signal", *COMMAND, *arguments]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         time.sleep(1)
         process.send_signal(signal.SIGINT)

@@ -80,7 +80,9 @@ impl Scratch {
 
     /// Starts the program itself, with pipes for its three streams.
     pub fn spawn(&self, args: &str) -> Child {
-        let mut command = Command::new(PROGRAM);
+        // Under `nohup` or `&` it would inherit ignored signals, and rightly keep ignoring them.
+        let mut command = Command::new("env");
+        command.args(["--default-signal", PROGRAM]);
         command.args(args.split(' ')).current_dir(self.0.path());
         command
             .stdin(Stdio::piped())

@@ -19,7 +19,6 @@ pub(crate) mod fill;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
 pub(crate) mod gather;
-#[cfg(feature = "parquet")]
 pub(crate) mod intern;
 #[cfg(feature = "parquet")]
 pub(crate) mod pack;
@@ -30,7 +29,6 @@ pub(crate) mod runs;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
 pub(crate) mod spread;
-#[cfg(feature = "parquet")]
 pub(crate) mod strings;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]

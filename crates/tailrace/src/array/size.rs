@@ -121,7 +121,8 @@ pub(crate) fn array_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
     validity + values
 }
 
-/// The bytes of the dictionary and run-end values in `rows` of `array`, once for each row that has them.
+/// A bound on the bytes of the dictionary and run-end values in `rows` of `array`, counted once for
+/// each row that has them.
 pub(crate) fn repeated_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
     if rows.is_empty() || !repeats_values(array.data_type()) {
         return 0;
@@ -143,6 +144,10 @@ pub(crate) fn repeated_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
             }
             let mut total = 0usize;
             match values.as_string_opt::<i32>() {
+                // Short words count as the longest, which saves a pass over the keys.
+                Some(texts) if texts.len() <= 8 * rows.len() && longest(texts) <= SHORT_WORD => {
+                    total = rows.len() * (4 + longest(texts))
+                }
                 Some(texts) => {
                     for_each_key(&keys, |key| total += 4 + texts.value_length(key) as usize)
                 }
@@ -195,6 +200,16 @@ pub(crate) fn repeated_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
             repeated_bytes(&value, 0..value.len())
         })),
     }
+}
+
+const SHORT_WORD: usize = 32;
+
+fn longest(texts: &arrow_array::StringArray) -> usize {
+    let offsets = texts.value_offsets();
+    offsets
+        .iter()
+        .zip(&offsets[1..])
+        .fold(0, |longest, (start, end)| longest.max(end - start)) as usize
 }
 
 fn repeats_values(data_type: &DataType) -> bool {

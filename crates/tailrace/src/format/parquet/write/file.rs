@@ -72,8 +72,8 @@ impl FileEncoder for FileWriter {
         let filters_start = self.offset + entry.compressed_size;
         let mut filters = Spool::default();
         let columns = self.plan.columns.iter().zip(&mut self.totals);
-        for (index, (chunk, (column, totals))) in chunks.into_iter().zip(columns).enumerate() {
-            if let Some(categories) = &chunk.categories {
+        for (index, (mut chunk, (column, totals))) in chunks.into_iter().zip(columns).enumerate() {
+            if let Some(categories) = chunk.categories.take() {
                 self.categories[index]
                     .add(categories)
                     .map_err(|cause| cause.in_column(&column.name()))?;

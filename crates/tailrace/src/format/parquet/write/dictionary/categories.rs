@@ -5,15 +5,29 @@ use std::collections::HashMap;
 use crate::error::{Result, error};
 use crate::format::parquet::encoding::values::Values;
 
-/// The rank of each value once a reader has joined the dictionaries, which it does by appending.
 #[derive(Clone, Default)]
-pub(crate) struct Categories(HashMap<Vec<u8>, usize>);
+pub(crate) struct Categories {
+    /// The rank of each value once a reader has joined the dictionaries, which it does by appending.
+    /// It stays empty for as long as they are all the same.
+    ranks: HashMap<Vec<u8>, usize>,
+    first: Option<Values<'static>>,
+}
 
 impl Categories {
-    pub(crate) fn add(&mut self, dictionary: &Values<'_>) -> Result<()> {
+    pub(crate) fn add(&mut self, dictionary: Values<'static>) -> Result<()> {
+        let Some(first) = &self.first else {
+            self.first = Some(dictionary);
+            return Ok(());
+        };
+        if first.iter().eq(dictionary.iter()) {
+            return Ok(());
+        }
+        if self.ranks.is_empty() {
+            self.ranks.extend(first.iter().map(<[u8]>::to_vec).zip(0..));
+        }
         let ranks = dictionary.iter().map(|value| {
-            let next = self.0.len();
-            *self.0.entry(value.to_vec()).or_insert(next)
+            let next = self.ranks.len();
+            *self.ranks.entry(value.to_vec()).or_insert(next)
         });
         ranks.is_sorted().then_some(()).ok_or_else(|| {
             error!(Value, "the ordered categories change among the rows, so that readers would sort them wrongly; give all rows the same categories, or a schema without an order")

@@ -9,6 +9,8 @@ use arrow_schema::{DataType, FieldRef};
 
 pub use crate::array::copy::{copy_array, copy_batch};
 use crate::array::types;
+pub use crate::array::types::ticks_per_second;
+pub use crate::array::uuid::print_uuid;
 pub use crate::array::variant::decode::{Variant, field_name, field_names};
 pub use crate::array::variant::{is_variant, unshred};
 pub use crate::commit::clean::settle_replacements;

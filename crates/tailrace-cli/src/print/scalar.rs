@@ -12,10 +12,11 @@ use tailrace::arrow_array::types::{
 use tailrace::arrow_array::{Array, Int64Array, make_array};
 use tailrace::arrow_cast::cast;
 use tailrace::arrow_cast::display::{ArrayFormatter, FormatOptions};
-use tailrace::arrow_schema::{DataType, IntervalUnit, TimeUnit};
+use tailrace::arrow_schema::{DataType, IntervalUnit};
 use tailrace::{Error, ErrorKind, Result};
 
 use super::json::write_string;
+use tailrace::frontend::ticks_per_second;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 /// The calendar's seconds but for a day at each end, where a zone's offset makes the formatter panic.
@@ -140,14 +141,15 @@ fn temporal(array: &dyn Array) -> Result<Scalars<'_>> {
         DataType::Timestamp(unit, Some(_)) => {
             let (values, stored) = (formatter(array)?, stored.clone());
             Box::new(move |row| {
-                let has_text = ZONED_SECONDS.contains(&(stored.value(row) / per_second(*unit)));
+                let has_text =
+                    ZONED_SECONDS.contains(&(stored.value(row) / ticks_per_second(*unit)));
                 has_text.then(|| values.value(row).try_to_string().ok())?
             })
         }
         // The formatter wraps some times that lie outside the day into it.
         DataType::Time32(unit) | DataType::Time64(unit) => {
             let (values, stored) = (formatter(array)?, stored.clone());
-            let day = 0..SECONDS_PER_DAY * per_second(*unit);
+            let day = 0..SECONDS_PER_DAY * ticks_per_second(*unit);
             Box::new(move |row| {
                 let text = values.value(row).try_to_string().ok();
                 text.filter(|_| day.contains(&stored.value(row)))
@@ -162,15 +164,6 @@ fn temporal(array: &dyn Array) -> Result<Scalars<'_>> {
         }
     };
     Ok(Scalars::Temporal(text, stored))
-}
-
-fn per_second(unit: TimeUnit) -> i64 {
-    match unit {
-        TimeUnit::Second => 1,
-        TimeUnit::Millisecond => 1_000,
-        TimeUnit::Microsecond => 1_000_000,
-        TimeUnit::Nanosecond => 1_000_000_000,
-    }
 }
 
 fn write_interval(

@@ -9,7 +9,7 @@ use tailrace::arrow_array::{
 };
 use tailrace::arrow_cast::cast;
 use tailrace::arrow_schema::{DataType, TimeUnit};
-use tailrace::frontend::{Variant, field_name, field_names, unshred};
+use tailrace::frontend::{Variant, field_name, field_names, print_uuid, unshred};
 use tailrace::{Error, ErrorKind, Result};
 
 use super::json::write_string;
@@ -101,21 +101,11 @@ fn write_scalar(scalar: Variant<'_>, out: &mut String) -> Result<()> {
             ticks,
             DataType::Timestamp(unit, is_utc.then(|| "+00:00".into())),
         )?),
-        Variant::Uuid(uuid) => {
-            let hex = format!("{uuid:032x}");
-            write!(
-                out,
-                "\"{}\"",
-                [
-                    &hex[..8],
-                    &hex[8..12],
-                    &hex[12..16],
-                    &hex[16..20],
-                    &hex[20..]
-                ]
-                .join("-")
-            )
-        }
+        Variant::Uuid(uuid) => write!(
+            out,
+            "\"{}\"",
+            print_uuid(&uuid.to_be_bytes()).escape_ascii()
+        ),
         Variant::Null | Variant::Object(_) | Variant::Array(_) => out.write_str("null"),
     };
     Ok(())

@@ -5,5 +5,6 @@ pub(crate) mod keys;
 pub(crate) mod size;
 pub(crate) mod types;
 pub(crate) mod utf8;
+pub(crate) mod uuid;
 pub(crate) mod variant;
 pub(crate) mod views;

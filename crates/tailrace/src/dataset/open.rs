@@ -180,6 +180,9 @@ impl Dataset {
         }
 
         let has_others = !others.is_empty();
+        header
+            .rows
+            .take_if(|_| has_others && given_schema.is_some());
         let (mut whole, others) = match given_schema {
             Some(mut given) if checks_names => {
                 if has_others {
@@ -194,16 +197,12 @@ impl Dataset {
                     &opener,
                 )
                 .await?;
-                header.rows.take_if(|_| has_others);
                 (given, others)
             }
-            Some(planned) => {
-                header.rows.take_if(|_| has_others);
-                (
-                    planned,
-                    others.into_iter().map(PendingFile::Closed).collect(),
-                )
-            }
+            Some(planned) => (
+                planned,
+                others.into_iter().map(PendingFile::Closed).collect(),
+            ),
             None => {
                 let (described, mut schema, others) =
                     merge_headers(&mut header, others, &opener, options).await?;

@@ -18,6 +18,7 @@ use super::unify::entry;
 use super::unions::members_of;
 use super::widen::digits;
 use crate::array::types::{is_binary, item, value_type};
+use crate::array::uuid::parse_uuid;
 
 fn default_of(field: &Field) -> Option<Value> {
     serde_json::from_str(field.metadata().get(AVRO_DEFAULT_KEY)?).ok()
@@ -135,10 +136,9 @@ fn value(json: &Value, field: &Field) -> Option<ArrayRef> {
             let offsets = OffsetBuffer::from_lengths([pairs.len()]);
             Arc::new(MapArray::try_new(Arc::clone(entries), offsets, pairs, None, *is_sorted).ok()?)
         }
-        DataType::FixedSizeBinary(16) if json.as_str()?.len() == 36 => {
-            let uuid = u128::from_str_radix(&json.as_str()?.replace('-', ""), 16).ok()?;
-            Arc::new(BinaryArray::from_vec(vec![&uuid.to_be_bytes()]))
-        }
+        DataType::FixedSizeBinary(16) if json.as_str()?.len() == 36 => Arc::new(
+            BinaryArray::from_vec(vec![&parse_uuid(json.as_str()?.as_bytes())?]),
+        ),
         _ if data_type.is_string() => Arc::new(StringArray::from(vec![json.as_str()?])),
         _ if is_binary(data_type) || matches!(data_type, DataType::FixedSizeBinary(_)) => {
             Arc::new(BinaryArray::from_vec(vec![&bytes()?]))

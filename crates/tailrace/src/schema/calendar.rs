@@ -7,11 +7,11 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
-use arrow_schema::{DataType, Metadata, TimeUnit};
+use arrow_schema::{DataType, Metadata};
 use chrono::{DateTime, FixedOffset, Offset, TimeZone};
 
 use super::convert::cast;
-use crate::array::types::value_type;
+use crate::array::types::{ticks_per_second, value_type};
 use crate::error::{Result, error};
 
 const SPARK_VERSION: &str = "org.apache.spark.version";
@@ -179,10 +179,7 @@ impl Rebase {
                     days.unary::<_, Date32Type>(|day| gregorian_day(day.into()) as i32),
                 ));
             }
-            DataType::Timestamp(TimeUnit::Second, _) => 1,
-            DataType::Timestamp(TimeUnit::Millisecond, _) => 1_000,
-            DataType::Timestamp(TimeUnit::Microsecond, _) => 1_000_000,
-            DataType::Timestamp(TimeUnit::Nanosecond, _) => 1_000_000_000,
+            DataType::Timestamp(unit, _) => ticks_per_second(*unit),
             _ => return Ok(array),
         };
         let ticks = cast(&array, &DataType::Int64)?;

@@ -16,6 +16,7 @@ use super::meaning::hidden_scale;
 use super::unify::{entry, positions, unpacked};
 use super::{enums, unions};
 use crate::array::types::{item, value_type, with_item};
+use crate::array::uuid::print_uuid;
 use crate::array::variant::{is_shredded, is_variant, unshred};
 use crate::error::{Error, ErrorKind, Result, error};
 
@@ -242,20 +243,7 @@ fn leaf(array: &ArrayRef, from: &Field, wanted: &DataType) -> Result<ArrayRef> {
             relabel(&cast(array, &unscaled)?, wanted.clone(), None)
         }
         (FixedSizeBinary(16), Utf8) => {
-            let text = |uuid: &[u8]| {
-                let hex = format!(
-                    "{:032x}",
-                    u128::from_be_bytes(bytemuck::pod_read_unaligned(uuid))
-                );
-                [
-                    &hex[..8],
-                    &hex[8..12],
-                    &hex[12..16],
-                    &hex[16..20],
-                    &hex[20..],
-                ]
-                .join("-")
-            };
+            let text = |uuid| String::from_utf8_lossy(&print_uuid(uuid)).into_owned();
             Ok(Arc::new(StringArray::from_iter(
                 array.as_fixed_size_binary().iter().map(|it| it.map(text)),
             )))

@@ -24,6 +24,10 @@ const MEANING_KEYS: [&str; 6] = [
 /// Kafka Connect's name for a type, such as Debezium's units of time. A record's is only a name.
 const CONNECT_KEY: &str = "connect.name";
 
+/// The name and namespace of an Avro record, enum or fixed type.
+pub(crate) const AVRO_NAME_KEY: &str = "avro.name";
+pub(crate) const AVRO_NAMESPACE_KEY: &str = "avro.namespace";
+
 /// Where an Avro `enum` column lists its symbols.
 pub(crate) const AVRO_SYMBOLS_KEY: &str = "avro.enum.symbols";
 

@@ -2,7 +2,9 @@
 
 use arrow_schema::{Field, FieldRef};
 
-use super::foreign_metadata::{self, DEFINING_KEYS, ENUM_KEYS, SCALE_KEY};
+use super::foreign_metadata::{
+    self, AVRO_NAME_KEY, AVRO_NAMESPACE_KEY, DEFINING_KEYS, ENUM_KEYS, SCALE_KEY,
+};
 use super::unions::members_of;
 use super::widen::{digits, is_layout};
 use crate::array::types::value_type;
@@ -50,7 +52,7 @@ pub(super) fn extended_alone<'a>(a: &'a Field, b: &'a Field) -> Option<&'a Field
 fn has_other_branches(a: &Field, b: &Field) -> bool {
     let differ = |(a, b): (&FieldRef, &FieldRef)| {
         let [ours, theirs] =
-            [a, b].map(|it| ["avro.namespace", "avro.name"].map(|key| it.metadata().get(key)));
+            [a, b].map(|it| [AVRO_NAMESPACE_KEY, AVRO_NAME_KEY].map(|key| it.metadata().get(key)));
         let is_same_leaf = || is_layout(value_type(a.data_type()), value_type(b.data_type()));
         ours != theirs || !(a.data_type().is_nested() || is_same_leaf())
     };

@@ -6,16 +6,17 @@ use super::avro_default::{converted_default, default_value};
 use super::column_path::FIELD_ID_KEY;
 use super::enums;
 use super::foreign_metadata::{
-    ADJUSTED_KEY, ANNOTATION_KEY, AVRO_DEFAULT_KEY, AVRO_NULL_SECOND_KEY, INT96_KEY,
+    ADJUSTED_KEY, ANNOTATION_KEY, AVRO_DEFAULT_KEY, AVRO_NAME_KEY, AVRO_NAMESPACE_KEY,
+    AVRO_NULL_SECOND_KEY, INT96_KEY, UNION_KEY,
 };
 use crate::array::types::value_type;
 
 /// Keys that say how Avro stores one type, and not another.
 const AVRO_TYPE_KEYS: [&str; 5] = [
-    "avro.name",
-    "avro.namespace",
+    AVRO_NAME_KEY,
+    AVRO_NAMESPACE_KEY,
     "avro.type.attributes",
-    "avro.union",
+    UNION_KEY,
     "size",
 ];
 

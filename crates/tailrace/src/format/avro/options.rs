@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::AvroSchema;
-use super::binary::parse_uuid;
+use crate::array::uuid::parse_uuid;
 use crate::error::{Result, error};
 use crate::settings::by_format::{Effect, FormatOptions, OwnOptions};
 use crate::settings::size::parse_size;

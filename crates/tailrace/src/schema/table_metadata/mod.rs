@@ -108,10 +108,9 @@ pub(crate) fn check(expected: &Schema, found: &Schema) -> Result<()> {
              to Parquet first"
         ));
     }
-    if !expected.metadata().contains_key(SPARK_KEY) {
-        spark::check(expected, found)?;
-    }
-    check_given(expected, found)
+    spark::check(expected, found)?;
+    geo::check(expected, found)?;
+    hugging_face::check(expected, found)
 }
 
 /// The same for a schema that the caller gave, in which what is left out is meant to be.

@@ -8,10 +8,11 @@ use super::column_tree::{BufferKind, ColumnTree};
 use super::program::{Action, DecimalStorage, DecodeOp, ItemProgram, Rare};
 use super::skip::{Skipper, no_such_branch};
 use super::strings::too_large;
+use crate::array::uuid::parse_uuid;
 use crate::error::{Error, Result, error};
 use crate::format::avro::binary::{
-    corrupt, extend_sign, overrun, parse_uuid, take, take_array, take_bytes, take_item_count,
-    take_long, take_size, trim_sign,
+    corrupt, extend_sign, overrun, take, take_array, take_bytes, take_item_count, take_long,
+    take_size, trim_sign,
 };
 use crate::kernel::varint::VarintOps;
 use crate::settings::limits::Limit;

@@ -5,8 +5,8 @@ use arrow_schema::Metadata;
 use super::{Attributes, Fullname};
 
 // These keys are the same as arrow-avro's.
-pub(super) const NAME: &str = "avro.name";
-pub(super) const NAMESPACE: &str = "avro.namespace";
+pub(super) const NAME: &str = crate::schema::foreign_metadata::AVRO_NAME_KEY;
+pub(super) const NAMESPACE: &str = crate::schema::foreign_metadata::AVRO_NAMESPACE_KEY;
 pub(super) const DOC: &str = "avro.doc";
 pub(super) const DEFAULT: &str = crate::schema::foreign_metadata::AVRO_DEFAULT_KEY;
 pub(super) const SYMBOLS: &str = crate::schema::foreign_metadata::AVRO_SYMBOLS_KEY;

@@ -8,8 +8,10 @@ use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 
 use super::interpreter::{put, put_bytes, put_long, put_raw};
 use super::op::{Convert, EncodeStop, ValueSource};
+use crate::array::types::ticks_per_second;
+use crate::array::uuid::{parse_uuid, print_uuid};
 use crate::error::error;
-use crate::format::avro::binary::{extend_sign, max_unscaled, parse_uuid, print_uuid, trim_sign};
+use crate::format::avro::binary::{extend_sign, max_unscaled, trim_sign};
 use crate::format::avro::schema::{Logical, Type, TypeKind};
 
 /// How to encode `array` as the type `to`, or `None` if the types are incompatible.
@@ -104,12 +106,7 @@ impl TimeBase {
     }
 
     fn of(data_type: &DataType) -> Option<Self> {
-        let nanos = |unit: &TimeUnit| match unit {
-            TimeUnit::Second => 1_000_000_000,
-            TimeUnit::Millisecond => 1_000_000,
-            TimeUnit::Microsecond => 1_000,
-            TimeUnit::Nanosecond => 1,
-        };
+        let nanos = |unit: &TimeUnit| i128::from(1_000_000_000 / ticks_per_second(*unit));
         Some(match data_type {
             DataType::Date32 => Self::LocalEpoch(86_400 * nanos(&TimeUnit::Second)),
             DataType::Date64 => Self::LocalEpoch(nanos(&TimeUnit::Millisecond)),

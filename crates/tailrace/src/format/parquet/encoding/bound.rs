@@ -2,13 +2,14 @@
 
 use arrow_array::{Array, BinaryArray, Scalar};
 use arrow_buffer::MutableBuffer;
-use arrow_cast::{CastOptions, cast_with_options};
+
 use arrow_schema::DataType;
 
 use super::convert::{Conversion, fixed_array};
 use crate::array::types::value_type;
 use crate::format::parquet::metadata::types::ColumnType;
 use crate::info::Bound;
+use crate::schema::convert::cast;
 
 /// Decodes `plain`, a plain-encoded value in which a byte array has no length prefix. `data_type`
 /// is the column's Arrow type, with or without a dictionary around it.
@@ -26,11 +27,7 @@ pub(crate) fn decode_bound(
     }
     let conversion = Conversion::new(column_type, data_type);
     let mut value = if conversion.makes_views() {
-        let strict = CastOptions {
-            safe: false,
-            ..CastOptions::default()
-        };
-        cast_with_options(&BinaryArray::from_vec(vec![plain]), data_type, &strict).ok()?
+        cast(&BinaryArray::from_vec(vec![plain]), data_type).ok()?
     } else {
         let mut converted = MutableBuffer::new(0);
         conversion.push(plain, &mut converted).ok()?;

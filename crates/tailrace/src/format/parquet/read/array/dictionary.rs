@@ -10,6 +10,7 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 
 use crate::array::keys::key_capacity;
+use crate::array::types::is_binary;
 use crate::array::views::view_array;
 use crate::error::{Result, error};
 use crate::format::parquet::encoding::convert::{fixed_array, invalid_array};
@@ -225,11 +226,7 @@ fn checked_array(
     buffers: Vec<Buffer>,
     len: usize,
 ) -> Result<ArrayRef> {
-    let is_binary = matches!(
-        data_type,
-        DataType::Binary | DataType::LargeBinary | DataType::BinaryView
-    );
-    if !data_type.is_string() && !is_binary {
+    if !data_type.is_string() && !is_binary(data_type) {
         return fixed_array(data_type, slots, len, None);
     }
     let views = view_array::<BinaryViewType>(slots.into(), buffers, None)?;

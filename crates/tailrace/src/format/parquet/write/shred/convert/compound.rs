@@ -12,6 +12,7 @@ use arrow_schema::{IntervalUnit, TimeUnit};
 use bytemuck::Pod;
 
 use super::{ValueSelection, value_error};
+use crate::array::types::ticks_per_second;
 use crate::error::Result;
 use crate::format::parquet::encoding::convert::JULIAN_DAY_OF_1970;
 use crate::format::parquet::encoding::values::Values;
@@ -180,12 +181,7 @@ pub(crate) fn int96(
     selection: &ValueSelection,
     unit: TimeUnit,
 ) -> Result<Values<'static>> {
-    let nanos_per_tick: i64 = match unit {
-        TimeUnit::Second => 1_000_000_000,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1_000,
-        TimeUnit::Nanosecond => 1,
-    };
+    let nanos_per_tick = 1_000_000_000 / ticks_per_second(unit);
     let per_day = 86_400_000_000_000 / nanos_per_tick;
     let values = selection.try_map(array, "is outside the range of INT96", |ticks: i64| {
         let day = ticks.div_euclid(per_day) + JULIAN_DAY_OF_1970 as i64;

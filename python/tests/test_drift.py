@@ -209,3 +209,10 @@ def test_a_files_bounding_box_is_claimed_only_for_its_own_rows():
     for rows, is_kept in [(tailrace.read("in"), True), (read("in"), False), (given, False)]:
         tailrace.write(rows, "out.parquet")
         assert (b"bbox" in pq.read_metadata("out.parquet").metadata[b"geo"]) == is_kept
+
+
+@pytest.mark.parametrize("name", ["key", "entries"])
+def test_a_required_column_named_like_part_of_a_map_may_become_optional(name):
+    required = pa.schema([pa.field(name, pa.int64(), False)])
+    put(pa.table([[1]], schema=required), {name: [None, 2]})
+    assert read("in")[name].to_pylist() == [1, None, 2]

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use arrow_schema::{FieldRef, Fields, Metadata, Schema};
+use arrow_schema::{DataType, FieldRef, Fields, Metadata, Schema};
 
-use crate::array::types::any_field;
+use crate::array::types::children;
 use crate::array::variant::is_variant;
 use crate::codec::decoder::Header;
 use crate::error::{Result, error};
@@ -12,21 +12,33 @@ use crate::schema::column_path::{field_names, without_false_ids};
 use crate::schema::foreign_metadata::{AVRO_DEFAULT_KEY, AVRO_SYMBOLS_KEY};
 use crate::schema::projection::{Columns, asked_fields};
 use crate::schema::table_metadata;
-use crate::schema::unify::Compatibility;
+use crate::schema::unify::{Compatibility, entry};
 use crate::settings::suggest;
 
 /// Whether later files may fit the schema of this first one only once it is merged with theirs.
 pub(super) fn needs_others(first: &Header) -> bool {
-    let may_change = any_field(first.schema.fields(), &|field| {
+    first.schema.fields().iter().any(may_change)
+        || first.is_empty
+        || table_metadata::gains_by_merging(first.schema.metadata())
+}
+
+fn may_change(field: &FieldRef) -> bool {
+    !field.is_nullable() || type_may_change(field)
+}
+
+fn type_may_change(field: &FieldRef) -> bool {
+    match field.data_type() {
         // A map's entries and keys are never nullable.
-        let is_required = !field.is_nullable()
-            && !["entries", "key_value", "key", "keys"].contains(&field.name().as_str());
-        is_required
-            || field.data_type().is_null()
-            || is_variant(field)
-            || field.metadata().contains_key(AVRO_SYMBOLS_KEY)
-    });
-    may_change || first.is_empty || table_metadata::gains_by_merging(first.schema.metadata())
+        DataType::Map(entries, _) => {
+            matches!(entry(entries), [key, value] if type_may_change(key) || may_change(value))
+        }
+        other => {
+            other.is_null()
+                || is_variant(field)
+                || field.metadata().contains_key(AVRO_SYMBOLS_KEY)
+                || children(other).into_iter().any(may_change)
+        }
+    }
 }
 
 pub(super) struct SchemaMerger<'a> {

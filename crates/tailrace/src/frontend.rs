@@ -25,6 +25,7 @@ use crate::read::Reader;
 pub use crate::read::{checked_schema, inspect_each};
 use crate::runtime::{self, budget::Budget};
 pub use crate::schema::text::{schema_from_text, schema_to_text};
+pub use crate::schema::type_name::{shown_children, type_name};
 use crate::write::Writer;
 
 /// The size of a budget that the user does not set.

@@ -1,5 +1,5 @@
 //! Async, streaming I/O for Apache Arrow: one [`Reader`] (a `Stream`) and one [`Writer`] (a `Sink`)
-//! over Arrow IPC, Parquet and Avro, on files, pipes, sockets and object stores.
+//! over Parquet, Avro, Arrow IPC, CSV and JSON Lines, on files, pipes, sockets and object stores.
 //!
 //! By default the pair uses every core, overlaps I/O with computing, stays inside a memory
 //! [`Budget`], and publishes a whole file or nothing. It runs under any executor.
@@ -25,7 +25,7 @@
 //!
 //! | Feature | Default | Gives |
 //! | --- | --- | --- |
-//! | `parquet`, `avro`, `ipc-file`, `ipc-stream` | yes | that format |
+//! | `parquet`, `avro`, `ipc-file`, `ipc-stream`, `csv`, `jsonl` | yes | that format |
 //! | `brotli`, `bzip2`, `xz` | yes | that compressor; Snappy, LZ4, zstd and gzip are always there |
 //! | `tokio` | no | sources and destinations with tokio's I/O traits, or that need its runtime |
 //! | `object-store` | no | any `ObjectStore`, and `s3://`, `gs://`, `az://` and `https://` URLs |
@@ -36,6 +36,8 @@
     not(all(
         feature = "parquet",
         feature = "avro",
+        feature = "csv",
+        feature = "jsonl",
         feature = "ipc-file",
         feature = "ipc-stream"
     )),

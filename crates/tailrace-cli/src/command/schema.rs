@@ -10,9 +10,9 @@ use tailrace::{ReadOptions, Result};
 use crate::args::Query;
 use crate::print::grid::{Cell, Grid, clipped};
 use crate::print::json;
-use crate::print::types::{children, type_name};
 use crate::report::DONE;
 use crate::{input, stdout};
+use tailrace::frontend::{shown_children, type_name};
 
 /// Metadata can be pages of JSON, all of which `--json` gives.
 const METADATA_WIDTH: usize = 48;
@@ -60,7 +60,7 @@ fn describe(field: &Field, depth: usize, grid: &mut Grid) {
 /// The type's name without the members that get lines of their own, and those members.
 fn outline(data_type: &DataType) -> (String, Vec<&Field>) {
     match data_type {
-        DataType::Struct(_) => ("struct".to_owned(), children(data_type)),
+        DataType::Struct(_) => ("struct".to_owned(), shown_children(data_type)),
         DataType::List(item) | DataType::LargeList(item) => {
             let (inner, members) = outline(item.data_type());
             let size = if matches!(data_type, DataType::List(_)) {
@@ -97,7 +97,7 @@ fn record(field: &Field) -> FieldRecord<'_> {
         r#type: type_name(field.data_type()),
         nullable: field.is_nullable(),
         metadata: field.metadata().iter().collect(),
-        fields: children(field.data_type())
+        fields: shown_children(field.data_type())
             .into_iter()
             .map(record)
             .collect(),

@@ -5,6 +5,5 @@ pub(crate) mod json;
 pub(crate) mod scalar;
 pub(crate) mod table;
 pub(crate) mod text;
-pub(crate) mod types;
 pub(crate) mod value;
 mod variant;

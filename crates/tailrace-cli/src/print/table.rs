@@ -8,8 +8,8 @@ use tailrace::arrow_schema::{DataType, Schema};
 
 use super::grid::{Cell, GAP, write_line};
 use super::text::counted;
-use super::types::type_name;
 use super::value::Values;
+use tailrace::frontend::type_name;
 
 const PAGE_CELLS: usize = 20_000;
 /// Text is squeezed to this width before any column is left out.

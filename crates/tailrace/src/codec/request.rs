@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::spool::Spills;
 use crate::compress::Compression;
 use crate::schema::calendar::Zone;
+use crate::schema::casts::Casts;
 use crate::schema::projection::Columns;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::limits::Limits;
@@ -14,6 +15,8 @@ use crate::settings::limits::Limits;
 #[derive(Clone, Debug)]
 pub(crate) struct ScanRequest {
     pub(crate) columns: Columns,
+    /// A format without types of its own parses these columns as these types. Others ignore them.
+    pub(crate) casts: Casts,
     /// No more rows than this will be used, so a decoder may plan less work. The driver makes the cut.
     pub(crate) limit: Option<u64>,
     /// Whether strings and binaries come as views.

@@ -4,18 +4,24 @@
 
 #[cfg(feature = "avro")]
 pub(crate) mod avro;
+#[cfg(feature = "csv")]
+pub(crate) mod csv;
 #[cfg(any(feature = "ipc-file", feature = "ipc-stream"))]
 pub(crate) mod ipc;
+#[cfg(feature = "jsonl")]
+pub(crate) mod jsonl;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
 
 mod file_info;
 mod registry;
 pub(crate) mod sniff;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod text;
 
 pub use file_info::FileInfo;
 use registry::{Entry, formats};
-pub(crate) use registry::{FormatCodec, Splitting, codecs};
+pub(crate) use registry::{FormatCodec, Splitting, codecs, extensions};
 
 formats! {
     /// Apache Parquet: `parquet`; `.parquet` or `.pq`.
@@ -55,5 +61,21 @@ formats! {
         // Before Arrow 0.15: the schema message's length, then the small offset of its root table.
         other_magic: [length, _, _, 0..=1, root @ 4..=64, 0, 0, 0, ..] if (length | root) % 4 == 0,
         codec: ipc::STREAM,
+    }
+    /// Comma-separated values, or values with another separator: `csv`; `.csv`, `.tsv` or `.txt`.
+    Csv {
+        name: "csv",
+        title: "CSV",
+        extensions: ["csv", "tsv", "txt"],
+        magic: None,
+        codec: csv::CODEC,
+    }
+    /// JSON Lines, or one JSON array of objects: `jsonl`; `.jsonl`, `.ndjson` or `.json`.
+    Jsonl {
+        name: "jsonl",
+        title: "JSON Lines",
+        extensions: ["jsonl", "ndjson", "json"],
+        magic: None,
+        codec: jsonl::CODEC,
     }
 }

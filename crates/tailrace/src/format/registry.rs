@@ -10,6 +10,7 @@ use super::Format;
 use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
 use crate::codec::request::{EncodeRequest, ScanRequest};
+use crate::compress::Codec;
 use crate::error::{Error, Result, error};
 use crate::settings::by_format::FormatOptions;
 use crate::settings::{Setting, normalise, parse_choice};
@@ -119,10 +120,35 @@ pub(crate) fn codecs() -> impl Iterator<Item = &'static FormatCodec> {
     Format::ALL.iter().filter_map(|format| format.entry().codec)
 }
 
+/// The compressors that may wrap a whole text file, by their extensions.
+pub(crate) const COMPRESSED_EXTENSIONS: [(&str, Codec); 4] = [
+    ("gz", Codec::Gzip),
+    ("zst", Codec::Zstd),
+    ("bz2", Codec::Bzip2),
+    ("xz", Codec::Xz),
+];
+
+/// A file name's extension, and the compressor whose extension comes after it.
+pub(crate) fn extensions(name: &str) -> Option<(&str, Option<Codec>)> {
+    let (stem, last) = name.trim_end_matches('/').rsplit_once('.')?;
+    let mut known = COMPRESSED_EXTENSIONS.iter();
+    match known.find(|(known, _)| known.eq_ignore_ascii_case(last)) {
+        Some((_, codec)) => Some((stem.rsplit_once('.')?.1, Some(*codec))),
+        None => Some((last, None)),
+    }
+}
+
 impl Format {
-    /// The format that a file name's extension stands for, in any letter case.
+    /// The format that a file name's extension stands for, in any letter case. That of a text format
+    /// may have a compressor's after it.
     pub(crate) fn of_name(name: &str) -> Option<Self> {
-        Self::of_extension(name.trim_end_matches('/').rsplit_once('.')?.1)
+        let (extension, compressor) = extensions(name)?;
+        Self::of_extension(extension).filter(|format| compressor.is_none() || format.is_text())
+    }
+
+    /// Whether it is text, which has no magic bytes and no types of its own.
+    pub(crate) fn is_text(self) -> bool {
+        self.entry().magic.is_none()
     }
 
     fn of_extension(extension: &str) -> Option<Self> {

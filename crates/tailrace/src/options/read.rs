@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::format::{Format, codecs};
 use crate::runtime::budget::Budget;
 use crate::schema::calendar::Zone;
+use crate::schema::casts::Casts;
 use crate::schema::projection::Columns;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::limits::{Limit, Limits};
@@ -29,6 +30,7 @@ use crate::settings::limits::{Limit, Limits};
 pub struct ReadOptions {
     pub(crate) format: Option<Format>,
     pub(crate) columns: Columns,
+    pub(crate) casts: Casts,
     pub(crate) limit: Option<u64>,
     pub(crate) views: bool,
     pub(crate) groups: Option<Vec<usize>>,
@@ -186,6 +188,7 @@ impl ReadOptions {
         let default_batch_bytes = (self.budget_bytes() / 8).clamp(1 << 20, 32 << 20);
         ScanRequest {
             columns: self.columns.clone(),
+            casts: self.casts.clone(),
             limit: self.limit,
             views: self.views,
             groups: self.groups.clone(),

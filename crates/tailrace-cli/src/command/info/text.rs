@@ -8,8 +8,8 @@ use tailrace::{Bound, ColumnInfo, FileInfo, Format, Result};
 use super::values_of;
 use crate::print::grid::{Cell, Grid, clipped, terminal_width};
 use crate::print::text::{counted, grouped, size};
-use crate::print::types::{children, type_name};
 use tailrace::frontend::codec_name;
+use tailrace::frontend::{shown_children, type_name};
 
 /// Longer values are cut; `--json` gives them whole.
 const VALUE_WIDTH: usize = 32;
@@ -90,7 +90,7 @@ fn facts(info: &FileInfo) -> Grid {
 /// The type of each of `info.columns`, which are either the schema's fields or their leaves.
 fn column_types(info: &FileInfo) -> impl Iterator<Item = String> {
     fn add_leaves<'a>(field: &'a Field, leaves: &mut Vec<&'a Field>) {
-        match children(field.data_type()) {
+        match shown_children(field.data_type()) {
             none if none.is_empty() && !matches!(field.data_type(), DataType::Struct(_)) => {
                 leaves.push(field)
             }

@@ -1,14 +1,16 @@
 //! The names of Arrow's types. They are part of the JSON output, so they do not come from Arrow's
 //! own `Display`, which changes between its versions.
 
-use tailrace::arrow_schema::{DataType, Field, IntervalUnit, TimeUnit, UnionMode};
-use tailrace::frontend;
+use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit, UnionMode};
 
-pub(crate) fn type_name(data_type: &DataType) -> String {
+use crate::array::types;
+
+/// The name of a type, as `tailrace schema` prints it.
+pub fn type_name(data_type: &DataType) -> String {
     use DataType::*;
     let of = |field: &Field| type_name(field.data_type());
     let each = |describe: &dyn Fn(&Field) -> String, parent| {
-        let names: Vec<_> = children(parent).into_iter().map(describe).collect();
+        let names: Vec<_> = shown_children(parent).into_iter().map(describe).collect();
         names.join(", ")
     };
     let members = || {
@@ -80,10 +82,10 @@ fn symbol(unit: TimeUnit) -> &'static str {
 
 /// A list's item, a map's key and value, or the members of a struct or union. A dictionary or a
 /// run-end encoded type has those of its values.
-pub(crate) fn children(data_type: &DataType) -> Vec<&Field> {
-    match frontend::value_type(data_type) {
-        DataType::Map(entries, _) => children(entries.data_type()),
-        other => frontend::children(other)
+pub fn shown_children(data_type: &DataType) -> Vec<&Field> {
+    match types::value_type(data_type) {
+        DataType::Map(entries, _) => shown_children(entries.data_type()),
+        other => types::children(other)
             .into_iter()
             .map(AsRef::as_ref)
             .collect(),

@@ -1,0 +1,4 @@
+//! What CSV and JSON Lines share.
+
+pub(crate) mod read;
+pub(crate) mod write;

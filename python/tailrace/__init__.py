@@ -1,4 +1,4 @@
-"""Fast, streaming reading and writing of Parquet, Avro and Arrow IPC.
+"""Fast, streaming reading and writing of Parquet, Avro, Arrow IPC, CSV and JSON Lines.
 
 `read` gives a stream of Arrow record batches, and `write` takes one:
 

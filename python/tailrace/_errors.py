@@ -10,6 +10,8 @@ class Error(Exception):
     """Where in the file the faulty page, block or message starts."""
     column: str | None = None
     """The column at fault, as a dotted path if it is nested."""
+    row: int | None = None
+    """The row of the file whose value could not be cast, counted from 1."""
 
 
 class IoError(Error, OSError):

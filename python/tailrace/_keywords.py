@@ -46,6 +46,7 @@ class InspectKeywords(Keywords, total=False):
 
 
 class ReadKeywords(InspectKeywords, total=False):
+    cast: Mapping[str, str | ArrowSchema] | None
     limit: int | None
     views: bool
     unify: bool

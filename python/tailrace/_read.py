@@ -138,24 +138,27 @@ def read(
     columns: Iterable[str] | None = None,
     **keywords: Unpack[ReadKeywords],
 ) -> Reader:
-    """Opens Parquet, Avro or Arrow IPC input and reads its schema.
+    """Opens Parquet, Avro, Arrow IPC, CSV or JSON Lines input and reads its schema.
 
     Args:
         source: A path, directory, glob, URL or "-"; bytes; a binary file object; a `Split`; or a
             list of these. A seekable file object is read whole, whatever its position.
-        format: "parquet", "avro", "ipc-file" or "ipc-stream". By default the bytes decide.
+        format: "parquet", "avro", "ipc-file", "ipc-stream", "csv" or "jsonl". By default the bytes
+            decide, or the extension of a text file. Bytes and file objects of text need it.
         columns: The columns to read, in this order. "user.id" picks a field of a struct.
+        cast: The type for each of some columns, as a name such as "int32" or an Arrow type. A value
+            that would change is an error.
         limit: The most rows to read.
         views: Gives strings and binaries as Arrow views.
         unify: Matches the columns of several files by name, and widens types without loss.
         schema: The schema that several files are unified to.
-        follow: Waits for more at the end of an IPC stream or Avro file that is being written.
-        salvage: Skips what is damaged in IPC or Avro input. See `Reader.losses`.
+        follow: Waits for more at the end of an IPC stream, Avro or text file that is being written.
+        salvage: Skips what is damaged in IPC, Avro or text input. See `Reader.losses`.
         reader_schema: The Avro schema to resolve to, as a path or a parsed JSON object.
         field_ids: Like `columns`, by field id.
         groups: The row groups or IPC batches to read, by position.
         byte_range: Reads the row groups, batches or blocks that start in (start, end).
-        batch_rows: The most rows in a batch decoded from Parquet or Avro.
+        batch_rows: The most rows in a batch decoded from Parquet, Avro or text.
         memory: Bytes, text such as "64MiB", or a shared `Budget`. The default is 256 MiB.
         threads: The number of threads that decode. The default is one for each core.
         options: A format's own options. `option_keys` lists them.

@@ -21,19 +21,20 @@ def write(
     schema: ArrowSchema | None = None,
     **keywords: Unpack[WriteKeywords],
 ) -> Summary:
-    """Writes `data` as Parquet, Avro or Arrow IPC: a whole file, or on any exception nothing.
+    """Writes `data` in any of the formats: a whole file, or on any exception nothing.
 
     Args:
         data: Anything with `__arrow_c_stream__` or `__arrow_c_array__`, or an iterable of such.
         destination: A path, URL or "-", or a binary file object.
-        format: "parquet", "avro", "ipc-file" or "ipc-stream". By default the extension decides.
+        format: "parquet", "avro", "ipc-file", "ipc-stream", "csv" or "jsonl". By default the
+            extension decides.
         compression: A codec and perhaps a level, such as "snappy", "zstd:3" or "none".
         schema: The schema of `data`, needed only if that is an iterable that may be empty.
         if_exists: "replace" (the default for a file), "error" (for a directory) or "append".
         max_file_size: Writes a directory of files of about this size, such as "512MiB".
         max_file_rows: Writes a directory of files of up to this many rows.
         defer_commit: Publishes the files of a directory only once all are whole.
-        live: Writes an IPC stream or Avro file in place, so that others can follow it.
+        live: Writes an IPC stream, Avro or text file in place, so that others can follow it.
         copy: False saves copying each batch, if its memory will never change.
         memory: Bytes, text such as "64MiB", or a shared `Budget`. The default is 256 MiB.
         threads: The number of threads that encode. The default is one for each core.

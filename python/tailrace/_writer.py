@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 class Writer:
-    """Writes record batches as Parquet, Avro or Arrow IPC. The arguments are those of `write`.
+    """Writes record batches in any of the formats. The arguments are those of `write`.
 
     Nothing is published before `finish`, which the end of a `with` block calls. After an exception
     in the block, `abort` or any failure, nothing ever is, and an older file stays as it was.

@@ -4,10 +4,12 @@ use std::num::IntErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
-use tailrace::frontend::{DEFAULT_BUDGET_BYTES, OptionSpec, Options, Scope, Setter};
+use tailrace::arrow_schema::Field;
+use tailrace::frontend::{DEFAULT_BUDGET_BYTES, OptionSpec, Options, Scope, Setter, parse_type};
 use tailrace::{Budget, Error, ReadOptions, Result, WriteOptions, parse_size};
 
 use crate::report::usage;
+use crate::schema_file;
 
 /// The flags of a command that takes the reading options up to `scope`.
 pub(crate) fn for_reading(scope: Scope) -> Vec<Arg> {
@@ -50,6 +52,11 @@ fn flag<O: Options>(spec: &OptionSpec<O>, heading: &'static str) -> Option<Arg> 
         Setter::Json(_) => flag
             .value_parser(clap::value_parser!(PathBuf))
             .value_hint(ValueHint::FilePath),
+        Setter::Schema(_) => flag
+            .value_parser(clap::value_parser!(PathBuf))
+            .value_hint(ValueHint::FilePath)
+            .help("Unify every input to the schema of this data file, or to one that `schema --json` printed"),
+        Setter::Types(_) => flag.action(ArgAction::Append).value_parser(column_and_type),
         Setter::Names(_) => flag.action(ArgAction::Append),
         Setter::Keys(_) => flag
             .action(ArgAction::Append)
@@ -81,6 +88,18 @@ fn size(text: &str, min: u64) -> Result<u64, String> {
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+/// Both the name and the type may hold an equals sign.
+fn column_and_type(text: &str) -> Result<(String, Field), String> {
+    let mut fault = "write it as COLUMN=TYPE, such as id=int32".to_owned();
+    for (at, _) in text.rmatch_indices('=') {
+        match parse_type(&text[at + 1..]) {
+            Ok(to) => return Ok((text[..at].to_owned(), to)),
+            Err(error) => fault = error.to_string(),
+        }
+    }
+    Err(fault)
 }
 
 /// The values that the user gave to those flags.
@@ -174,10 +193,27 @@ impl Flags {
                         .flat_map(|list: &String| names(list))
                         .collect(),
                 ),
+                Setter::Types(set) => self
+                    .all::<(String, Field)>(long)
+                    .cloned()
+                    .fold(options, |options, (column, to)| set(options, column, to)),
+                Setter::Schema(set) => match self.get::<PathBuf>(long) {
+                    Some(path) => set(options, schema_file::read(path, self.store_reading()?)?),
+                    None => options,
+                },
                 _ => options,
             };
         }
         Ok(options)
+    }
+
+    /// Options that reach a file in the store, and say nothing of its format.
+    fn store_reading(&self) -> Result<ReadOptions> {
+        self.all::<(String, String)>("set")
+            .filter(|(key, _)| is_store_option(key))
+            .try_fold(ReadOptions::new(), |options, (key, value)| {
+                options.set(key, &resolve(value)?)
+            })
     }
 
     fn budget(&self) -> Budget {

@@ -12,6 +12,7 @@ mod memory;
 mod print;
 mod progress;
 mod report;
+mod schema_file;
 mod stdout;
 mod sys;
 mod tips;

@@ -68,6 +68,7 @@ pub(crate) fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'
     exception.setattr("file", error.file())?;
     exception.setattr("offset", error.offset())?;
     exception.setattr("column", error.column())?;
+    exception.setattr("row", error.row())?;
     let system = error
         .source()
         .and_then(|source| source.downcast_ref::<io::Error>());

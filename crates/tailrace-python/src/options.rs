@@ -6,7 +6,7 @@ use pyo3::types::{PyDict, PyString};
 use tailrace::frontend::{OptionSpec, Options, Setter};
 use tailrace::{ReadOptions, WriteOptions};
 
-use crate::arrow::schema::Schema;
+use crate::arrow::schema::{Schema, data_type};
 use crate::error::{raise, usage};
 
 /// A limit on the memory of every reader and writer that is given it as `memory`.
@@ -100,6 +100,13 @@ fn set<O: Options>(options: O, setter: &Setter<O>, value: &Bound<'_, PyAny>) -> 
         Setter::Range(set) => {
             let [start, end] = value.extract()?;
             set(options, start..end)
+        }
+        Setter::Types(set) => {
+            let pairs = value.cast::<pyo3::types::PyMapping>()?.items()?;
+            pairs.iter().try_fold(options, |options, pair| {
+                let (column, to): (String, Bound<'_, PyAny>) = pair.extract()?;
+                PyResult::Ok(set(options, column, data_type(&to)?))
+            })?
         }
         Setter::Schema(set) => set(options, Schema::new(value)?.0),
         Setter::Budget(set) => set(options, budget(value)?),

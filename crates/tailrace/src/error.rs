@@ -66,6 +66,7 @@ struct Details {
     file: Option<String>,
     offset: Option<u64>,
     column: Option<String>,
+    row: Option<u64>,
     source: Option<Cause>,
 }
 
@@ -84,6 +85,7 @@ impl Error {
             file: None,
             offset: None,
             column: None,
+            row: None,
             source: None,
         }))
     }
@@ -118,6 +120,15 @@ impl Error {
     /// The column at fault, as a dotted path if it is nested.
     pub fn column(&self) -> Option<&str> {
         self.0.column.as_deref()
+    }
+
+    /// The row of the file whose value could not be [cast](crate::ReadOptions::cast), counted from 1.
+    pub fn row(&self) -> Option<u64> {
+        self.0.row
+    }
+
+    pub(crate) fn in_row(self, row: u64) -> Self {
+        self.edit(|details| details.row = Some(row))
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Details)) -> Self {
@@ -174,6 +185,7 @@ impl fmt::Display for Error {
         let mut place = Vec::new();
         place.extend(self.file().map(str::to_owned));
         place.extend(self.column().map(|name| format!("column `{name}`")));
+        place.extend(self.row().map(|row| format!("row {row}")));
         place.extend(self.offset().map(|offset| format!("byte {offset}")));
         let place = place.join(", ");
         let colon = if place.is_empty() { "" } else { ": " };

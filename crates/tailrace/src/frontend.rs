@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use arrow_schema::{DataType, FieldRef};
+use arrow_schema::{DataType, FieldRef, SchemaRef};
 
 pub use crate::array::copy::{copy_array, copy_batch};
 use crate::array::types;
@@ -24,8 +24,11 @@ use crate::options::{Inputs, ReadOptions, WriteOptions};
 use crate::read::Reader;
 pub use crate::read::{checked_schema, inspect_each};
 use crate::runtime::{self, budget::Budget};
+pub use crate::schema::record::SchemaRecord;
+use crate::schema::table_metadata;
 pub use crate::schema::text::{schema_from_text, schema_to_text};
 pub use crate::schema::type_name::{shown_children, type_name};
+pub use crate::schema::type_parser::parse_type;
 use crate::write::Writer;
 
 /// The size of a budget that the user does not set.
@@ -74,6 +77,12 @@ pub fn plain_copy(options: WriteOptions, reader: &Reader) -> WriteOptions {
 pub fn dictionaries_are_enums(mut options: WriteOptions) -> WriteOptions {
     options.keeps_dictionaries = true;
     options
+}
+
+/// The schema of one input, to be given to another: without what is true only of its own rows.
+pub fn as_template(mut schema: SchemaRef) -> SchemaRef {
+    table_metadata::for_many_files(&mut Arc::make_mut(&mut schema).metadata, false);
+    schema
 }
 
 /// Where a reader's rows come from.

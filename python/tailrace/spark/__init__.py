@@ -1,4 +1,4 @@
-"""A Spark data source for Parquet, Avro and both Arrow IPC formats.
+"""A Spark data source for Parquet, Avro, both Arrow IPC formats, CSV and JSON Lines.
 
 After `tailrace.spark.register(spark)`, use `spark.read.format("tailrace")` and
 `frame.write.format("tailrace")`. The package must be installed on the driver and every executor.

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use tailrace::arrow_schema::{DataType, Field};
-use tailrace::frontend::checked_schema;
+use tailrace::frontend::{SchemaRecord, checked_schema, shown_children, type_name};
 use tailrace::{ReadOptions, Result};
 
 use crate::args::Query;
@@ -12,7 +11,6 @@ use crate::print::grid::{Cell, Grid, clipped};
 use crate::print::json;
 use crate::report::DONE;
 use crate::{input, stdout};
-use tailrace::frontend::{shown_children, type_name};
 
 /// Metadata can be pages of JSON, all of which `--json` gives.
 const METADATA_WIDTH: usize = 48;
@@ -21,10 +19,7 @@ pub(super) fn run(args: &Query) -> Result<u8> {
     let options = args.flags.read_options(ReadOptions::new())?;
     let schema = checked_schema(input::joined(&args.inputs)?, options)?;
     if args.json {
-        json::print(&SchemaRecord {
-            fields: schema.fields().iter().map(|field| record(field)).collect(),
-            metadata: schema.metadata().iter().collect(),
-        })?;
+        json::print(&SchemaRecord::new(&schema))?;
     } else {
         let mut grid = Grid::default();
         for field in schema.fields() {
@@ -71,36 +66,5 @@ fn outline(data_type: &DataType) -> (String, Vec<&Field>) {
             (format!("{size}list<{inner}>"), members)
         }
         _ => (type_name(data_type), Vec::new()),
-    }
-}
-
-#[derive(Serialize)]
-struct SchemaRecord<'a> {
-    fields: Vec<FieldRecord<'a>>,
-    metadata: BTreeMap<&'a String, &'a String>,
-}
-
-#[derive(Serialize)]
-struct FieldRecord<'a> {
-    name: &'a str,
-    r#type: String,
-    nullable: bool,
-    metadata: BTreeMap<&'a String, &'a String>,
-    fields: Vec<Self>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    ordered: Option<bool>,
-}
-
-fn record(field: &Field) -> FieldRecord<'_> {
-    FieldRecord {
-        name: field.name(),
-        r#type: type_name(field.data_type()),
-        nullable: field.is_nullable(),
-        metadata: field.metadata().iter().collect(),
-        fields: shown_children(field.data_type())
-            .into_iter()
-            .map(record)
-            .collect(),
-        ordered: field.dict_is_ordered(),
     }
 }

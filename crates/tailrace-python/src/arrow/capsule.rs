@@ -121,12 +121,16 @@ fn table_rows(array: &ArrayRef, schema: &SchemaRef) -> Result<RecordBatch, Arrow
 }
 
 pub(crate) fn import_schema(capsule: &Bound<'_, PyAny>) -> PyResult<SchemaRef> {
+    table_schema(&import_field(capsule)?)
+}
+
+pub(crate) fn import_field(capsule: &Bound<'_, PyAny>) -> PyResult<Field> {
     // SAFETY: a capsule of this name holds an `ArrowSchema`, which lives as long as the capsule.
     let schema = unsafe { pointer::<FFI_ArrowSchema>(capsule, SCHEMA)?.as_ref() };
     if schema.release().is_none() {
         return Err(usage("this Arrow schema was already consumed"));
     }
-    table_schema(&Field::try_from(schema).map_err(raise)?)
+    Field::try_from(schema).map_err(raise)
 }
 
 pub(crate) fn import_batch(

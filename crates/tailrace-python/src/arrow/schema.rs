@@ -2,10 +2,24 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use tailrace::arrow_schema::SchemaRef;
+use tailrace::arrow_schema::{Field, SchemaRef};
 
 use super::capsule::{self, Capsule};
-use tailrace::frontend::{schema_from_text, schema_to_text};
+use crate::error::raise;
+use tailrace::frontend::{parse_type, schema_from_text, schema_to_text};
+
+/// A type's name, or an Arrow type of any library.
+pub(crate) fn data_type(value: &Bound<'_, PyAny>) -> PyResult<Field> {
+    if let Ok(name) = value.extract::<&str>() {
+        return parse_type(name).map_err(raise);
+    }
+    match value.getattr_opt("__arrow_c_schema__")? {
+        Some(export) => capsule::import_field(&export.call0()?),
+        None => Err(PyTypeError::new_err(format!(
+            "expected a type's name or an Arrow type (something with __arrow_c_schema__), not {value}"
+        ))),
+    }
+}
 
 /// An Arrow schema, made from anything with `__arrow_c_schema__`.
 ///

@@ -9,6 +9,7 @@ use tracing::debug;
 use super::file::DataFile;
 use super::glob::PathPattern;
 use super::hive;
+use super::stray::StrayFiles;
 use crate::commit::marker::{is_marker, unfinished};
 use crate::error::{Result, error};
 use crate::io::source::SourceOptions;
@@ -70,9 +71,16 @@ pub(super) async fn list_directory(
             .collect(),
         takes: Box::new(move |relative| filter.takes(relative)),
     });
+    let with_bytes = entries.iter().filter(|entry| has_bytes(entry));
+    let strays = StrayFiles::new(
+        options.format,
+        glob,
+        with_bytes.map(|it| it.relative.as_str()),
+    );
     let files = entries.into_iter().filter(has_bytes).map(|entry| {
         Ok(DataFile {
             partition: hive::parse_path(&entry.relative)?,
+            refusal: strays.refusal(&entry.relative),
             found_in: Some(Arc::clone(&found_in)),
             ..DataFile::new(entry.name, entry.file)
         })

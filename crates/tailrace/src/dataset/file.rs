@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_schema::SchemaRef;
 
 use super::hive::{PartitionKeys, PartitionValues};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::io::source::{Expected, FoundFile, Opened, SourceBackend, SourceOptions};
 use crate::options::InputDirectory;
 
@@ -26,6 +26,8 @@ pub(crate) struct DataFile {
     pub(super) byte_range: Option<Range<u64>>,
     /// For a file of a split: the schema of the whole input, or why it does not decode.
     pub(super) planned_schema: Option<Result<SchemaRef>>,
+    /// Why it must not be read, if it is a stray file in a directory.
+    pub(super) refusal: Option<Error>,
 }
 
 impl DataFile {
@@ -40,6 +42,7 @@ impl DataFile {
             found_in: None,
             byte_range: None,
             planned_schema: None,
+            refusal: None,
         }
     }
 
@@ -55,11 +58,13 @@ impl DataFile {
             found_in: self.found_in.clone(),
             byte_range: self.byte_range.clone(),
             planned_schema: self.planned_schema.clone(),
+            refusal: self.refusal.clone(),
         })
     }
 
     /// Learns its version, if listing did not, so that opening it later gives this one or fails.
     pub(super) async fn pin(&mut self, options: &SourceOptions) -> Result<()> {
+        self.check_is_data()?;
         if self.version.is_none() {
             let describing = self.backend.describe(options);
             if let Some((size, version)) = describing
@@ -72,8 +77,14 @@ impl DataFile {
         Ok(())
     }
 
+    fn check_is_data(&self) -> Result<()> {
+        let refusal = self.refusal.clone();
+        refusal.map_or(Ok(()), |error| Err(error.in_file(&self.name)))
+    }
+
     /// It may block.
     pub(super) async fn open(self, options: &SourceOptions) -> Result<Opened> {
+        self.check_is_data()?;
         let expected = Expected {
             size: self.size,
             version: self.version,

@@ -180,7 +180,10 @@ async fn expand(source: Single, options: &SourceOptions) -> Result<Expanded> {
 pub(super) fn check_some_file_fits(files: &[DataFile], options: &ReadOptions) -> Result<()> {
     for title in options.by_format.formats(Effect::Tuning) {
         let may_fit = |file: &DataFile| {
-            Format::of_name(&file.name).is_none_or(|it| it.entry().title == title)
+            options
+                .format
+                .or(Format::of_name(&file.name))
+                .is_none_or(|it| it.entry().title == title)
         };
         if !files.iter().any(may_fit) {
             return Err(error!(

@@ -18,5 +18,6 @@ pub(crate) mod rolling;
 pub(crate) mod scan;
 pub(crate) mod source;
 pub(crate) mod split;
+mod stray;
 mod table_schema;
 pub(crate) mod window;

@@ -23,6 +23,7 @@ use super::look_ahead::look_ahead;
 use super::merge::{SchemaMerger, UnmetNames, needs_others};
 use crate::array::types::map_schema;
 use crate::array::variant::{is_variant, unshredded_fields};
+use crate::schema::casts::{Caster, Casts};
 use crate::schema::projection::{Columns, MayLack, Selection};
 use crate::schema::table_metadata;
 use crate::schema::unify::Compatibility;
@@ -50,8 +51,8 @@ pub(crate) struct Dataset {
 }
 
 pub(super) enum Files {
-    /// One file, whose batches have the dataset's schema as they are.
-    Single(Box<FileDecoder>),
+    /// One file, whose schema is the dataset's.
+    Single(OpenFile),
     Adapted {
         files: Vec<PendingFile>,
         table: TableSchema,
@@ -67,6 +68,8 @@ pub(super) enum PendingFile {
 /// A file that has been read as far as its schema.
 pub(super) struct OpenFile {
     pub(super) decoder: Box<FileDecoder>,
+    pub(super) caster: Option<Caster>,
+    /// That of its batches once they are cast.
     pub(super) schema: SchemaRef,
     pub(super) is_empty: bool,
     pub(super) partition: PartitionValues,
@@ -79,7 +82,7 @@ impl OpenFile {
         turn: Option<&Turn>,
     ) -> Result<(Self, Header)> {
         let partition = std::mem::take(&mut file.partition);
-        let (decoder, header) = match (
+        let (decoder, mut header) = match (
             file.try_clone(),
             opener.open(file, turn).await,
             &opener.request.columns,
@@ -99,14 +102,29 @@ impl OpenFile {
             }
             (_, opened, _) => opened?,
         };
+        let caster = cast_header(&mut header, &opener.request.casts)
+            .map_err(|error| error.in_file(&decoder.name))?;
         let file = Self {
             decoder: Box::new(decoder),
+            caster,
             schema: Arc::clone(&header.schema),
             partition,
             is_empty: header.is_empty,
         };
         Ok((file, header))
     }
+}
+
+/// Gives `header` the schema of the file's batches once they are cast.
+fn cast_header(header: &mut Header, casts: &Casts) -> Result<Option<Caster>> {
+    let caster = casts.caster(&header.schema)?;
+    if let Some(caster) = &caster {
+        if !header.is_empty {
+            caster.check()?;
+        }
+        header.schema = Arc::clone(&caster.schema);
+    }
+    Ok(caster)
 }
 
 impl Dataset {
@@ -135,6 +153,11 @@ impl Dataset {
             }
         }
         let key_fields = PartitionKeys::of(&files).into_fields(options.views);
+        let key_fields = Vec::from_iter(
+            key_fields
+                .into_iter()
+                .map(|key| options.casts.retype_key(key)),
+        );
         let keys = Vec::from_iter(key_fields.iter().map(|field| field.name().clone()));
         let given_schema = planned_schema(&files)?.or_else(|| options.schema.clone());
         let is_reordered = options
@@ -168,6 +191,9 @@ impl Dataset {
         let sizes = others.iter().map(|file| file.size).chain([first_size]);
         let size = sizes.sum();
         if is_single {
+            options
+                .casts
+                .check_names(header.schema.fields(), &options.columns)?;
             return Ok(Self {
                 header,
                 format,
@@ -175,7 +201,7 @@ impl Dataset {
                 inputs,
                 is_part,
                 opener,
-                files: Files::Single(first.decoder),
+                files: Files::Single(first),
             });
         }
 
@@ -229,6 +255,9 @@ impl Dataset {
             .chain(others)
             .collect();
         header.schema = Selection::new(&whole, &options.columns)?.schema;
+        options
+            .casts
+            .check_names(header.schema.fields(), &options.columns)?;
         let table = TableSchema::new(Arc::clone(&header.schema), keys, options);
         Ok(Self {
             header,

@@ -12,11 +12,14 @@ use super::window::{Turn, Window};
 use crate::error::Result;
 use crate::runtime::spawn;
 use crate::schema::adapt::Adapter;
+use crate::schema::casts::Caster;
 
 /// A file whose units can be decoded.
 pub(crate) struct FileScan {
     pub(crate) decoder: Box<FileDecoder>,
-    /// `None` if its batches have the dataset's schema as they are.
+    /// `None` if no cast changes its batches.
+    pub(crate) caster: Option<Caster>,
+    /// `None` if they then have the dataset's schema.
     pub(crate) adapter: Option<Adapter>,
     /// It counts the file's metadata until its last unit has been started.
     pub(crate) turn: Option<Turn>,
@@ -30,10 +33,11 @@ impl Dataset {
     pub(crate) fn scan(self) -> FileScans {
         let (files, table) = match self.files {
             Files::Adapted { files, table } => (files, Arc::new(table)),
-            Files::Single(decoder) => {
+            Files::Single(file) => {
                 let (adapter, turn) = (None, None);
                 return stream::iter([Ok(FileScan {
-                    decoder,
+                    decoder: file.decoder,
+                    caster: file.caster,
                     adapter,
                     turn,
                 })])
@@ -72,6 +76,7 @@ async fn scan_file(
     Ok(Some(FileScan {
         adapter: Some(adapter.map_err(|error| error.in_file(&file.decoder.name))?),
         decoder: file.decoder,
+        caster: file.caster,
         turn: Some(turn),
     }))
 }

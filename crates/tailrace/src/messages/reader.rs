@@ -15,7 +15,7 @@ use tailrace_stream::RecordBatchStream;
 
 use super::source::MessageSource;
 use crate::codec::row_limit::RowLimit;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::avro::{
     AvroSchema, BadMessage, DecodedMessages, MessageDecoder, RawMessage, SchemaId,
 };
@@ -94,6 +94,9 @@ impl MessageReader {
         E: Into<Box<dyn StdError + Send + Sync>> + 'static,
         F: Future<Output = Result<Option<AvroSchema>>> + Send + 'static,
     {
+        if !options.casts.is_empty() {
+            return Err(error!(Usage, "only a `Reader` can cast columns"));
+        }
         let messages = messages
             .map_ok(Into::into)
             .map_err(|cause| match cause.into().downcast() {

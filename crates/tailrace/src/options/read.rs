@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, Field, SchemaRef};
 
 use super::common::impl_common_options;
 use super::store::StoreOptions;
@@ -56,7 +56,8 @@ pub struct ReadOptions {
 impl_common_options!(ReadOptions, super::table::reading);
 
 impl ReadOptions {
-    /// The defaults: every row and column, with the format recognised by the input's bytes.
+    /// The defaults: every row and column, with the format recognised by the input's bytes, or by
+    /// the extension of a text file.
     pub fn new() -> Self {
         Self::default()
     }
@@ -77,6 +78,27 @@ impl ReadOptions {
     /// Like [`columns`](Self::columns), by the field ids that Iceberg and Delta use.
     pub fn field_ids(mut self, ids: impl IntoIterator<Item = i32>) -> Self {
         self.columns = Columns::Ids(ids.into_iter().collect());
+        self
+    }
+
+    /// Gives a column another type, or a field that a dotted path names as in
+    /// [`columns`](Self::columns). A value that would change is an error that names its row. Each file
+    /// is cast before the files are compared, so this settles types that they disagree on.
+    ///
+    /// ```
+    /// use tailrace::arrow_schema::DataType;
+    ///
+    /// let options = tailrace::ReadOptions::new()
+    ///     .cast("price", DataType::Decimal128(10, 2))
+    ///     .cast("user.id", DataType::Utf8);
+    /// ```
+    pub fn cast(self, column: impl Into<String>, to: DataType) -> Self {
+        self.cast_as(column.into(), Field::new("", to, true))
+    }
+
+    /// The same with the type of a field, which may be an extension type.
+    pub(super) fn cast_as(mut self, column: String, to: Field) -> Self {
+        self.casts.insert(column, to);
         self
     }
 
@@ -140,29 +162,29 @@ impl ReadOptions {
         self
     }
 
-    /// Waits for more when an IPC stream or Avro file that is still being written has nothing yet.
-    /// An IPC stream then ends at its end marker. An Avro file has none, so it never ends. It is an
+    /// Waits for more when an IPC stream, Avro or text file that is still being written has nothing yet.
+    /// An IPC stream then ends at its end marker. The others have none, so they never end. It is an
     /// error if tailrace's writer of the file fails, or if the file is replaced or deleted.
     pub fn follow(mut self, follow: bool) -> Self {
         self.follow = follow;
         self
     }
 
-    /// Gives what is whole in a damaged IPC or Avro input instead of failing.
+    /// Gives what is whole in a damaged IPC, Avro or text input instead of failing.
     /// [`Reader::losses`](crate::Reader::losses) says what was left out.
     pub fn salvage(mut self, salvage: bool) -> Self {
         self.salvage = salvage;
         self
     }
 
-    /// The maximum rows in a batch decoded from Parquet or Avro: 65,536 unless set.
+    /// The maximum rows in a batch decoded from Parquet, Avro or text: 65,536 unless set.
     /// IPC batches come as they were written.
     pub fn batch_rows(mut self, rows: usize) -> Self {
         self.batch_rows = Some(rows);
         self
     }
 
-    /// Bytes near which a batch decoded from Parquet or Avro ends: an eighth of the budget, and
+    /// Bytes near which a batch decoded from Parquet, Avro or text ends: an eighth of the budget, and
     /// from 1 to 32 MiB, unless set.
     pub fn batch_bytes(mut self, bytes: usize) -> Self {
         self.batch_bytes = Some(bytes);

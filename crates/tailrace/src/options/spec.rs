@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, SchemaRef};
 
 use crate::error::Result;
 use crate::format::Format;
@@ -59,6 +59,8 @@ pub enum Setter<O> {
     Positions(fn(O, Vec<usize>) -> O),
     /// A start and an end.
     Range(fn(O, Range<u64>) -> O),
+    /// Column names with a type each, which a field holds. The method takes one pair.
+    Types(fn(O, String, Field) -> O),
     /// An Arrow schema.
     Schema(fn(O, SchemaRef) -> O),
     /// A budget, or the size of a new one.

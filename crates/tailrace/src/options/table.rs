@@ -12,7 +12,7 @@ pub(super) fn reading() -> Vec<OptionSpec<ReadOptions>> {
         option(
             "format",
             Text(|options, text| Ok(options.format(text.parse()?))),
-            "require {formats} (default: by the input's bytes)",
+            "require {formats} (default: by the input's bytes, or by the extension of a text file)",
         )
         .scope(Scope::Files)
         .flag("from", "FORMAT")
@@ -34,6 +34,14 @@ pub(super) fn reading() -> Vec<OptionSpec<ReadOptions>> {
         .scope(Scope::Columns)
         .python(),
         option(
+            "cast",
+            Types(ReadOptions::cast_as),
+            "give a column another type, such as int32 or decimal(10,2); a value that would change is an error",
+        )
+        .scope(Scope::Columns)
+        .flag("cast", "COLUMN=TYPE")
+        .python_and_spark(),
+        option(
             "unify",
             Bool(ReadOptions::unify),
             "merge inputs whose schemas differ: add missing columns as nulls, and widen types",
@@ -47,6 +55,7 @@ pub(super) fn reading() -> Vec<OptionSpec<ReadOptions>> {
             "unify every input to this schema",
         )
         .scope(Scope::Schema)
+        .flag("schema", "FILE")
         .python(),
         option(
             "views",

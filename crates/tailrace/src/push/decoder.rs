@@ -143,6 +143,11 @@ impl Decoder {
             Step::Unit(unit) => self.need = Some(Need::Unit(unit)),
             Step::Loss(loss) => self.ready.push_back(Event::Loss(loss)),
             Step::Header(header) => {
+                let casts = &self.options.casts;
+                casts.check_names(header.schema.fields(), &self.options.columns)?;
+                if casts.caster(&header.schema)?.is_some() {
+                    return Err(error!(Usage, "only a `Reader` can apply these casts"));
+                }
                 self.ready.push_back(Event::Schema(header.schema));
                 self.outcome = self.limit.is_reached().then_some(Ok(()));
             }

@@ -18,7 +18,7 @@ use crate::codec::decoder::Header;
 use crate::codec::row_limit::RowLimit;
 use crate::dataset::open::Dataset;
 use crate::dataset::source::Source;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::info::Loss;
 use crate::options::{Inputs, ReadOptions, WriteOptions};
@@ -57,6 +57,10 @@ pub struct Reader {
     pub(crate) inputs: Inputs,
     /// Whether no option leaves a row out.
     pub(crate) reads_all_rows: bool,
+    /// Whether its rows of each file are all of them, from the first.
+    counts_from_start: bool,
+    /// The rows given so far of the last file that is cast.
+    rows_of_file: u64,
     state: State,
 }
 
@@ -100,6 +104,7 @@ impl Reader {
         } else {
             State::Running(ProcessBound::new(Running::start(dataset, pool)))
         };
+        let counts_from_start = !options.are_for_one_file() && !options.salvage && !is_part;
         Ok(Self {
             header,
             format,
@@ -108,10 +113,9 @@ impl Reader {
             limit,
             losses: Vec::new(),
             inputs,
-            reads_all_rows: options.limit.is_none()
-                && !options.are_for_one_file()
-                && !options.salvage
-                && !is_part,
+            reads_all_rows: options.limit.is_none() && counts_from_start,
+            counts_from_start,
+            rows_of_file: 0,
             state,
         })
     }
@@ -175,13 +179,24 @@ impl Reader {
                 }
                 Item::Loss(loss) => self.losses.push(loss),
                 Item::Progress(bytes) => self.bytes_read += bytes,
+                Item::FileStart => self.rows_of_file = 0,
+                Item::Misfit(error) => self.state = State::Over(Err(self.in_next_row(error))),
                 Item::Failure(error) => self.state = State::Over(Err(error)),
                 Item::End => self.state = State::Over(Ok(())),
             }
         }
     }
 
+    fn in_next_row(&self, error: Error) -> Error {
+        let error = error.in_row(self.rows_of_file + 1);
+        match self.counts_from_start {
+            true => error,
+            false => error.adding(" (only the rows that were read are counted)"),
+        }
+    }
+
     fn within_limit(&mut self, batch: RecordBatch) -> RecordBatch {
+        self.rows_of_file += batch.num_rows() as u64;
         let batch = self.limit.take(batch);
         if self.limit.is_reached() {
             self.state = State::Over(Ok(()));

@@ -19,6 +19,10 @@ pub(super) enum Item {
     Loss(Loss),
     /// So many more bytes of the input have been dealt with.
     Progress(u64),
+    /// The next rows are the first of a file that is cast.
+    FileStart,
+    /// The next row cannot be cast. Only the consumer knows its number.
+    Misfit(Error),
     Failure(Error),
     End,
 }

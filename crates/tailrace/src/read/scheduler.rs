@@ -19,6 +19,7 @@ use crate::io::source::random_access::RandomAccess;
 use crate::runtime::budget::{Purpose, Reservation};
 use crate::runtime::{Pool, Priority, catching, yield_now};
 use crate::schema::adapt::Adapter;
+use crate::schema::casts::Caster;
 
 /// Units under way at once when their bytes are far away. The budget is the other bound.
 const MAX_WAITING_UNITS: usize = 64;
@@ -29,6 +30,7 @@ const MAX_ADDED_BYTES: usize = 16 << 20;
 struct UnitRunner {
     name: String,
     ranges: Option<RandomAccess>,
+    caster: Option<Caster>,
     adapter: Option<Adapter>,
     queue: Arc<Queue>,
     pool: Pool,
@@ -54,15 +56,20 @@ pub(super) async fn schedule(files: FileScans, queue: &Arc<Queue>, pool: Pool) -
 async fn schedule_file(scan: FileScan, queue: &Arc<Queue>, pool: &Pool) -> Result<()> {
     let FileScan {
         decoder: mut file,
+        caster,
         adapter,
         turn: _turn,
     } = scan;
+    if caster.is_some() {
+        queue.append(Item::FileStart).await;
+    }
     let ranges = file.random_access().cloned();
     let has_latency = ranges.as_ref().is_some_and(RandomAccess::has_latency);
     let max_open = pool.threads() * 2 + if has_latency { MAX_WAITING_UNITS } else { 0 };
     let runner = Arc::new(UnitRunner {
         name: file.name.clone(),
         ranges,
+        caster,
         adapter,
         queue: Arc::clone(queue),
         pool: pool.clone(),
@@ -123,8 +130,10 @@ impl UnitRunner {
                 mut batches,
                 mut memory,
                 losses,
-                rest,
+                mut rest,
             } = (unit.work)(fetched, &self.pool)?;
+            let misfit = self.cast(&mut batches, &mut memory).err();
+            rest.take_if(|_| misfit.is_some());
             if let Some(adapter) = &self.adapter {
                 for batch in std::mem::take(&mut batches) {
                     let adapted = adapter.widen(&batch)?;
@@ -151,6 +160,7 @@ impl UnitRunner {
                 }
                 _ => items.push(Item::Batches(batches.into(), reservation.split(memory))),
             }
+            items.extend(misfit.map(|error| Item::Misfit(error.in_file(&self.name))));
             self.queue.put(ticket, items, rest.is_none());
             let Some(rest) = rest else {
                 return Ok(());
@@ -163,6 +173,20 @@ impl UnitRunner {
             self.queue.admit(ticket, &mut reservation, more).await;
             yield_now().await;
         }
+    }
+
+    /// Casts `batches` and adds their growth to `memory`. After an error they are the rows before it.
+    fn cast(&self, batches: &mut Vec<RecordBatch>, memory: &mut usize) -> Result<()> {
+        let Some(caster) = &self.caster else {
+            return Ok(());
+        };
+        let bytes = |batches: &[RecordBatch]| batches.iter().map(batch_bytes).sum::<usize>();
+        let decoded = std::mem::take(batches);
+        let outcome = decoded
+            .iter()
+            .try_for_each(|batch| caster.apply(batch, batches));
+        *memory += bytes(batches).saturating_sub(bytes(&decoded));
+        outcome
     }
 
     /// Hands `batches` on with the columns that the file lacks, each once the budget has room for

@@ -65,22 +65,52 @@ pub(crate) fn in_parts(
 }
 
 /// The same buffers under another type, with other children if given.
-fn relabel(array: &dyn Array, to: DataType, child: Option<ArrayRef>) -> Result<ArrayRef> {
+pub(super) fn relabel(
+    array: &dyn Array,
+    to: DataType,
+    child: Option<ArrayRef>,
+) -> Result<ArrayRef> {
     let data = array.to_data().into_builder().data_type(to);
     let data = data.child_data(child.iter().map(|child| child.to_data()).collect());
     data.build().map(make_array).map_err(unfit)
 }
 
-/// Gives `array`, whose field is `from`, the type of `to`.
+/// What differs between widening and a cast. Both walk nested types in the same way.
+#[derive(Clone, Copy)]
+pub(super) struct Rules {
+    /// Converts an array without children.
+    pub(super) leaf: fn(&ArrayRef, &Field, &DataType) -> Result<ArrayRef>,
+    /// Applied first to each array whose type changes.
+    pub(super) prepare: fn(&ArrayRef) -> Result<ArrayRef>,
+}
+
+/// Gives `array`, whose field is `from`, the type of `to`, which unifying found to hold it.
 pub(crate) fn convert(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
+    let rules = Rules {
+        leaf,
+        prepare: |array| Ok(Arc::clone(array)),
+    };
+    convert_by(array, from, to, rules)
+}
+
+pub(super) fn convert_by(
+    array: &ArrayRef,
+    from: &Field,
+    to: &Field,
+    rules: Rules,
+) -> Result<ArrayRef> {
     use DataType::*;
+    let convert = |array: &ArrayRef, from: &Field, to: &Field| convert_by(array, from, to, rules);
     if let Some(rekeyed) = enums::convert(array, from, to) {
         return rekeyed;
     }
+    if array.data_type() == to.data_type() {
+        return Ok(Arc::clone(array));
+    }
+    let array = &(rules.prepare)(array)?;
     match (array.data_type(), to.data_type()) {
-        (found, wanted) if found == wanted => Ok(Arc::clone(array)),
-        (Null, wanted) | (_, wanted @ Null) => Ok(new_null_array(wanted, array.len())),
-        (Dictionary(..), _) => from_dictionary(array, from, to),
+        (Null, wanted) => Ok(new_null_array(wanted, array.len())),
+        (Dictionary(..), _) => from_dictionary(array, from, to, rules),
         (RunEndEncoded(_, values), _) => {
             convert(&cast(array, values.data_type())?, &unpacked(from), to)
         }
@@ -106,9 +136,9 @@ pub(crate) fn convert(array: &ArrayRef, from: &Field, to: &Field) -> Result<Arra
         (Struct(_), wanted @ Struct(fields))
             if is_variant(from) && is_variant(to) && !is_shredded(wanted) =>
         {
-            to_struct(&unshred(array.as_struct())?, fields)
+            to_struct(&unshred(array.as_struct())?, fields, rules)
         }
-        (Struct(_), Struct(fields)) => to_struct(array.as_struct(), fields),
+        (Struct(_), Struct(fields)) => to_struct(array.as_struct(), fields, rules),
         (Map(found, _), Map(wanted, sorted)) => {
             let map = array.as_map();
             let pairs = map
@@ -151,16 +181,16 @@ pub(crate) fn convert(array: &ArrayRef, from: &Field, to: &Field) -> Result<Arra
                     wanted,
                 )
             }
-            None => leaf(array, from, wanted),
+            None => (rules.leaf)(array, from, wanted),
         },
     }
 }
 
-fn from_dictionary(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
+fn from_dictionary(array: &ArrayRef, from: &Field, to: &Field, rules: Rules) -> Result<ArrayRef> {
     let dictionary = array.as_any_dictionary();
     let expanded = || {
         let plain = take(dictionary.values(), dictionary.keys(), None).map_err(unfit)?;
-        convert(&plain, &unpacked(from), to)
+        convert_by(&plain, &unpacked(from), to, rules)
     };
     // Many small batches may share one large dictionary.
     if array.len() < dictionary.values().len()
@@ -171,7 +201,7 @@ fn from_dictionary(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRe
     let plain_to = to
         .clone()
         .with_data_type(value_type(to.data_type()).clone());
-    let values = convert(dictionary.values(), &unpacked(from), &plain_to);
+    let values = convert_by(dictionary.values(), &unpacked(from), &plain_to, rules);
     // Only the values and keys that rows use have to fit.
     let keyed = values.and_then(|values| cast(&dictionary.with_values(values), to.data_type()));
     keyed.or_else(|error| {
@@ -183,7 +213,7 @@ fn from_dictionary(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRe
     })
 }
 
-fn to_struct(array: &StructArray, wanted: &Fields) -> Result<ArrayRef> {
+fn to_struct(array: &StructArray, wanted: &Fields, rules: Rules) -> Result<ArrayRef> {
     let found = array.fields();
     let is_in_order = found
         .iter()
@@ -195,7 +225,7 @@ fn to_struct(array: &StructArray, wanted: &Fields) -> Result<ArrayRef> {
             .as_ref()
             .map_or(Some(&index), |it| it.get(field.name().as_str()))
         {
-            Some(index) => convert(array.column(*index), &found[*index], field),
+            Some(index) => convert_by(array.column(*index), &found[*index], field, rules),
             None => match default_value(field) {
                 Some(value) => repeat(&value, array.len()),
                 None => Ok(new_null_array(field.data_type(), array.len())),
@@ -221,6 +251,7 @@ pub(super) fn repeat(value: &ArrayRef, rows: usize) -> Result<ArrayRef> {
 fn leaf(array: &ArrayRef, from: &Field, wanted: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     match (array.data_type(), wanted) {
+        (_, Null) => Ok(new_null_array(wanted, array.len())),
         // Casting would shift the wall-clock time or need a zone database; only the unit changes.
         (Timestamp(_, zone), Timestamp(unit, _)) => relabel(
             &cast(array, &Timestamp(*unit, zone.clone()))?,
@@ -242,12 +273,7 @@ fn leaf(array: &ArrayRef, from: &Field, wanted: &DataType) -> Result<ArrayRef> {
             };
             relabel(&cast(array, &unscaled)?, wanted.clone(), None)
         }
-        (FixedSizeBinary(16), Utf8) => {
-            let text = |uuid| String::from_utf8_lossy(&print_uuid(uuid)).into_owned();
-            Ok(Arc::new(StringArray::from_iter(
-                array.as_fixed_size_binary().iter().map(|it| it.map(text)),
-            )))
-        }
+        (FixedSizeBinary(16), Utf8) => Ok(uuids_as_text(array)),
         (found, _)
             if (found.is_integer() && wanted.is_floating())
                 || (found.is_floating() && wanted.is_integer()) =>
@@ -263,4 +289,10 @@ fn leaf(array: &ArrayRef, from: &Field, wanted: &DataType) -> Result<ArrayRef> {
         }
         _ => cast(array, wanted),
     }
+}
+
+pub(super) fn uuids_as_text(uuids: &ArrayRef) -> ArrayRef {
+    let text = |uuid| String::from_utf8_lossy(&print_uuid(uuid)).into_owned();
+    let texts = uuids.as_fixed_size_binary().iter().map(|it| it.map(text));
+    Arc::new(StringArray::from_iter(texts))
 }

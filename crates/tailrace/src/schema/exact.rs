@@ -62,7 +62,7 @@ fn unit_digits(unit: &TimeUnit) -> usize {
 }
 
 /// How many digits after the point it takes to write a time's seconds.
-fn fraction_digits(time: &str) -> usize {
+pub(super) fn fraction_digits(time: &str) -> usize {
     let after_point = time.split_once('.').map_or("", |(_, after)| after);
     let digits = after_point
         .split(|letter: char| !letter.is_ascii_digit())

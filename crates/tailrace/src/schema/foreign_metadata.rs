@@ -90,6 +90,33 @@ pub(crate) fn without_extension(mut field: Field) -> Field {
     field
 }
 
+/// Whether a key of a field's metadata is true only of the type that the field has.
+pub(super) fn describes_type(key: &str) -> bool {
+    const PREFIXES: [&str; 6] = [
+        "ARROW:extension:",
+        "_PL_",
+        "avro.",
+        "connect.",
+        "parquet.",
+        "polars.",
+    ];
+    const OF_THE_FIELD: [&str; 3] = ["avro.doc", "avro.field.attributes", AVRO_NULL_SECOND_KEY];
+    // Avro's attributes, and Snowflake's.
+    const OTHERS: [&str; 6] = [
+        "size",
+        "precision",
+        "physicalType",
+        "finalType",
+        "byteLength",
+        "charLength",
+    ];
+    let has_prefix = PREFIXES.iter().any(|prefix| key.starts_with(prefix));
+    (has_prefix && !OF_THE_FIELD.contains(&key))
+        || key == ADJUSTED_KEY
+        || MEANING_KEYS.contains(&key)
+        || OTHERS.contains(&key)
+}
+
 /// Gives an empty time zone its meaning, which is none (Schema.fbs, `Timestamp`).
 pub(crate) fn without_empty_zone(field: Field) -> Field {
     match value_type(field.data_type()) {

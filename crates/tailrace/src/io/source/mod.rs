@@ -16,6 +16,7 @@ use futures::FutureExt;
 use futures::future::{self, BoxFuture};
 
 use crate::error::Result;
+use crate::format::Format;
 use crate::options::{ReadOptions, SpillPlace, StoreOptions};
 use address::Address;
 use directory::Directory;
@@ -66,6 +67,8 @@ pub(crate) trait SourceBackend: Send {
 pub(crate) struct SourceOptions {
     #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
     pub(crate) store: StoreOptions,
+    /// The format that the caller named, which decides what is data in a directory.
+    pub(crate) format: Option<Format>,
     /// Whether the input may stay idle for any time.
     pub(crate) follow: bool,
     /// Whether a table's files are read without regard to its log.
@@ -77,6 +80,7 @@ impl From<&ReadOptions> for SourceOptions {
     fn from(options: &ReadOptions) -> Self {
         Self {
             store: options.store.clone(),
+            format: options.format,
             follow: options.follow,
             raw_files: options.raw_files,
             spill_place: options.spill_place.clone().unwrap_or_default(),

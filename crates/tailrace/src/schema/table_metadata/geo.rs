@@ -1,9 +1,10 @@
 //! GeoParquet's `geo`, which describes the geometry columns.
 
-use arrow_schema::{DataType, Fields, Metadata, Schema};
+use arrow_schema::{DataType, Field, Fields, Metadata, Schema};
 use serde_json::{Map, Value, json};
 
 use super::{edit, parsed};
+use crate::array::types::is_binary;
 use crate::error::{Result, error};
 
 pub(super) const KEY: &str = "geo";
@@ -27,7 +28,7 @@ pub(super) fn revise(metadata: &mut Metadata, fields: &Fields) {
         let first = described.keys().next()?.clone();
         if geo["primary_column"]
             .as_str()
-            .is_some_and(|name| fields.find(name).is_none())
+            .is_some_and(|name| geo["columns"].get(name).is_none())
         {
             geo["primary_column"] = first.into();
         }
@@ -41,6 +42,16 @@ pub(super) fn revise(metadata: &mut Metadata, fields: &Fields) {
             {
                 column.remove("covering");
             }
+        }
+        Some(())
+    });
+}
+
+/// Only another layout of bytes is still the same geometry.
+pub(super) fn forget_type(metadata: &mut Metadata, column: &Field) {
+    edit(metadata, KEY, |geo| {
+        if let Some(described) = geo.get_mut("columns").and_then(Value::as_object_mut) {
+            described.retain(|name, _| name != column.name() || is_binary(column.data_type()));
         }
         Some(())
     });

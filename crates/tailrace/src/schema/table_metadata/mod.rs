@@ -7,7 +7,7 @@ mod hugging_face;
 mod pandas;
 mod spark;
 
-use arrow_schema::{DataType, Fields, Metadata, Schema};
+use arrow_schema::{DataType, Field, Fields, Metadata, Schema};
 use serde_json::Value;
 
 use super::calendar::julian_mark;
@@ -58,6 +58,21 @@ pub(crate) fn revise(metadata: &mut Metadata, before: &Fields, fields: &Fields) 
     geo::revise(metadata, fields);
     pandas::revise(metadata, before, fields);
     hugging_face::revise(metadata, before, fields);
+}
+
+/// For a field that was cast, before [`revise`]. `path` has that field and those above it, from the
+/// top down, with their new types.
+pub(crate) fn forget_type(metadata: &mut Metadata, path: &[&Field]) {
+    let column = path[0];
+    if metadata
+        .get(ORDER_KEY)
+        .is_some_and(|order| order.contains(column.name()))
+    {
+        metadata.remove(ORDER_KEY);
+    }
+    spark::forget_type(metadata, path);
+    geo::forget_type(metadata, column);
+    pandas::forget_type(metadata, column);
 }
 
 /// Adds what another file says of the columns that it brings.

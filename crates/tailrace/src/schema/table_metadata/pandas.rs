@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use arrow_schema::{Fields, Metadata};
+use arrow_schema::{Field, Fields, Metadata};
 use serde_json::Value;
 
 use super::edit;
@@ -38,6 +38,20 @@ pub(super) fn revise(metadata: &mut Metadata, before: &Fields, fields: &Fields) 
                     true => new.to_string().into(),
                     false => "object".into(),
                 };
+            }
+        }
+        Some(())
+    });
+}
+
+/// pyarrow would restore the time zone or categories that these keys name.
+pub(super) fn forget_type(metadata: &mut Metadata, cast: &Field) {
+    edit(metadata, KEY, |pandas| {
+        let columns = pandas.get_mut("columns").and_then(Value::as_array_mut);
+        for column in columns.into_iter().flatten() {
+            if column["field_name"] == *cast.name() {
+                column["pandas_type"] = "object".into();
+                column["metadata"] = Value::Null;
             }
         }
         Some(())

@@ -19,6 +19,8 @@ pub(crate) const KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
 
 /// The key of a field's metadata under which Spark lists the collations of its strings.
 const COLLATIONS: &str = "__COLLATIONS";
+/// The key under which it gives the length of a `char` or `varchar`.
+const VARCHAR: &str = "__CHAR_VARCHAR_TYPE_STRING";
 
 fn by_name(struct_type: &Value) -> HashMap<&str, &Value> {
     let fields = struct_type["fields"].as_array().into_iter().flatten();
@@ -31,6 +33,32 @@ fn by_name(struct_type: &Value) -> HashMap<&str, &Value> {
 pub(super) fn revise(metadata: &mut Metadata, fields: &Fields) {
     edit(metadata, KEY, |copy| {
         struct_type(copy, fields).map(|revised| *copy = revised)
+    });
+}
+
+/// Leaves it to [`revise`] to name the type of the last field of `path` anew.
+pub(super) fn forget_type(metadata: &mut Metadata, path: &[&Field]) {
+    fn forget(json: &mut Value, path: &[&Field]) -> Option<()> {
+        let (next, below) = path.split_first()?;
+        if json["type"] == "udt" {
+            *json = json["sqlType"].take();
+        }
+        if let Some(item) = json.get_mut("elementType") {
+            return forget(item, below);
+        }
+        let mut fields = json.get_mut("fields")?.as_array_mut()?.iter_mut();
+        let field = fields.find(|field| field["name"] == *next.name())?;
+        if !below.is_empty() {
+            return forget(&mut field["type"], below);
+        }
+        field["type"] = Value::Null;
+        let notes = field["metadata"].as_object_mut()?;
+        notes.retain(|key, _| key != COLLATIONS && key != VARCHAR);
+        Some(())
+    }
+    edit(metadata, KEY, |copy| {
+        forget(copy, path);
+        Some(())
     });
 }
 

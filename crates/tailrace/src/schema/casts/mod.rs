@@ -1,0 +1,181 @@
+//! The types that the caller gave to columns. A cast is exact or fails.
+
+mod digits;
+mod field;
+mod interval;
+mod leaf;
+mod number;
+mod time;
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use arrow_select::take::take;
+
+use super::column_path::{children, paths};
+use super::convert::{Rules, cast, convert_by, unfit};
+use super::projection::{Columns, MayLack};
+use super::table_metadata;
+use crate::error::{Result, error};
+pub(crate) use field::UUID_EXTENSION;
+
+/// Each column's name, or the dotted path of a field, with the type that it is to have. The type is
+/// held in a field, whose metadata can say that it is a UUID.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Casts(Vec<(String, Field)>);
+
+impl Casts {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &DataType)> {
+        let casts = self.0.iter();
+        casts.map(|(path, to)| (path.as_str(), to.data_type()))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A later cast of the same path wins.
+    pub(crate) fn insert(&mut self, path: String, to: Field) {
+        self.0.retain(|(known, _)| *known != path);
+        self.0.push((path, to));
+        // The cast of a field goes on top of that of its struct.
+        self.0.sort_by_key(|(path, _)| path.len());
+    }
+
+    /// Fails unless each cast names one of `fields`, which are what `columns` leave of the input's.
+    pub(crate) fn check_names(&self, fields: &Fields, columns: &Columns) -> Result<()> {
+        for (name, _) in &self.0 {
+            paths(fields, &Columns::Named(vec![name.clone()])).map_err(|cause| match columns {
+                Columns::All => error!(Usage, "cannot cast: {cause}"),
+                _ => error!(Usage, "cannot cast: among those chosen, {cause}"),
+            })?;
+            let is_part = |chosen: &&String| {
+                let below = chosen.strip_prefix(name.as_str());
+                below.is_some_and(|it| it.starts_with('.')) && fields.find(chosen).is_none()
+            };
+            if let Columns::Named(chosen) = columns
+                && let Some(part) = chosen.iter().find(is_part)
+            {
+                return Err(error!(
+                    Usage,
+                    "cannot cast all of `{name}` when only `{part}` is chosen; cast that field"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the column of a Hive partition key its type. Its values are parsed from their text.
+    pub(crate) fn retype_key(&self, key: Field) -> Field {
+        match self.0.iter().find(|(name, _)| name == key.name()) {
+            Some((_, to)) => to.clone().with_name(key.name()),
+            None => key,
+        }
+    }
+
+    /// What casts the batches of one file, or `None` if they need nothing. The file may lack columns.
+    pub(crate) fn caster(&self, found: &Schema) -> Result<Option<Caster>> {
+        let mut fields = found.fields().clone();
+        let mut metadata = found.metadata().clone();
+        for (name, to) in &self.0 {
+            field::check_target(to).map_err(|error| error.in_column(name))?;
+            let named = Columns::Named(vec![name.clone()]).if_present(MayLack::Any);
+            let Some(path) = paths(&fields, &named)?.and_then(|mut found| found.asked.pop()) else {
+                continue;
+            };
+            let retyped = Fields::from(field::replace(&fields, &path, to));
+            if retyped != fields {
+                table_metadata::forget_type(&mut metadata, &along(&retyped, &path));
+                fields = retyped;
+            }
+        }
+        if fields == *found.fields() {
+            return Ok(None);
+        }
+        table_metadata::revise(&mut metadata, found.fields(), &fields);
+        Ok(Some(Caster {
+            found: found.fields().clone(),
+            schema: Arc::new(Schema::new_with_metadata(fields, metadata)),
+        }))
+    }
+}
+
+/// The field at `path` and those above it, from the top down.
+fn along<'a>(mut siblings: &'a [FieldRef], path: &[usize]) -> Vec<&'a Field> {
+    let step = |index: &usize| {
+        let field = siblings[*index].as_ref();
+        siblings = children(field);
+        field
+    };
+    path.iter().map(step).collect()
+}
+
+/// Casts the batches of one file.
+pub(crate) struct Caster {
+    found: Fields,
+    /// The schema of the batches that it gives.
+    pub(crate) schema: SchemaRef,
+}
+
+impl Caster {
+    /// Fails if the types alone show that a cast cannot be exact.
+    pub(crate) fn check(&self) -> Result<()> {
+        let mut pairs = self.found.iter().zip(self.schema.fields());
+        pairs.try_for_each(|(from, to)| {
+            field::check(from, to).map_err(|error| error.in_column(to.name()))
+        })
+    }
+
+    /// Adds the rows of `batch` to `out`, up to the first that cannot be cast, whose error it gives.
+    pub(crate) fn apply(&self, batch: &RecordBatch, out: &mut Vec<RecordBatch>) -> Result<()> {
+        let rows = batch.num_rows();
+        match self.whole(batch) {
+            Ok(cast) => out.push(cast),
+            Err(error) if rows <= 1 => return Err(error),
+            // Halving also helps a batch with more values than its new dictionary has keys.
+            Err(_) => {
+                self.apply(&batch.slice(0, rows / 2), out)?;
+                self.apply(&batch.slice(rows / 2, rows - rows / 2), out)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn whole(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let fields = self.found.iter().zip(self.schema.fields());
+        let columns = batch.columns().iter().zip(fields);
+        let columns = columns.map(|(column, (from, to))| match from == to {
+            true => Ok(Arc::clone(column)),
+            false => cast_exactly(column, from, to).map_err(|error| error.in_column(to.name())),
+        });
+        let columns = columns.collect::<Result<_>>()?;
+        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        RecordBatch::try_new_with_options(Arc::clone(&self.schema), columns, &options)
+            .map_err(unfit)
+    }
+}
+
+/// Gives `array`, whose field is `from`, the type of `to`. The error names the first value that
+/// would change.
+pub(crate) fn cast_exactly(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
+    field::check(from, to)?;
+    let rules = Rules {
+        leaf: leaf::cast_leaf,
+        prepare: without_hidden_values,
+    };
+    convert_by(array, from, to, rules)
+}
+
+/// A nested array may hold values outside its slice or under its nulls, and those need not fit.
+fn without_hidden_values(array: &ArrayRef) -> Result<ArrayRef> {
+    use DataType::*;
+    let array = match array.data_type() {
+        ListView(item) | LargeListView(item) => &cast(array, &LargeList(Arc::clone(item)))?,
+        Struct(_) | FixedSizeList(..) if array.null_count() > 0 => array,
+        List(_) | LargeList(_) | Map(..) => array,
+        _ => return Ok(Arc::clone(array)),
+    };
+    let rows = UInt64Array::new((0..array.len() as u64).collect(), array.nulls().cloned());
+    take(array, &rows, None).map_err(unfit)
+}

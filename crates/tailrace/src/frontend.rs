@@ -17,6 +17,10 @@ pub use crate::commit::clean::settle_replacements;
 use crate::compress::Codec;
 use crate::error::{Error, Result};
 use crate::format::Format;
+#[cfg(feature = "jsonl")]
+pub use crate::format::jsonl::{JsonLines, Printed};
+#[cfg(feature = "jsonl")]
+pub use crate::format::text::write::json::is_unprintable;
 use crate::io::destination::Destination;
 pub use crate::options::common::Options;
 pub use crate::options::spec::{OptionSpec, Scope, Setter, format_names, is_sequential};

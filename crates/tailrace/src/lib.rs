@@ -103,6 +103,18 @@ pub mod avro {
     pub use crate::messages::{MessageEncoder, MessageReader, MessageStream};
 }
 
+/// What only CSV has.
+#[cfg(feature = "csv")]
+pub mod csv {
+    pub use crate::format::csv::{CsvWriteOptions, Formulas};
+}
+
+/// What only JSON Lines has.
+#[cfg(feature = "jsonl")]
+pub mod jsonl {
+    pub use crate::format::jsonl::JsonlWriteOptions;
+}
+
 /// What only Arrow IPC has.
 #[cfg(any(feature = "ipc-file", feature = "ipc-stream"))]
 pub mod ipc {

@@ -44,6 +44,8 @@ pub(crate) struct ScanRequest {
 /// How to encode.
 #[derive(Clone, Debug)]
 pub(crate) struct EncodeRequest {
+    /// The one of the format's extensions that was asked for, or else its usual one.
+    pub(crate) extension: &'static str,
     /// `None` for the format's default.
     pub(crate) compression: Option<Compression>,
     /// The most bytes that one group may take before compression.

@@ -1,7 +1,7 @@
 //! The names of a directory's files.
 
 use crate::error::{Result, error};
-use crate::format::Format;
+use crate::format::extensions;
 use crate::io::destination::directory::Child;
 use crate::io::destination::staged::unique_id;
 use crate::options::WriteOptions;
@@ -44,17 +44,16 @@ impl Names {
 
     /// A number too long for its field gets a letter for its length, so that names still sort:
     /// `99999`, `a100000`, `b1000000`.
-    pub(crate) fn name(&self, number: u64, format: Format) -> String {
+    pub(crate) fn name(&self, number: u64, extension: &str) -> String {
         let digits = format!("{number:0DIGITS$}");
         let letter = (digits.len() - DIGITS)
             .checked_sub(1)
             .map(|more| char::from(b'a' + more as u8));
         format!(
-            "{}{}{digits}{}.{}",
+            "{}{}{digits}{}.{extension}",
             self.prefix,
             String::from_iter(letter),
             self.suffix,
-            format.extension()
         )
     }
 
@@ -76,9 +75,16 @@ impl Names {
     }
 }
 
+/// What comes before and after the dot that starts a name's extension, such as `csv.gz`.
+fn split_extension(name: &str) -> Option<(&str, &str)> {
+    let (_, compressor) = extensions(name)?;
+    let (dot, _) = name.rmatch_indices('.').nth(compressor.iter().len())?;
+    Some((&name[..dot], &name[dot + 1..]))
+}
+
 /// The name with the next number, for when another writer has taken this one.
 pub(crate) fn following(name: &str) -> Option<String> {
-    let (stem, extension) = name.rsplit_once('.')?;
+    let (stem, extension) = split_extension(name)?;
     let (start, digits) = stem.split_at_checked(stem.len().checked_sub(DIGITS)?)?;
     let next = format!("{:0DIGITS$}", digits.parse::<u32>().ok()? + 1);
     let letter = if next.len() > DIGITS { "a" } else { "" };
@@ -111,7 +117,7 @@ impl Sequence {
 
 /// What comes before the number in a name.
 fn stem(name: &str) -> &str {
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let stem = split_extension(name).map_or(name, |(stem, _)| stem);
     stem.get(..stem.len().saturating_sub(DIGITS))
         .unwrap_or(stem)
 }

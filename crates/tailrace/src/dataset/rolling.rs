@@ -22,7 +22,7 @@ pub(crate) struct Rolling {
     /// What comes before a file's name in errors and summaries.
     shown: String,
     names: Names,
-    format: Format,
+    extension: String,
     next_number: u64,
     is_new: bool,
     existing: Existing,
@@ -43,7 +43,8 @@ impl Target {
         let directory = destination.backend.into_directory(options)?;
         let is_appending = options.if_exists == Some(IfExists::Append);
         let is_replacing = options.if_exists == Some(IfExists::Replace);
-        let (location, name) = (directory.location(), names.name(0, format));
+        let extension = options.file_extension(format);
+        let (location, name) = (directory.location(), names.name(0, &extension));
         own_input::refuse_read_back(&location, &name, is_replacing, &options.inputs)?;
         if options.shares_directory() && directory.as_local().is_none() {
             names = names.made_unique();
@@ -66,7 +67,7 @@ impl Target {
             directory,
             shown,
             names,
-            format,
+            extension,
             is_new,
             existing,
         }))
@@ -87,7 +88,7 @@ impl Target {
         context: &OutputContext,
     ) -> Result<(Box<dyn Output>, String)> {
         if let Self::Directory(rolling) = self {
-            let name = rolling.names.name(rolling.next_number, rolling.format);
+            let name = rolling.names.name(rolling.next_number, &rolling.extension);
             rolling.next_number += 1;
             let output = rolling.directory.open(&name, options, context)?;
             return Ok((output, format!("{}{name}", rolling.shown)));
@@ -115,7 +116,7 @@ impl Target {
             Self::Directory(rolling) => {
                 let (location, name) = (
                     rolling.directory.location(),
-                    rolling.names.name(0, rolling.format),
+                    rolling.names.name(0, &rolling.extension),
                 );
                 own_input::check_directory(&location, &name, &rolling.existing, inputs, options)
             }

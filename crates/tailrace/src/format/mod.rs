@@ -20,8 +20,8 @@ pub(crate) mod sniff;
 pub(crate) mod text;
 
 pub use file_info::FileInfo;
+pub(crate) use registry::{COMPRESSED_EXTENSIONS, FormatCodec, Splitting, codecs, extensions};
 use registry::{Entry, formats};
-pub(crate) use registry::{FormatCodec, Splitting, codecs, extensions};
 
 formats! {
     /// Apache Parquet: `parquet`; `.parquet` or `.pq`.

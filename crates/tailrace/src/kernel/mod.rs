@@ -13,6 +13,8 @@ pub(crate) mod byte_arrays;
 #[cfg(feature = "parquet")]
 pub(crate) mod compact;
 pub(crate) mod cpu;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod digits;
 #[cfg(feature = "parquet")]
 pub(crate) mod extremes;
 pub(crate) mod fill;
@@ -22,6 +24,8 @@ pub(crate) mod gather;
 pub(crate) mod intern;
 #[cfg(feature = "parquet")]
 pub(crate) mod pack;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod plain_text;
 #[cfg(any(feature = "avro", feature = "parquet"))]
 pub(crate) mod prefetch;
 #[cfg(feature = "parquet")]

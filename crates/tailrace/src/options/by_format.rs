@@ -46,3 +46,21 @@ impl WriteOptions {
         self
     }
 }
+
+#[cfg(feature = "csv")]
+impl WriteOptions {
+    /// Replaces all the options that only CSV has, those given to [`set`](Self::set) too.
+    pub fn csv(mut self, options: crate::format::csv::CsvWriteOptions) -> Self {
+        self.by_format.put(options);
+        self
+    }
+}
+
+#[cfg(feature = "jsonl")]
+impl WriteOptions {
+    /// Replaces all the options that only JSON Lines has, those given to [`set`](Self::set) too.
+    pub fn jsonl(mut self, options: crate::format::jsonl::JsonlWriteOptions) -> Self {
+        self.by_format.put(options);
+        self
+    }
+}

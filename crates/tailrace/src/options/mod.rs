@@ -7,6 +7,7 @@ mod by_format;
 pub(crate) mod common;
 mod input;
 mod keys;
+mod output_name;
 mod read;
 pub(crate) mod spec;
 mod spill;

@@ -149,7 +149,7 @@ pub(super) fn writing() -> Vec<OptionSpec<WriteOptions>> {
     vec![
         option(
             "format",
-            Text(|options, text| Ok(options.format(text.parse()?))),
+            Text(WriteOptions::format_named),
             "write {formats} (default: by the output's extension, such as {extensions})",
         )
         .flag("to", "FORMAT")

@@ -62,6 +62,8 @@ impl FromStr for IfExists {
 #[must_use]
 pub struct WriteOptions {
     pub(crate) format: Option<Format>,
+    /// The one of the format's extensions by which it was chosen, such as `tsv`.
+    pub(super) extension: Option<&'static str>,
     pub(crate) compression: Option<Compression>,
     pub(crate) if_exists: Option<IfExists>,
     pub(crate) live: bool,
@@ -104,12 +106,12 @@ impl WriteOptions {
 
     /// Writes this format, whatever the destination's name.
     pub fn format(mut self, format: Format) -> Self {
-        self.format = Some(format);
+        (self.format, self.extension) = (Some(format), None);
         self
     }
 
     /// Compresses with this [`Codec`](crate::Codec), or codec and level. The default is Snappy for
-    /// Parquet and Avro, and none for IPC.
+    /// Parquet and Avro, and none for IPC. For CSV and JSON Lines the name decides, as in `a.csv.gz`.
     pub fn compression(mut self, compression: impl Into<Compression>) -> Self {
         self.compression = Some(compression.into());
         self
@@ -121,7 +123,7 @@ impl WriteOptions {
         self
     }
 
-    /// Writes an IPC stream or Avro file in place, so that others can follow it, and has each
+    /// Writes an IPC stream, Avro or text file in place, so that others can follow it, and has each
     /// flush send all that was accepted. This gives up "whole or nothing": after a failure the
     /// output stays, and ends in a way that readers report as cut off.
     pub fn live(mut self, live: bool) -> Self {
@@ -191,7 +193,9 @@ impl WriteOptions {
     pub(crate) fn encode_request(&self, spills: Option<Arc<dyn Spills>>) -> EncodeRequest {
         // Files roll between groups, so groups of a sixth of the limit leave each file over 80% full.
         let max_group_bytes = self.max_file_size.map(|limit| (limit / 6).max(1) as usize);
+        let usual = self.format.map_or("", Format::extension);
         EncodeRequest {
+            extension: self.extension.unwrap_or(usual),
             compression: self.compression,
             max_group_bytes: max_group_bytes.unwrap_or(usize::MAX),
             budget_bytes: self
@@ -206,14 +210,13 @@ impl WriteOptions {
         }
     }
 
-    /// The encoder for a destination of this name, and what converts batches for it.
+    /// The encoder of the format, and what converts batches for it.
     pub(crate) fn encoder(
         &self,
-        name: &str,
         schema: &SchemaRef,
         spills: Option<Arc<dyn Spills>>,
     ) -> Result<(Box<dyn Encoder>, Conformer)> {
-        let Some(format) = self.format.or_else(|| Format::of_name(name)) else {
+        let Some(format) = self.format else {
             return Err(error!(
                 Usage,
                 "cannot tell which format to write; end the name in {}, or in / for a directory, \

@@ -34,7 +34,7 @@ pub struct Encoder {
 impl Encoder {
     /// An encoder for the [format](WriteOptions::format) that `options` must name.
     pub fn new(schema: SchemaRef, options: WriteOptions) -> Result<Self> {
-        let (codec, conformer) = options.encoder("", &schema, None)?;
+        let (codec, conformer) = options.encoder(&schema, None)?;
         let mut file = codec.files()();
         let mut out = Spool::default();
         file.start(&mut out)?;

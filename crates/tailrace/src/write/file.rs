@@ -20,6 +20,8 @@ pub(super) struct OutputFile {
     pub(super) summary: FileSummary,
     write_bytes: usize,
     torn_ending: Bytes,
+    /// Whether the file's start was written. That of a text file may be no bytes.
+    is_started: bool,
 }
 
 impl OutputFile {
@@ -34,12 +36,13 @@ impl OutputFile {
             },
             write_bytes: if may_tear { usize::MAX } else { WRITE_BYTES },
             torn_ending,
+            is_started: false,
         }
     }
 
     pub(super) async fn abort(&mut self, guard: &CommitGuard) {
-        // An output that has no bytes yet is refused by readers as it is.
-        if self.summary.bytes == 0 {
+        // An output that lacks its start is refused by readers as it is.
+        if !self.is_started {
             self.torn_ending.clear();
         }
         let aborted = self.output.abort(self.torn_ending.clone()).await;
@@ -48,6 +51,7 @@ impl OutputFile {
 
     /// Writes `out`, giving its memory back to the budget as it goes.
     pub(super) async fn write(&mut self, out: Spool, mut reservation: Reservation) -> Result<()> {
+        self.is_started = true;
         self.summary.bytes += out.len();
         reservation.resize(out.memory());
         let max_bytes = self.write_bytes;

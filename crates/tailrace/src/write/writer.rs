@@ -22,7 +22,6 @@ use crate::array::size::ARRAY_OVERHEAD;
 use crate::commit::naming::Names;
 use crate::commit::prepared::PreparedFile;
 use crate::error::{Result, error};
-use crate::format::Format;
 use crate::info::Summary;
 use crate::io::destination::Destination;
 use crate::options::{Inputs, WriteOptions};
@@ -92,11 +91,10 @@ impl Writer {
             .map_err(|error| error.in_file(&name))?;
         if is_directory {
             Names::new(&options)?;
-            options.format = options
-                .format
-                .or(Format::of_name(&name))
-                .or(Some(Format::Parquet));
         }
+        options
+            .settle_name(&name, is_directory)
+            .map_err(|error| error.in_file(&name))?;
         let spills = Arc::new(
             options
                 .spill_place
@@ -104,7 +102,7 @@ impl Writer {
                 .unwrap_or_else(|| destination.backend.spill_place()),
         );
         let (encoder, conformer) = options
-            .encoder(&name, &schema, Some(Arc::clone(&spills) as _))
+            .encoder(&schema, Some(Arc::clone(&spills) as _))
             .map_err(|error| error.in_file(&name))?;
         let budget = options.budget.clone().unwrap_or_default();
         let waiter = Waiter::new(&budget, Purpose::Writing);

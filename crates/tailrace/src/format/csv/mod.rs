@@ -5,6 +5,8 @@
 mod read;
 mod write;
 
+pub use write::{CsvWriteOptions, Formulas};
+
 use super::{FormatCodec, Splitting};
 
 pub(crate) static CODEC: FormatCodec = FormatCodec {

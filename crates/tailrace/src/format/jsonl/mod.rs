@@ -5,6 +5,8 @@
 mod read;
 mod write;
 
+pub use write::{JsonLines, JsonlWriteOptions, Printed};
+
 use super::{FormatCodec, Splitting};
 
 pub(crate) static CODEC: FormatCodec = FormatCodec {

@@ -147,29 +147,20 @@ impl Flags {
         )
     }
 
-    /// Options for a reader and the writer that it feeds, which share one budget. If `only_reads_urls`,
-    /// a store's settings are the reader's alone, but for a KMS key, which only writing takes.
-    pub(crate) fn conversion_options(
-        &self,
-        only_reads_urls: bool,
-    ) -> Result<(ReadOptions, WriteOptions)> {
+    /// Options for a reader and the writer that it feeds, which share one budget. They lack the
+    /// [`settings`](Self::settings).
+    pub(crate) fn conversion_options(&self) -> Result<(ReadOptions, WriteOptions)> {
         let budget = self.budget();
-        let mut reading = self.apply(ReadOptions::new().budget(budget.clone()))?;
-        let mut writing = self.apply(WriteOptions::new().budget(budget))?;
-        for (key, value) in self.all::<(String, String)>("set") {
-            let value = resolve(value)?;
-            // Some keys, such as a store's endpoint, are for both sides.
-            let is_for_input =
-                only_reads_urls && is_store_option(key) && !key.to_lowercase().contains("kms");
-            let is_for_writing = WriteOptions::accepts(key) && !is_for_input;
-            if is_for_writing {
-                writing = writing.set(key, &value)?;
-            }
-            if ReadOptions::accepts(key) || !is_for_writing {
-                reading = reading.set(key, &value)?;
-            }
-        }
-        Ok((reading, writing))
+        let reading = self.apply(ReadOptions::new().budget(budget.clone()))?;
+        Ok((reading, self.apply(WriteOptions::new().budget(budget))?))
+    }
+
+    /// The keys and values of `--set`.
+    pub(crate) fn settings(&self) -> Result<Vec<(&str, String)>> {
+        let pairs = self.all::<(String, String)>("set");
+        pairs
+            .map(|(key, value)| Ok((key.as_str(), resolve(value)?)))
+            .collect()
     }
 
     /// Applies every flag but `--memory` and `--set`, which concern both sides together.
@@ -210,6 +201,7 @@ impl Flags {
     /// Options that reach a file in the store, and say nothing of its format.
     fn store_reading(&self) -> Result<ReadOptions> {
         self.all::<(String, String)>("set")
+            .map(|(key, value)| (key.strip_prefix("in.").unwrap_or(key), value))
             .filter(|(key, _)| is_store_option(key))
             .try_fold(ReadOptions::new(), |options, (key, value)| {
                 options.set(key, &resolve(value)?)
@@ -227,7 +219,7 @@ impl Flags {
     }
 }
 
-fn is_store_option(key: &str) -> bool {
+pub(crate) fn is_store_option(key: &str) -> bool {
     key.trim().to_ascii_lowercase().starts_with("store.option:")
 }
 

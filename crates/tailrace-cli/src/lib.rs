@@ -13,6 +13,7 @@ mod print;
 mod progress;
 mod report;
 mod schema_file;
+mod sides;
 mod stdout;
 mod sys;
 mod tips;
@@ -20,9 +21,6 @@ mod tips;
 use std::ffi::OsString;
 
 use clap::Parser;
-
-#[doc(hidden)]
-pub use print::scalar::scalar_as_json;
 
 /// Makes ring the process's cryptography for TLS. The library cannot do so itself, since that choice
 /// belongs to whoever owns the process.

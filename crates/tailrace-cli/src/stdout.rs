@@ -11,14 +11,23 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// Writing gives a bare [`fmt::Error`]; [`Stdout::check`] turns it into the real one.
 #[derive(Default)]
 pub(crate) struct Stdout {
-    buffer: String,
+    buffer: Vec<u8>,
     failure: Option<io::Error>,
 }
 
 impl Stdout {
+    #[inline]
+    pub(crate) fn write_bytes(&mut self, bytes: &[u8]) -> fmt::Result {
+        self.buffer.extend_from_slice(bytes);
+        match self.buffer.len() {
+            ..BUFFER_BYTES => Ok(()),
+            _ => self.flush(),
+        }
+    }
+
     pub(crate) fn flush(&mut self) -> fmt::Result {
         let mut stdout = io::stdout().lock();
-        let written = stdout.write_all(self.buffer.as_bytes());
+        let written = stdout.write_all(&self.buffer);
         self.buffer.clear();
         self.failure = written.and_then(|()| stdout.flush()).err();
         self.failure.as_ref().map_or(Ok(()), |_| Err(fmt::Error))
@@ -36,11 +45,7 @@ impl Stdout {
 impl fmt::Write for Stdout {
     #[inline]
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.buffer.push_str(text);
-        match self.buffer.len() {
-            ..BUFFER_BYTES => Ok(()),
-            _ => self.flush(),
-        }
+        self.write_bytes(text.as_bytes())
     }
 }
 

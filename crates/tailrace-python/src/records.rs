@@ -10,7 +10,7 @@ use pyo3::types::{PyBytes, PyDict};
 use tailrace::arrow_cast::cast;
 use tailrace::arrow_cast::display::{ArrayFormatter, FormatOptions};
 use tailrace::arrow_schema::{ArrowError, DataType};
-use tailrace::frontend::codec_name;
+use tailrace::frontend::{Printed, codec_name};
 use tailrace::{Codec, ColumnInfo, FileInfo, FileSummary, GroupInfo, Leftover, Loss, Summary};
 
 use crate::arrow::schema::Schema;
@@ -146,7 +146,7 @@ fn scalar(py: Python<'_>, value: &dyn Datum) -> Record {
             .value(0)
             .into_py_any(py),
         _ => {
-            let json = tailrace_cli::scalar_as_json(array).map_err(raise)?;
+            let json = Printed::first_as_json(array).map_err(raise)?;
             Ok(py.import("json")?.call_method1("loads", (json,))?.unbind())
         }
     }

@@ -9,13 +9,9 @@ use arrow_schema::{DataType, FieldRef, SchemaRef};
 
 pub use crate::array::copy::{copy_array, copy_batch};
 use crate::array::types;
-pub use crate::array::types::ticks_per_second;
-pub use crate::array::uuid::print_uuid;
-pub use crate::array::variant::decode::{Variant, field_name, field_names};
-pub use crate::array::variant::{is_variant, unshred};
 pub use crate::commit::clean::settle_replacements;
 use crate::compress::Codec;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::Format;
 #[cfg(feature = "jsonl")]
 pub use crate::format::jsonl::{JsonLines, Printed};
@@ -59,6 +55,21 @@ pub fn codec_name(format: Format, codec: Codec) -> String {
 /// Whether a writer with these options would write a directory of files to `output`.
 pub fn is_directory(output: &Destination, options: &WriteOptions) -> bool {
     output.is_directory(options)
+}
+
+/// The format that a writer with these options would write to `output`.
+pub fn output_format(output: &Destination, options: &WriteOptions) -> Option<Format> {
+    options.format_for(output.name(), output.is_directory(options))
+}
+
+/// Whether `format` is text, unless it is compressed.
+pub fn is_text(format: Format) -> bool {
+    format.is_text()
+}
+
+/// The format that the extension of a file's `name` stands for.
+pub fn format_of_name(name: &str) -> Option<Format> {
+    Format::of_name(name)
 }
 
 /// Has a reader put its temporary files where the writer to `output` does, unless it was told where.
@@ -113,11 +124,6 @@ pub fn children(data_type: &DataType) -> Vec<&FieldRef> {
 /// The type of the values behind any dictionary or run-end encoding.
 pub fn value_type(data_type: &DataType) -> &DataType {
     types::value_type(data_type)
-}
-
-/// Names the column in which `error` arose.
-pub fn in_column(error: Error, name: &str) -> Error {
-    error.in_column(name)
 }
 
 /// Locks `mutex`, even if a panic has poisoned it.

@@ -12,7 +12,8 @@ use futures::future::{Either, pending, select};
 use futures::{FutureExt, TryStreamExt};
 use tailrace::arrow_array::RecordBatch;
 use tailrace::frontend::{
-    format_names, is_directory, is_sequential, plain_copy, settle_replacements, spill_beside,
+    format_names, is_directory, is_sequential, is_text, plain_copy, settle_replacements,
+    spill_beside,
 };
 use tailrace::{Error, ErrorKind, IfExists, Reader, Result, Summary, Writer};
 
@@ -23,7 +24,7 @@ use crate::print::json::{self, FileRecord, Totals};
 use crate::print::text::{Printable, counted, size};
 use crate::progress::Progress;
 use crate::report::{self, Losses, usage};
-use crate::{input, stdout};
+use crate::{input, sides, stdout};
 
 pub(super) fn run(args: &Convert) -> Result<u8> {
     let (output, inputs) = match args.paths.split_last() {
@@ -35,9 +36,7 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
         }
     };
     check_output(args, inputs, output)?;
-    let (reading, mut writing) = args
-        .flags
-        .conversion_options(inputs.iter().any(|input| is_url(input)) && !is_url(output))?;
+    let (reading, mut writing) = sides::options(&args.flags, inputs, output)?;
     let if_exists: Option<IfExists> = args
         .flags
         .get::<String>("if-exists")
@@ -110,16 +109,12 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
     Ok(losses.status())
 }
 
-fn is_url(path: &OsStr) -> bool {
-    path.to_string_lossy().contains("://")
-}
-
 fn check_output(args: &Convert, inputs: &[OsString], output: &OsStr) -> Result<()> {
     let is_input = |output| {
         let mut inputs = inputs.iter().flat_map(fs::canonicalize);
         inputs.any(|input| input == output)
     };
-    let fault = if is_terminal(output) {
+    let fault = if !is_plain_text(&args.flags) && is_terminal(output) {
         "the output is binary and would go to a terminal; redirect it, or use `tailrace cat`"
     } else if output == "-" && args.flags.get::<String>("to").is_none() {
         &format!(
@@ -134,6 +129,11 @@ fn check_output(args: &Convert, inputs: &[OsString], output: &OsStr) -> Result<(
         return Ok(());
     };
     Err(usage(fault))
+}
+
+fn is_plain_text(flags: &Flags) -> bool {
+    let format = flags.get::<String>("to").and_then(|name| name.parse().ok());
+    format.is_some_and(is_text) && flags.get::<String>("compression").is_none()
 }
 
 fn is_terminal(output: &OsStr) -> bool {

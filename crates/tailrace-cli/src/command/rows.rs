@@ -1,17 +1,16 @@
 //! `tailrace head` and `tailrace cat`.
 
-use std::fmt::{self, Write};
 use std::io::{self, IsTerminal};
 
-use tailrace::arrow_array::{RecordBatch, StructArray};
+use tailrace::arrow_array::RecordBatch;
 use tailrace::blocking::Reader;
+use tailrace::frontend::JsonLines;
 use tailrace::{ReadOptions, Result};
 
 use crate::args::Print;
 use crate::input;
 use crate::print::grid::terminal_width;
 use crate::print::table::Table;
-use crate::print::value::Values;
 use crate::report::Losses;
 use crate::stdout::Stdout;
 
@@ -22,6 +21,7 @@ pub(super) fn run(args: &Print, defaults: ReadOptions) -> Result<u8> {
     let is_table = args.table || (!query.json && io::stdout().is_terminal());
     let mut printer = Printer {
         table: is_table.then(|| Table::new(&reader.schema(), terminal_width())),
+        lines: JsonLines::new(&reader.schema()),
         out: Stdout::default(),
     };
     // Rows that come slowly must not wait for others to fill a page or a buffer.
@@ -31,7 +31,7 @@ pub(super) fn run(args: &Print, defaults: ReadOptions) -> Result<u8> {
         let batch = reader.next().transpose();
         losses.report(reader.losses());
         match batch {
-            Ok(Some(batch)) => printer.rows(batch)?,
+            Ok(Some(batch)) => printer.rows(&batch)?,
             Ok(None) => return printer.finish().map(|()| losses.status()),
             Err(error) => {
                 // The rows before the fault are good, but it is the fault that must be reported.
@@ -48,25 +48,20 @@ pub(super) fn run(args: &Print, defaults: ReadOptions) -> Result<u8> {
 /// Prints a table if it has one, and JSON Lines otherwise.
 struct Printer {
     table: Option<Table>,
+    lines: JsonLines,
     out: Stdout,
 }
 
 impl Printer {
-    fn rows(&mut self, batch: RecordBatch) -> Result<()> {
-        let count = batch.num_rows();
+    fn rows(&mut self, batch: &RecordBatch) -> Result<()> {
         let out = &mut self.out;
-        let written = match &mut self.table {
-            Some(table) => {
-                let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-                let columns = columns.map(|(field, column)| Values::of_field(field, column));
-                table.add(&columns.collect::<Result<Vec<_>>>()?, count, out)
-            }
-            None => {
-                let records = StructArray::from(batch);
-                json_lines(&Values::new(&records)?, count, out)
-            }
-        };
-        out.check(written)
+        match &mut self.table {
+            Some(table) => table.add(batch, out),
+            None => self.lines.print(batch, |line| {
+                let written = out.write_bytes(line);
+                out.check(written)
+            }),
+        }
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -86,11 +81,4 @@ impl Printer {
         self.out.check(rest)?;
         self.flush()
     }
-}
-
-fn json_lines(records: &Values, rows: usize, out: &mut Stdout) -> fmt::Result {
-    (0..rows).try_for_each(|row| {
-        records.write_json(row, out)?;
-        out.write_char('\n')
-    })
 }

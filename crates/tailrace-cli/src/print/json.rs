@@ -1,53 +1,16 @@
 //! JSON whose strings are safe on a terminal.
 
-use std::fmt::{self, Write};
-
 use serde::Serialize;
 use serde_json::value::RawValue;
+use tailrace::arrow_array::Array;
+use tailrace::frontend::{Printed, is_unprintable};
 use tailrace::{Error, ErrorKind, Result};
 
-use super::text::is_unprintable;
-use super::value::Values;
 use crate::stdout;
 
-/// Writes `text` as a JSON string.
-pub(super) fn write_string(text: &str, out: &mut impl Write) -> fmt::Result {
-    out.write_char('"')?;
-    let mut written = 0;
-    // No early exit, so that the usual case compiles to vector code.
-    let is_plain = text.bytes().fold(true, |all, byte| {
-        all & (b' '..0x7f).contains(&byte) & (byte != b'"') & (byte != b'\\')
-    });
-    if !is_plain {
-        let needs_escape = |letter| matches!(letter, '"' | '\\') || is_unprintable(letter);
-        for (at, letter) in text
-            .char_indices()
-            .filter(|(_, letter)| needs_escape(*letter))
-        {
-            out.write_str(&text[written..at])?;
-            match letter {
-                '"' | '\\' | '\n' | '\r' | '\t' => write!(out, "{}", letter.escape_default())?,
-                _ => write!(out, "\\u{:04x}", u32::from(letter))?,
-            }
-            written = at + letter.len_utf8();
-        }
-    }
-    out.write_str(&text[written..])?;
-    out.write_char('"')
-}
-
-/// `text` as a JSON string.
-pub(super) fn quoted(text: &str) -> String {
-    let mut json = String::new();
-    // A string takes whatever is written to it.
-    let _ = write_string(text, &mut json);
-    json
-}
-
-/// One row of `values`, to be embedded in a record as it is.
-pub(crate) fn raw(values: &Values, row: usize) -> Result<Box<RawValue>> {
-    let mut json = String::new();
-    let _ = values.write_json(row, &mut json);
+/// The first value of `array`, to be embedded in a record as it is.
+pub(crate) fn raw(array: &dyn Array) -> Result<Box<RawValue>> {
+    let json = Printed::first_as_json(array)?;
     RawValue::from_string(json).map_err(|cause| Error::wrap(ErrorKind::Value, cause))
 }
 

@@ -4,12 +4,13 @@
 
 use std::fmt::{self, Write};
 
+use tailrace::arrow_array::RecordBatch;
 use tailrace::arrow_schema::{DataType, Schema};
+use tailrace::frontend::{Printed, type_name};
 
 use super::grid::{Cell, GAP, write_line};
-use super::text::counted;
-use super::value::Values;
-use tailrace::frontend::type_name;
+use super::text::{counted, value_text};
+use crate::stdout::Stdout;
 
 const PAGE_CELLS: usize = 20_000;
 /// Text is squeezed to this width before any column is left out.
@@ -64,35 +65,31 @@ impl Table {
         }
     }
 
-    pub(crate) fn add(
-        &mut self,
-        columns: &[Values],
-        rows: usize,
-        out: &mut dyn Write,
-    ) -> fmt::Result {
-        self.rows = self.rows.saturating_add(rows as u64);
-        if columns.is_empty() {
+    pub(crate) fn add(&mut self, batch: &RecordBatch, out: &mut Stdout) -> tailrace::Result<()> {
+        self.rows = self.rows.saturating_add(batch.num_rows() as u64);
+        if self.columns.is_empty() {
             return Ok(());
         }
         let most = self.width.unwrap_or(WIDEST_VALUE);
-        let showable = self.width.map_or(columns.len(), |width| width / GAP + 1);
-        for row in 0..rows {
-            let cells =
-                self.columns
-                    .iter_mut()
-                    .zip(columns)
-                    .take(showable)
-                    .map(|(column, values)| {
-                        let cell = match values.text(row, most) {
-                            Some(text) => Cell::new(&text),
-                            None => Cell::new("null").dim(),
-                        };
-                        column.widest_value = column.widest_value.max(cell.width().min(most));
-                        cell.right_if(column.is_number)
-                    });
-            self.page.push(cells.collect());
-            if self.page.len() * showable.min(columns.len()) >= PAGE_CELLS {
-                self.end_page(out)?;
+        let showable = self.width.map_or(usize::MAX, |width| width / GAP + 1);
+        let shown = batch.schema_ref().fields().iter().zip(batch.columns());
+        let shown = shown
+            .take(showable)
+            .map(|(field, array)| Printed::new(field, array));
+        let shown = shown.collect::<tailrace::Result<Vec<_>>>()?;
+        for row in 0..batch.num_rows() {
+            let cells = self.columns.iter_mut().zip(&shown).map(|(column, values)| {
+                let cell = match value_text(values, row, most)? {
+                    Some(text) => Cell::new(&text),
+                    None => Cell::new("null").dim(),
+                };
+                column.widest_value = column.widest_value.max(cell.width().min(most));
+                Ok(cell.right_if(column.is_number))
+            });
+            self.page.push(cells.collect::<tailrace::Result<_>>()?);
+            if self.page.len() * shown.len() >= PAGE_CELLS {
+                let written = self.end_page(out);
+                out.check(written)?;
             }
         }
         Ok(())

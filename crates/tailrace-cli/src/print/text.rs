@@ -3,11 +3,17 @@
 use std::fmt::{self, Display, Write};
 
 use indicatif::{HumanBytes, HumanCount};
+use tailrace::Result;
+use tailrace::frontend::{Printed, is_unprintable};
 
-/// Whether a terminal would act on `letter` instead of showing it: control characters, line
-/// separators, and the marks that reorder the text around them.
-pub(crate) fn is_unprintable(letter: char) -> bool {
-    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+/// The text of a value, cut at some point after it has filled `width` columns. `None` for a null.
+pub(crate) fn value_text(values: &Printed, row: usize, width: usize) -> Result<Option<String>> {
+    /// Generous for any script, with its combining marks.
+    const BYTES_PER_COLUMN: usize = 8;
+    values.text(
+        row,
+        width.saturating_add(1).saturating_mul(BYTES_PER_COLUMN),
+    )
 }
 
 /// Shows text with its [unprintable](is_unprintable) characters escaped, as in `\n` and `\u{1b}`.

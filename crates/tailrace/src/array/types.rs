@@ -121,7 +121,7 @@ pub(crate) fn is_binary(data_type: &DataType) -> bool {
 }
 
 /// How many of `unit` make a second.
-pub fn ticks_per_second(unit: TimeUnit) -> i64 {
+pub(crate) fn ticks_per_second(unit: TimeUnit) -> i64 {
     match unit {
         TimeUnit::Second => 1,
         TimeUnit::Millisecond => 1_000,

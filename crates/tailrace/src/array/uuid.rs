@@ -18,7 +18,7 @@ pub(crate) fn parse_uuid(text: &[u8]) -> Option<[u8; 16]> {
 }
 
 /// The 16 `bytes` in lower case, with hyphens.
-pub fn print_uuid(bytes: &[u8]) -> [u8; 36] {
+pub(crate) fn print_uuid(bytes: &[u8]) -> [u8; 36] {
     let mut text = [b'-'; 36];
     let positions = (0..36).filter(|at| !UUID_HYPHENS.contains(at));
     for (at, digit) in positions.zip(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15])) {

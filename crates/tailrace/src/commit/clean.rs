@@ -8,7 +8,7 @@ use super::marker::has_journal;
 use super::prepared::to_the_end;
 use super::swap::{Swap, settled_children};
 use crate::error::Result;
-use crate::format::Format;
+use crate::format::{Format, has_ambiguous_extension};
 use crate::io::destination::Destination;
 use crate::io::destination::directory::{Child, OutputDirectory};
 use crate::io::destination::guard::CommitGuard;
@@ -170,7 +170,8 @@ impl Sweeper<'_> {
         self.directory.delete(&staged).await?;
         for (upload, staged) in self.directory.open_uploads().await? {
             // An upload of another kind of file is some other program's.
-            let may_be_ours = Format::of_name(&upload.name).is_some();
+            let may_be_ours =
+                Format::of_name(&upload.name).is_some() && !has_ambiguous_extension(&upload.name);
             if may_be_ours && is_free(&upload) && self.note(&upload, LeftoverKind::Upload) {
                 staged.backend().abort(&self.options.store).await?;
             }

@@ -8,8 +8,8 @@ use super::marker::{MARKER, OldFiles, is_marker};
 use super::naming::Names;
 use super::swap::settled_children;
 use crate::error::{Result, error};
-use crate::format::Format;
 use crate::format::sniff::{HEAD_BYTES, format_of};
+use crate::format::{Format, has_ambiguous_extension};
 use crate::io::destination::directory::{Child, OutputDirectory};
 use crate::options::{IfExists, WriteOptions};
 
@@ -147,14 +147,21 @@ async fn files_to_replace(
     let is_for_input =
         |name: &str| !name.ends_with('/') && input.is_some_and(|input| (input.takes)(name));
     let others = children.iter().filter(|child| !is_for_input(&child.name));
+    let (ours, read) = (Names::new(options)?, options.inputs.names_in(&location));
+    let others = others.filter(|child| {
+        read.contains(child.name.as_str()) || !is_side_file(&child.name, &ours, options)
+    });
     let checks: Vec<_> = others.map(|child| as_data(directory, child)).collect();
     let data: Vec<_> = stream::iter(checks)
         .buffered(FILES_AT_ONCE)
         .try_collect()
         .await?;
-    let (ours, read) = (Names::new(options)?, options.inputs.names_in(&location));
     for Child { name, version, .. } in data.into_iter().flatten() {
-        if !ours.covers(name) && name != MARKER && !read.contains(name.as_str()) {
+        let is_ours = match Format::of_name(name).is_some_and(Format::is_text) {
+            true => ours.has_numbered(name),
+            false => ours.covers(name),
+        };
+        if !is_ours && name != MARKER && !read.contains(name.as_str()) {
             return Err(error!(
                 AlreadyExists,
                 "the directory has `{name}`, which would mix with the new files; remove it first, \
@@ -164,6 +171,19 @@ async fn files_to_replace(
         old.insert(name.clone(), version.clone());
     }
     Ok(old)
+}
+
+/// Whether `name` is that of text which lies beside the data, such as `schema.json`, or `notes.csv` in
+/// a directory of Parquet files. Text has no magic bytes, so only its name can tell.
+fn is_side_file(name: &str, ours: &Names, options: &WriteOptions) -> bool {
+    let Some(format) = Format::of_name(name).filter(|it| it.is_text() && !name.ends_with('/'))
+    else {
+        return false;
+    };
+    match has_ambiguous_extension(name) {
+        true => !ours.has_numbered(name) || options.format != Some(format),
+        false => !ours.has_numbered(name) && !options.format.is_some_and(Format::is_text),
+    }
 }
 
 /// `None` for a file that is something else, such as `README.md`. Readers go by its first bytes.

@@ -69,6 +69,17 @@ impl Names {
         numbers.max().map_or(0, |last| u64::from(last) + 1)
     }
 
+    /// Whether `name` has this prefix and then a number, as the names that writers choose do.
+    pub(crate) fn has_numbered(&self, name: &str) -> bool {
+        let rest = name.strip_prefix(&self.prefix).unwrap_or_default();
+        let number = rest.strip_prefix(|letter: char| letter.is_ascii_lowercase());
+        let digits = number
+            .unwrap_or(rest)
+            .bytes()
+            .take_while(u8::is_ascii_digit);
+        digits.count() >= DIGITS
+    }
+
     /// Whether `name` is that of a file with this prefix.
     pub(crate) fn covers(&self, name: &str) -> bool {
         name.starts_with(&self.prefix) && !name.ends_with('/')

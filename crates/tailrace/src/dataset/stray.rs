@@ -1,10 +1,7 @@
 //! Which files of a directory may be read as text. Any bytes would pass for it, so their names decide.
 
 use crate::error::{Error, error};
-use crate::format::{Format, extensions};
-
-/// Extensions that notes and settings have more often than tables do.
-const AMBIGUOUS_EXTENSIONS: [&str; 2] = ["txt", "json"];
+use crate::format::{Format, extensions, has_ambiguous_extension};
 
 /// How the names of files about the data start.
 const NOTES: [&str; 5] = ["readme", "license", "licence", "notice", "changelog"];
@@ -45,10 +42,7 @@ impl<'a> StrayFiles<'a> {
             return None;
         }
         let (title, usual) = (format.entry().title, format.extension());
-        let is_ambiguous = extension(name).is_some_and(|found| {
-            let mut ambiguous = AMBIGUOUS_EXTENSIONS.iter();
-            ambiguous.any(|it| it.eq_ignore_ascii_case(found))
-        });
+        let is_ambiguous = has_ambiguous_extension(name);
         if self.required.is_some() {
             let is_data = by_name == Some(format) && !(is_ambiguous && is_note(name));
             return (!is_data && !is_part_file(name)).then(|| {

@@ -20,7 +20,10 @@ pub(crate) mod sniff;
 pub(crate) mod text;
 
 pub use file_info::FileInfo;
-pub(crate) use registry::{COMPRESSED_EXTENSIONS, FormatCodec, Splitting, codecs, extensions};
+pub(crate) use registry::{
+    AMBIGUOUS_EXTENSIONS, COMPRESSED_EXTENSIONS, FormatCodec, Splitting, codecs, extensions,
+    has_ambiguous_extension,
+};
 use registry::{Entry, formats};
 
 formats! {

@@ -138,6 +138,16 @@ pub(crate) fn extensions(name: &str) -> Option<(&str, Option<Codec>)> {
     }
 }
 
+/// Extensions that notes and settings have more often than tables do.
+pub(crate) const AMBIGUOUS_EXTENSIONS: [&str; 2] = ["txt", "json"];
+
+pub(crate) fn has_ambiguous_extension(name: &str) -> bool {
+    extensions(name).is_some_and(|(found, _)| {
+        let mut ambiguous = AMBIGUOUS_EXTENSIONS.iter();
+        ambiguous.any(|it| it.eq_ignore_ascii_case(found))
+    })
+}
+
 impl Format {
     /// The format that a file name's extension stands for, in any letter case. That of a text format
     /// may have a compressor's after it.

@@ -3,7 +3,7 @@
 use super::WriteOptions;
 use crate::compress::{Codec, Compression};
 use crate::error::{Result, error};
-use crate::format::{COMPRESSED_EXTENSIONS, Format, extensions};
+use crate::format::{AMBIGUOUS_EXTENSIONS, COMPRESSED_EXTENSIONS, Format, extensions};
 
 /// `format`'s own spelling of `extension`, if it is one of its extensions.
 fn own_extension(format: Format, extension: &str) -> Option<&'static str> {
@@ -72,10 +72,10 @@ impl WriteOptions {
 
     /// The extension of a directory's files, with that of their compressor if they are text.
     pub(crate) fn file_extension(&self, format: Format) -> String {
-        // Readers of a directory pass over `.txt` and `.json`.
+        // Readers of a directory do not take `.txt` and `.json` for data.
         let own = self
             .extension
-            .filter(|own| format.is_text() && !matches!(*own, "txt" | "json"));
+            .filter(|own| format.is_text() && !AMBIGUOUS_EXTENSIONS.contains(own));
         let own = own.unwrap_or(format.extension());
         let codec = self
             .compression

@@ -106,7 +106,7 @@ fn group(group: GroupInfo, format: Format) -> Result<Group> {
 }
 
 fn column(column: ColumnInfo, format: Format) -> Result<Column> {
-    let value = |bound: &Bound| json::raw(&values_of(bound)?, 0);
+    let value = |bound: &Bound| json::raw(values_of(bound));
     Ok(Column {
         path: column.path,
         field_id: column.field_id,

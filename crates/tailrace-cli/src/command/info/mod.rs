@@ -3,11 +3,10 @@
 mod json;
 mod text;
 
-use tailrace::arrow_array::Datum;
+use tailrace::arrow_array::{Array, Datum};
 use tailrace::{Bound, Result};
 
 use crate::args::Info;
-use crate::print::value::Values;
 use crate::report::DONE;
 use crate::{input, stdout};
 
@@ -32,6 +31,6 @@ pub(super) fn run(args: &Info) -> Result<u8> {
 }
 
 /// A bound as a column of one row.
-fn values_of(bound: &Bound) -> Result<Values<'_>> {
-    Values::new(bound.value.get().0)
+fn values_of(bound: &Bound) -> &dyn Array {
+    bound.value.get().0
 }

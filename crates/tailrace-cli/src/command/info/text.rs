@@ -7,9 +7,8 @@ use tailrace::{Bound, ColumnInfo, FileInfo, Format, Result};
 
 use super::values_of;
 use crate::print::grid::{Cell, Grid, clipped, terminal_width};
-use crate::print::text::{counted, grouped, size};
-use tailrace::frontend::codec_name;
-use tailrace::frontend::{shown_children, type_name};
+use crate::print::text::{counted, grouped, size, value_text};
+use tailrace::frontend::{Printed, codec_name, shown_children, type_name};
 
 /// Longer values are cut; `--json` gives them whole.
 const VALUE_WIDTH: usize = 32;
@@ -138,7 +137,9 @@ fn bound(bound: Option<&Bound>, inexact_mark: &str) -> Result<String> {
     let Some(bound) = bound else {
         return Ok(String::new());
     };
-    let text = values_of(bound)?.text(0, VALUE_WIDTH).unwrap_or_default();
+    let array = values_of(bound);
+    let values = Printed::new(&Field::new("", array.data_type().clone(), true), array)?;
+    let text = value_text(&values, 0, VALUE_WIDTH)?.unwrap_or_default();
     let mark = if bound.exact { "" } else { inexact_mark };
     Ok(format!("{mark}{}", clipped(&text, VALUE_WIDTH)))
 }

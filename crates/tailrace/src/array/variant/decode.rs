@@ -7,8 +7,7 @@ use super::primitive_type::*;
 use crate::error::{Error, Result, error};
 
 /// The outermost level of a variant's value. What it holds is still encoded.
-#[allow(missing_docs)]
-pub enum Variant<'a> {
+pub(crate) enum Variant<'a> {
     Null,
     Boolean(bool),
     Integer(i64),
@@ -62,7 +61,7 @@ fn text(bytes: &[u8]) -> Result<&str> {
 }
 
 /// The dictionary in a variant's `metadata` ("Metadata encoding").
-pub fn field_names(metadata: &[u8]) -> Result<Vec<&str>> {
+pub(crate) fn field_names(metadata: &[u8]) -> Result<Vec<&str>> {
     let header = slice(metadata, 0, 1)?[0];
     if header & 15 != 1 {
         return Err(error!(
@@ -166,7 +165,7 @@ fn first_value(bytes: &[u8]) -> Result<&[u8]> {
 
 impl<'a> Variant<'a> {
     /// Decodes a variant's `value`, or a value inside it.
-    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
         let bytes = first_value(bytes)?;
         let data = &bytes[1..];
         let timestamp = |unit, is_utc| Self::Timestamp {
@@ -211,7 +210,7 @@ impl<'a> Variant<'a> {
 }
 
 /// The name with this index among a variant's [`field_names`].
-pub fn field_name<'a>(names: &[&'a str], id: usize) -> Result<&'a str> {
+pub(crate) fn field_name<'a>(names: &[&'a str], id: usize) -> Result<&'a str> {
     names
         .get(id)
         .copied()

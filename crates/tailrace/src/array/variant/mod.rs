@@ -7,7 +7,7 @@ mod unshred;
 
 use arrow_schema::{DataType, Field, Fields};
 
-pub use unshred::unshred;
+pub(crate) use unshred::unshred;
 
 pub(crate) const EXTENSION_NAME: &str = "arrow.parquet.variant";
 const METADATA: &str = "metadata";
@@ -15,7 +15,7 @@ const VALUE: &str = "value";
 const TYPED_VALUE: &str = "typed_value";
 
 /// Whether `field` has the extension type, and the children that it needs.
-pub fn is_variant(field: &Field) -> bool {
+pub(crate) fn is_variant(field: &Field) -> bool {
     let has_metadata =
         matches!(field.data_type(), DataType::Struct(fields) if fields.find(METADATA).is_some());
     has_metadata && field.extension_type_name() == Some(EXTENSION_NAME)

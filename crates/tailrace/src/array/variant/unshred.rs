@@ -21,7 +21,7 @@ use crate::array::types::{is_binary, item, value_type};
 use crate::error::{Result, error};
 
 /// The same variants with just the children `metadata` and `value`, in that order.
-pub fn unshred(variants: &StructArray) -> Result<StructArray> {
+pub(crate) fn unshred(variants: &StructArray) -> Result<StructArray> {
     let metadata = bytes_of(variants, METADATA)?.ok_or_else(|| damaged("it has no metadata"))?;
     let shredded = Shredded::new(variants)?;
     let (mut all_metadata, mut all_values) = (BinaryBuilder::new(), BinaryBuilder::new());

@@ -7,24 +7,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from document import machine
-from measure import Results, mean_ratio
+from report import Report
 
 BAR, INK, FAINT = "#5aa9d6", "#1f2933", "#d9dee3"
 
 
-def draw(results: Results, cores: int, path: Path) -> None:
+def draw(report: Report, cores: int, path: Path) -> None:
     """A bar for each task's geometric mean, and a dot for each table."""
-    figure = Figure(figsize=(8, 1.5 + 0.32 * len(results)), layout="constrained")
+    means = [it.mean for it in report.figures.values()]
+    figure = Figure(figsize=(8, 1.5 + 0.32 * len(means)), layout="constrained")
     axes = figure.subplots()
-    means = [mean_ratio(timings) for timings in results.values()]
     axes.barh(
-        [task.title for task in results], means, height=0.68, color=BAR, label="geometric mean"
+        [task.title for task in report.figures],
+        means,
+        height=0.68,
+        color=BAR,
+        label="geometric mean",
     )
-    points = [
-        (timing.ratio(), row)
-        for row, timings in enumerate(results.values())
-        for timing in timings.values()
-    ]
+    points = [(x, row) for row, it in enumerate(report.figures.values()) for x in it.ratios]
     axes.scatter(
         [x for x, _ in points], [y for _, y in points], s=10, color=INK, zorder=3, label="one table"
     )
@@ -33,7 +33,7 @@ def draw(results: Results, cores: int, path: Path) -> None:
         place = axes.get_yaxis_transform()
         axes.text(1.1, row, f"{mean:.2f}×", transform=place, ha="right", va="center", weight="bold")
     axes.set_xlim(left=0)
-    axes.set_ylim(len(results) - 0.4, -0.6)
+    axes.set_ylim(len(means) - 0.4, -0.6)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}×"))
     axes.grid(axis="x", color=FAINT)
     axes.set_axisbelow(True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import fastavro
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,8 @@ class Data:
             ),
             "avro": lambda out: write_avro(self.load(table), out),
             "snappy.avro": lambda out: compress_avro(self.file(table, "avro"), out),
+            "csv": lambda out: write_text(self.file(table, "parquet"), out, "csv"),
+            "jsonl": lambda out: write_text(self.file(table, "parquet"), out, "json"),
         }
         return self.made(f"{table}.{extension}", writers[extension])
 
@@ -64,6 +67,15 @@ def write_ipc(table: pa.Table, path: Path, codec: str | None = None) -> None:
     options = pa.ipc.IpcWriteOptions(compression=codec)
     with pa.ipc.new_file(path, table.schema, options=options) as writer:
         writer.write_table(table, max_chunksize=BATCH_ROWS)
+
+
+def connect(threads: int) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": threads, "autoinstall_known_extensions": False})
+
+
+def write_text(parquet: Path, path: Path, form: str) -> None:
+    query = f"copy (from read_parquet($parquet)) to $path (format {form})"
+    connect(1).execute(query, {"parquet": str(parquet), "path": str(path)})
 
 
 def avro_type(kind: pa.DataType, name: str) -> Any:

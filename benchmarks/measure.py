@@ -3,13 +3,14 @@
 import math
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
 
 from check import WrongValues, check
 from data import Data
-from programs import SCRATCH, Failure, Timer, build, on_cores
+from programs import SCRATCH, Failure, Timer, build, build_package, on_cores
 from tasks import COPY, FASTEST, OURS, Task
 
 #: A peer this many times slower than the fastest peer stops after its second run. One run says too
@@ -54,18 +55,23 @@ def mean_ratio(timings: dict[str, Timing], rival: str = FASTEST) -> float:
 class Runner:
     """Sends each library's runs to the process that times it."""
 
-    rust: Timer
+    #: None if no task needs it.
+    rust: Timer | None
     python: Timer
     out: Path
 
+    def timer(self, library: str, task: Task) -> Timer:
+        is_ours_in_rust = task.name != "convert" and not task.is_text
+        in_rust = library == "arrow-rs" or (library == OURS and is_ours_in_rust)
+        return self.rust if in_rust and self.rust else self.python
+
     def run(self, library: str, task: Task) -> float:
         self.out.unlink(missing_ok=True)
-        in_rust = library == "arrow-rs" or (library == OURS and task.name != "convert")
-        return (self.rust if in_rust else self.python).ask(library, str(self.out))
+        return self.timer(library, task).ask(library, str(self.out))
 
     def compare(self, task: Task, stem: Path, runs: int) -> Timing:
         """Leaves tailrace's output in `self.out`."""
-        for timer in (self.rust, self.python):
+        for timer in {self.timer(library, task) for library in (*task.peers, COPY, OURS)}:
             timer.ask("prepare", task.name, str(stem))
         timing, libraries = Timing(), [*task.peers, COPY, OURS]
         for turn in range(runs):
@@ -98,21 +104,28 @@ def measure(data: Data, tasks: list[Task], tables: list[str], cores: int, runs: 
         raise SystemExit("none of these tasks runs on these tables")
     for table, task in jobs:
         data.file(table, task.extension)
-    timer, tailrace = build("timer"), build("tailrace")
-    with on_cores(cores):
-        rust = Timer(timer, "serve")
-        python = Timer(sys.executable, str(Path(__file__).with_name("peers.py")), tailrace)
     results: Results = {task: {} for task in tasks if set(task.tables) & set(tables)}
-    with rust, python, tempfile.TemporaryDirectory(dir=SCRATCH) as directory:
-        runner = Runner(rust, python, Path(directory) / "out")
-        for table in tables:
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=SCRATCH)))
+        # Memory-backed storage may not allow code to be loaded from it.
+        package = stack.enter_context(tempfile.TemporaryDirectory())
+        if any(task.is_text for task in results):
+            build_package(Path(package))
+        timer = build("timer") if any("arrow-rs" in task.peers for task in results) else None
+        program = build("tailrace") if any(task.name == "convert" for task in results) else ""
+        with on_cores(cores):
+            rust = stack.enter_context(Timer(timer, "serve")) if timer else None
+            peers = str(Path(__file__).with_name("peers.py"))
+            python = stack.enter_context(Timer(sys.executable, peers, program, package))
+        runner = Runner(rust, python, directory / "out")
+        for table in dict(jobs):
             expected = data.load(table)
             for task in (task for task in results if table in task.tables):
                 try:
                     timing = results[task][table] = runner.compare(
                         task, data.directory / table, runs
                     )
-                    check(task, expected, runner.out, rust)
+                    check(task, expected, runner.out, runner.timer(OURS, task))
                 except (Failure, WrongValues) as error:
                     raise SystemExit(f"{task.name} on {table}: {error}") from error
                 print(f"{task.name} on {table}: {timing.ratio():.2f}x", file=sys.stderr)

@@ -1,9 +1,11 @@
-"""Times the peers that are called from Python, on request: peers.py TAILRACE_PROGRAM
+"""Times the peers that are called from Python, on request: peers.py PROGRAM PACKAGE_DIRECTORY
 
+The arguments are where tailrace was built, for the tasks that need it.
 It takes the requests of `timer serve`. It is a process of its own because Polars sizes its thread
 pool once, from the cores that it may use when it starts.
 """
 
+import importlib
 import os
 import subprocess
 import sys
@@ -11,14 +13,16 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import duckdb
 import polars as pl
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.json
 import pyarrow.parquet as pq
 
-from data import BATCH_ROWS, read_ipc, write_ipc
+from data import BATCH_ROWS, connect, read_ipc, write_ipc
 from tasks import COPY, OURS, TASKS, Task
 
 CORES = len(os.sched_getaffinity(0))
@@ -46,14 +50,16 @@ class Table:
         return pl.DataFrame(self.arrow)
 
     @cached_property
+    def polars_in_chunks(self) -> pl.DataFrame:
+        frame = pl.from_arrow(self.arrow, rechunk=False)
+        assert isinstance(frame, pl.DataFrame)
+        return frame
+
+    @cached_property
     def duckdb(self) -> duckdb.DuckDBPyConnection:
-        database = connect()
+        database = connect(CORES)
         database.from_arrow(self.arrow).create("t")
         return database
-
-
-def connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": CORES, "autoinstall_known_extensions": False})
 
 
 def read_bytes(path: Path) -> pa.Buffer:
@@ -73,6 +79,13 @@ def pyarrow_work(task: Task, table: Table, path: Path) -> Work:
         case ["ipc", "write", codec]:
             arrow = table.arrow
             return lambda: write_ipc(arrow, path, None if codec == "none" else codec)
+        case ["csv", "read"]:
+            return lambda: pyarrow.csv.read_csv(path)
+        case ["jsonl", "read"]:
+            return lambda: pyarrow.json.read_json(path)
+        case ["csv", "write"]:
+            arrow = table.arrow
+            return lambda: pyarrow.csv.write_csv(arrow, path)
     raise ValueError(f"pyarrow has no {task.name}")
 
 
@@ -86,7 +99,11 @@ def polars_work(task: Task, table: Table, path: Path) -> Work:
             return lambda: pl.read_avro(path)
         case ["ipc", "read", _]:
             return lambda: pl.read_ipc(path)
-    frame = table.polars
+        case ["csv", "read"]:
+            return lambda: pl.read_csv(path, try_parse_dates=True)
+        case ["jsonl", "read"]:
+            return lambda: pl.read_ndjson(path)
+    frame = table.polars_in_chunks if task.is_text else table.polars
     snappy: Literal["snappy", "uncompressed"] = (
         "snappy" if task.name.endswith("snappy") else "uncompressed"
     )
@@ -101,13 +118,17 @@ def polars_work(task: Task, table: Table, path: Path) -> Work:
             return lambda: frame.write_ipc(
                 path, compression="lz4" if codec == "lz4" else "uncompressed"
             )
+        case ["csv", "write"]:
+            return lambda: frame.write_csv(path)
+        case ["jsonl", "write"]:
+            return lambda: frame.write_ndjson(path)
     raise ValueError(f"Polars has no {task.name}")
 
 
 def duckdb_work(task: Task, table: Table, path: Path) -> Work:
     match task.name.split("-"):
         case ["parquet", "read", _]:
-            database = connect()
+            database = connect(CORES)
             return lambda: sum(
                 map(len, database.read_parquet(str(path)).to_arrow_reader(BATCH_ROWS))
             )
@@ -115,6 +136,12 @@ def duckdb_work(task: Task, table: Table, path: Path) -> Work:
             database = table.duckdb
             codec = {"none": "uncompressed", "zstd": "zstd, compression_level 1"}.get(codec, codec)
             query = f"copy t to ? (format parquet, compression {codec})"
+            return lambda: database.execute(query, [str(path)])
+        case ["csv" | "jsonl", "read"]:
+            database, query = connect(CORES), "from '{}'".format(str(path).replace("'", "''"))
+            return lambda: sum(map(len, database.sql(query).to_arrow_reader(BATCH_ROWS)))
+        case ["csv" | "jsonl" as form, "write"]:
+            database, query = table.duckdb, f"copy t to ? (format {form.removesuffix('l')})"
             return lambda: database.execute(query, [str(path)])
     raise ValueError(f"DuckDB has no {task.name}")
 
@@ -128,8 +155,14 @@ def copy_work(task: Task, table: Table, path: Path) -> Work:
     return lambda: read_bytes(table.path)
 
 
-def convert_work(_task: Task, table: Table, path: Path) -> Work:
-    """The whole program, its start included."""
+def tailrace_work(task: Task, table: Table, path: Path) -> Work:
+    if task.is_text:
+        tailrace: Any = importlib.import_module("tailrace")
+        if not task.writes:
+            return lambda: pa.table(tailrace.read(path, views=True))
+        arrow, form = table.arrow, task.name.removesuffix("-write")
+        return lambda: tailrace.write(arrow, path, format=form)
+    # The whole program, its start included.
     command = [sys.argv[1], "convert", str(table.path), str(path), "--to", "parquet"]
     return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
@@ -139,7 +172,7 @@ LIBRARIES = {
     "Polars": polars_work,
     "DuckDB": duckdb_work,
     COPY: copy_work,
-    OURS: convert_work,
+    OURS: tailrace_work,
 }
 
 
@@ -151,7 +184,15 @@ def seconds(library: str, task: Task, table: Table, out: str) -> float:
     return time.perf_counter() - start
 
 
+def decode(task: Task, table: Table, out: str) -> None:
+    """Writes what tailrace reads as an IPC stream, to be checked."""
+    found: Any = tailrace_work(task, table, Path(f"{table.stem}.{task.extension}"))()
+    with pa.ipc.new_stream(out, found.schema) as writer:
+        writer.write_table(found)
+
+
 def main() -> None:
+    sys.path.insert(0, sys.argv[2])
     pa.set_cpu_count(CORES)
     task, table = TASKS["convert"], Table("")
     for line in sys.stdin:
@@ -159,6 +200,9 @@ def main() -> None:
         try:
             if words[0] == "prepare":
                 task, table = TASKS[words[1]], table if table.stem == words[2] else Table(words[2])
+                reply = "ok\t0"
+            elif words[0] == "decode":
+                decode(task, table, words[2])
                 reply = "ok\t0"
             else:
                 reply = f"ok\t{seconds(words[0], task, table, words[1])}"

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +23,18 @@ def build(program: str) -> str:
     command += ["--bin", program]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     return str(next(filter(None, (json.loads(line).get("executable") for line in lines))))
+
+
+def build_package(directory: Path) -> None:
+    """Builds the Python package as `pip` does, and puts it in `directory`."""
+    command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics"]
+    command += ["--release", "--package=tailrace-python"]
+    settings = {"PYO3_PYTHON": sys.executable, "PYO3_BUILD_EXTENSION_MODULE": "1"}
+    output = subprocess.check_output(command, cwd=ROOT, env=os.environ | settings, text=True)
+    files = [it for line in output.splitlines() for it in json.loads(line).get("filenames", [])]
+    package = directory / "tailrace"
+    shutil.copytree(ROOT / "python" / "tailrace", package, ignore=shutil.ignore_patterns("*.so"))
+    shutil.copy(next(it for it in files if it.endswith("_native.so")), package / "_native.abi3.so")
 
 
 @contextmanager

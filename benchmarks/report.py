@@ -1,11 +1,13 @@
-"""The results of one run, as Markdown."""
+"""The results of a run as Markdown, which is also how the documents keep earlier runs."""
 
 import tomllib
+from dataclasses import dataclass
 from importlib.metadata import version
 from statistics import geometric_mean
+from typing import Self
 
 from data import Data
-from document import conditions, milliseconds, table
+from document import conditions, milliseconds, rows_of, table
 from measure import Results, Timing, mean_ratio
 from programs import ROOT
 from tasks import COPY, OURS, TASKS, Task
@@ -15,43 +17,98 @@ HEADLINE_TASKS = (
     "parquet-read-snappy",
     "avro-write-snappy",
     "avro-read-snappy",
+    "csv-read",
+    "csv-write",
+    "jsonl-read",
+    "jsonl-write",
 )
 RATIO_HEADER = ("Task", "Against the fastest peer", "On its worst table")
+SPEED_ROW = "*speed against the fastest peer*"
+NOISE_TASKS = ("parquet-read-snappy", "parquet-read-views")
+NOISE_START = "pyarrow, Polars and DuckDB do the same work"
 
 
-def setting(data: Data, cores: int, runs: int) -> str:
-    return f"{conditions(cores, data.scale, runs)}, seed {data.seed}; {versions()}."
+@dataclass(frozen=True)
+class Figures:
+    """What is printed of one task."""
+
+    #: Its row of the summary.
+    row: list[str]
+    #: The line that lists the tables on which a peer is faster, if there are any.
+    peer_wins: str | None
+    details: str
+
+    @property
+    def mean(self) -> float:
+        return float(self.row[1].strip("*×"))
+
+    @property
+    def ratios(self) -> list[float]:
+        return [float(cell.strip("×")) for cell in rows_of(self.details)[SPEED_ROW][1:]]
 
 
-def headline(results: Results) -> str:
-    """The rows of the summary that the README shows."""
-    rows = [
-        ratio_row(task, timings) for task, timings in results.items() if task.name in HEADLINE_TASKS
-    ]
-    return table(RATIO_HEADER, rows)
+@dataclass(frozen=True)
+class Report:
+    setting: str
+    figures: dict[Task, Figures]
+    noise: str | None
+
+    @classmethod
+    def of(cls, results: Results, data: Data, cores: int, runs: int) -> Self:
+        peers = ", ".join(f"{peer} {version}" for peer, version in versions().items())
+        figures = {
+            task: Figures(row(task, timings), peer_wins(task, timings), details(task, timings))
+            for task, timings in results.items()
+        }
+        setting = f"{conditions_of(data, cores, runs)}; {peers}."
+        return cls(setting, figures, parquet_read_noise(results))
+
+    @classmethod
+    def parse(cls, summary: str, details: str) -> Self:
+        """The reverse of `summary` and `details`, each with the setting before it."""
+
+        def find(parts: list[str], start: str) -> str | None:
+            return next((part for part in parts if part.startswith(start)), None)
+
+        rows, paragraphs = rows_of(summary), summary.split("\n\n")
+        figures = {
+            task: Figures(rows[task.title], find(summary.splitlines(), f"- {task.title}:"), block)
+            for task in TASKS.values()
+            if (block := find(details.split("\n\n"), f"| {task.title} |"))
+        }
+        return cls(paragraphs[0], figures, find(paragraphs, NOISE_START))
+
+    def headline(self) -> str:
+        """The rows of the summary that the README shows."""
+        shown = (it for task, it in self.figures.items() if task.name in HEADLINE_TASKS)
+        return table(RATIO_HEADER, (it.row[: len(RATIO_HEADER)] for it in shown))
+
+    def summary(self) -> str:
+        ratios = table(
+            [*RATIO_HEADER, "Against arrow-rs"], (it.row for it in self.figures.values())
+        )
+        wins = "\n".join(it.peer_wins for it in self.figures.values() if it.peer_wins)
+        verdict = "A peer is faster in these cases:" if wins else "No peer is faster on any table."
+        return "\n\n".join(filter(None, [ratios, self.noise, verdict, wins]))
+
+    def details(self) -> str:
+        return "\n\n".join(it.details for it in self.figures.values())
 
 
-def summary(results: Results) -> str:
-    rows = [
-        [
-            *ratio_row(task, timings),
-            f"{mean_ratio(timings, 'arrow-rs'):.2f}×" if ran("arrow-rs", timings) else "",
-        ]
-        for task, timings in results.items()
-    ]
-    ratios = table([*RATIO_HEADER, "Against arrow-rs"], rows)
-    return "\n\n".join(filter(None, [ratios, parquet_read_noise(results), peer_wins(results)]))
+def conditions_of(data: Data, cores: int, runs: int) -> str:
+    return f"{conditions(cores, data.scale, runs)}, seed {data.seed}"
 
 
-def ratio_row(task: Task, timings: dict[str, Timing]) -> list[str]:
+def row(task: Task, timings: dict[str, Timing]) -> list[str]:
     worst = min(timing.ratio() for timing in timings.values())
-    return [task.title, f"**{mean_ratio(timings):.2f}×**", f"{worst:.2f}×"]
+    arrow_rs = f"{mean_ratio(timings, 'arrow-rs'):.2f}×" if ran("arrow-rs", timings) else ""
+    return [task.title, f"**{mean_ratio(timings):.2f}×**", f"{worst:.2f}×", arrow_rs]
 
 
 def parquet_read_noise(results: Results) -> str | None:
     """The Python peers do the same work in both Parquet reads, so either time is a fair one."""
-    task = TASKS["parquet-read-snappy"]
-    plain, views = results.get(task), results.get(TASKS["parquet-read-views"])
+    task, repeat = (TASKS[name] for name in NOISE_TASKS)
+    plain, views = results.get(task), results.get(repeat)
     if not plain or not views:
         return None
     ratios = []
@@ -59,49 +116,38 @@ def parquet_read_noise(results: Results) -> str | None:
         repeats = [views[name].seconds[peer] for peer in views[name].peers if peer != "arrow-rs"]
         ratios.append(min([timing.seconds[timing.fastest_peer], *repeats]) / timing.seconds[OURS])
     return (
-        "pyarrow, Polars and DuckDB do the same work in both Parquet read tasks. Against the\n"
+        f"{NOISE_START} in both Parquet read tasks. Against the\n"
         f'better of their two times, "{task.title}" is {geometric_mean(ratios):.1f}×.'
     )
 
 
-def peer_wins(results: Results) -> str:
-    lines = []
-    for task, timings in results.items():
-        wins = [
-            f"`{name}` ({timing.fastest_peer}, {timing.ratio():.2f}×)"
-            for name, timing in timings.items()
-            if timing.ratio() < 1
-        ]
-        if wins:
-            lines.append(f"- {task.title}: {', '.join(wins)}")
-    if not lines:
-        return "No peer is faster on any table."
-    return "\n".join(["A peer is faster in these cases:", "", *lines])
+def peer_wins(task: Task, timings: dict[str, Timing]) -> str | None:
+    wins = [
+        f"`{name}` ({timing.fastest_peer}, {timing.ratio():.2f}×)"
+        for name, timing in timings.items()
+        if timing.ratio() < 1
+    ]
+    return f"- {task.title}: {', '.join(wins)}" if wins else None
 
 
-def versions() -> str:
+def versions() -> dict[str, str]:
     packages = tomllib.loads((ROOT / "Cargo.lock").read_text())["package"]
     arrow_rs = next(package["version"] for package in packages if package["name"] == "parquet")
-    python = [f"{name} {version(name)}" for name in ("pyarrow", "Polars", "DuckDB")]
-    return ", ".join([f"arrow-rs {arrow_rs}", *python])
+    return {"arrow-rs": arrow_rs} | {it: version(it) for it in ("pyarrow", "Polars", "DuckDB")}
 
 
 def ran(library: str, timings: dict[str, Timing]) -> bool:
     return all(library in timing.seconds for timing in timings.values())
 
 
-def details(results: Results) -> str:
-    return "\n\n".join(task_details(task, timings) for task, timings in results.items())
-
-
-def task_details(task: Task, timings: dict[str, Timing]) -> str:
+def details(task: Task, timings: dict[str, Timing]) -> str:
     rows = [
         [name, *(cell(name, timing) for timing in timings.values())]
         for name in (OURS, *task.peers, COPY)
     ]
     rows.append(
         [
-            "*speed against the fastest peer*",
+            SPEED_ROW,
             *(f"{timing.ratio():.2f}×" for timing in timings.values()),
         ]
     )

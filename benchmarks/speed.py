@@ -4,9 +4,9 @@ import sys
 
 import options
 from chart import draw
-from document import CHART, PERFORMANCE, README, RESULTS, publish
 from measure import measure
-from report import details, headline, setting, summary
+from pages import kept_report, publish_speed
+from report import Report
 from tables import TABLES
 from tasks import TASKS
 
@@ -41,27 +41,23 @@ def main() -> None:
         parser.error("the documents hold the figures for one core and for two")
     data = options.data(chosen)
     options.OUTPUT.mkdir(parents=True, exist_ok=True)
+    tasks = [TASKS[name] for name in chosen.tasks]
+    kept = {it: kept_report(data, it, chosen.runs, tasks) for it in chosen.cores if chosen.publish}
     for cores in chosen.cores:
-        results = measure(
-            data, [TASKS[name] for name in chosen.tasks], chosen.tables, cores, chosen.runs
-        )
+        results = measure(data, tasks, chosen.tables, cores, chosen.runs)
         for task, timings in results.items():
             for table, timing in timings.items():
                 for peer, cause in timing.failures.items():
                     print(f"{peer} fails {task.name} on {table}: {cause:.200}", file=sys.stderr)
-        heading = setting(data, cores, chosen.runs)
-        text = "\n\n".join([heading, summary(results), details(results)])
+        report = Report.of(results, data, cores, chosen.runs)
+        text = "\n\n".join([report.setting, report.summary(), report.details()])
         print(text, end="\n\n", flush=True)
         stem = options.OUTPUT / f"speed-{cores}"
         stem.with_suffix(".md").write_text(text + "\n")
         for suffix in (".svg", ".png"):
-            draw(results, cores, stem.with_suffix(suffix))
+            draw(report, cores, stem.with_suffix(suffix))
         if chosen.publish:
-            publish(PERFORMANCE, f"summary-{cores}", f"{heading}\n\n{summary(results)}")
-            publish(RESULTS, f"details-{cores}", f"{heading}\n\n{details(results)}")
-            if cores == 2:
-                publish(README, "headline", headline(results))
-                draw(results, cores, CHART)
+            publish_speed(report, kept[cores], cores)
 
 
 if __name__ == "__main__":

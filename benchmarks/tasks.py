@@ -13,6 +13,9 @@ PEERS = ("arrow-rs", "pyarrow", "Polars", "DuckDB")
 AVRO_TABLES = ("lineitem", "flights", "events")
 AVRO_PEERS = ("arrow-rs", "Polars")
 IPC_PEERS = ("arrow-rs", "pyarrow", "Polars")
+CSV_TABLES = ("lineitem", "flights", "metrics", "wide")
+JSONL_TABLES = ("lineitem", "flights", "events")
+TEXT_PEERS = ("pyarrow", "Polars", "DuckDB")
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,12 @@ class Task:
 
     @property
     def writes(self) -> bool:
-        return "-read-" not in self.name
+        return "read" not in self.name.split("-")
+
+    @property
+    def is_text(self) -> bool:
+        """For these, tailrace too is called from Python."""
+        return self.name.startswith(("csv-", "jsonl-"))
 
 
 TASKS = {
@@ -45,6 +53,10 @@ TASKS = {
         Task("ipc-read-lz4", "IPC read, LZ4", "lz4.arrow", IPC_PEERS),
         Task("ipc-write-none", "IPC write, no codec", "arrow", IPC_PEERS),
         Task("ipc-read-none", "IPC read, no codec", "arrow", IPC_PEERS),
+        Task("csv-read", "CSV read", "csv", TEXT_PEERS, CSV_TABLES),
+        Task("csv-write", "CSV write", "arrow", TEXT_PEERS, CSV_TABLES),
+        Task("jsonl-read", "JSON Lines read", "jsonl", TEXT_PEERS, JSONL_TABLES),
+        Task("jsonl-write", "JSON Lines write", "arrow", ("Polars", "DuckDB"), JSONL_TABLES),
         Task("convert", "Convert IPC to Parquet", "arrow", ("Polars",)),
     )
 }

@@ -1,9 +1,11 @@
-"""Writes orders.arrow beside this file: 500 made-up orders with a mix of types. Needs pyarrow."""
+"""Writes 500 made-up orders beside this file, as orders.arrow and orders.csv. Needs pyarrow."""
 
+import csv
 import random
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -17,6 +19,14 @@ PLACES = [
     ("Toronto", "CA"),
     ("大阪", "JP"),
 ]
+#: Those of the CSV file, whose postcodes all look like numbers.
+POSTCODES = {
+    "Boston": "02134",
+    "Leipzig": "04109",
+    "Málaga": "29015",
+    "Nice": "06000",
+    "Rome": "00184",
+}
 CENTS = {"kettle": 3450, "mug": 899, "teapot": 2725, "tray": 1500, "whisk": 640}
 NOTES = ["Leave at the door", "Ring twice", "No receipt, please"]
 
@@ -36,7 +46,7 @@ SCHEMA = pa.schema(
 )
 
 
-def order(number: int, rng: random.Random) -> dict[str, object]:
+def order(number: int, rng: random.Random) -> dict[str, Any]:
     opening = datetime(2025, 3, 1, tzinfo=UTC)
     products = rng.sample(sorted(CENTS), rng.randint(1, 3))
     quantities = {product: rng.randint(1, 4) for product in products}
@@ -55,9 +65,23 @@ def order(number: int, rng: random.Random) -> dict[str, object]:
     }
 
 
+def write_csv(orders: list[dict[str, Any]], rng: random.Random) -> None:
+    with Path(__file__).with_name("orders.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["id", "placed_at", "city", "postcode", "total", "gift", "note"])
+        for it in orders:
+            city = rng.choice(sorted(POSTCODES))
+            placed_at, gift = f"{it['placed_at']:%FT%TZ}", str(it["gift"]).lower()
+            writer.writerow(
+                [it["id"], placed_at, city, POSTCODES[city], it["total"], gift, it["note"]]
+            )
+
+
 def main() -> None:
     rng = random.Random(1)
-    table = pa.Table.from_pylist([order(number, rng) for number in range(ORDERS)], SCHEMA)
+    orders = [order(number, rng) for number in range(ORDERS)]
+    write_csv(orders, rng)
+    table = pa.Table.from_pylist(orders, SCHEMA)
     with pa.ipc.new_file(str(Path(__file__).with_name("orders.arrow")), SCHEMA) as writer:
         writer.write_table(table, max_chunksize=ORDERS // 2)
 

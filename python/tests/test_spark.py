@@ -1,6 +1,8 @@
 """The data source on a cluster of two executor processes, on loopback."""
 
+import csv
 import datetime
+import json
 import os
 import pathlib
 import shutil
@@ -110,6 +112,39 @@ def test_every_format_both_ways(spark, tmp_path, format):
     reader = tailrace.read("out")
     assert reader.format == format
     assert pa.table(reader).to_pylist() == table.to_pylist()
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_one_large_text_file_is_split_and_written_back(spark, tmp_path, format):
+    # Each note has lines that look like rows, and only the last price has a fraction.
+    notes = [f'say "{row}"\n{row},looks like,1\n' * (row % 4 + 1) for row in range(ROWS)]
+    prices = [*range(ROWS - 1), 0.5]
+    rows = [{"id": id, "note": notes[id], "price": prices[id]} for id in range(ROWS)]
+    with open(f"input.{format}", "w", newline="") as file:
+        if format == "csv":
+            csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+        else:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+    frame = load(spark, tmp_path / f"input.{format}", split_size="100KiB", cast='{"id": "int32"}')
+    assert frame.dtypes == [("id", "int"), ("note", "string"), ("price", "double")]
+    assert frame.rdd.getNumPartitions() > 2
+    assert frame.toArrow().to_pylist() == rows
+
+    save(frame, tmp_path / "out", format=format)
+    theirs = spark.read.schema(frame.schema)
+    if format == "csv":
+        written = theirs.csv(str(tmp_path / "out"), header=True, multiLine=True, escape='"')
+    else:
+        written = theirs.json(str(tmp_path / "out"))
+    assert written.orderBy("id").toArrow().to_pylist() == rows
+    assert load(spark, tmp_path / "out").toArrow().to_pylist() == rows
+
+
+@pytest.mark.parametrize(("format", "theirs"), [("csv", "csv"), ("jsonl", "json")])
+def test_text_that_spark_wrote(spark, tmp_path, format, theirs):
+    frame = spark.range(0, 10, numPartitions=2).selectExpr("id", "id % 2 odd")
+    frame.write.partitionBy("odd").save(str(tmp_path / "in"), theirs, header=True)
+    assert sorted(load(spark, tmp_path / "in", format=format).collect()) == frame.collect()
 
 
 def test_jobs_with_other_time_zones_and_nulls_append_to_one_table(spark, tmp_path):

@@ -12,7 +12,7 @@ Exit status: 0 done, 1 bad data or failed I/O, 2 bad usage, 3 --salvage left row
 pub(crate) const CONVERT: &str = "\
 Examples:
   tailrace convert orders.avro orders.parquet --compression zstd
-  tailrace convert orders.csv orders.parquet --cast 'price=decimal(10,2)'
+  tailrace convert orders.csv orders.parquet --cast 'total=decimal(9,2)'
   tailrace convert 'logs/*.avro' merged/ --to parquet --max-file-size 512MiB
   tailrace convert orders.parquet - --to ipc-stream --columns id,total";
 

@@ -10,5 +10,6 @@ mod manual;
 mod pipes;
 mod support;
 mod terminal;
+mod types;
 mod usage;
 mod verbose;

@@ -9,7 +9,7 @@ fn bad_usage_gives_status_2_and_a_way_forward() {
         ("", "Usage"),
         ("conver orders.arrow a.pq", "convert"),
         ("convert orders.arrow", "name the output"),
-        ("convert orders.arrow a.txt", "parquet"),
+        ("convert orders.arrow a.xlsx", "parquet"),
         ("convert orders.arrow a", "--to"),
         ("convert orders.arrow a --format avro", "`convert --to`"),
         ("convert orders.arrow -o a.pq", "convert IN OUT"),
@@ -98,7 +98,7 @@ fn the_examples_in_each_commands_help_work() {
     ] {
         let scratch = Scratch::new();
         scratch.ok("mkdir -p logs .local/share/bash-completion/completions .config/fish/completions
-            for name in orders.avro orders.parquet logs/a.avro; do tailrace convert orders.arrow $name; done");
+            for name in orders.avro orders.csv orders.parquet logs/a.avro; do tailrace convert orders.arrow $name; done");
         let help = scratch.ok(&format!("tailrace {command} --help"));
         let examples = help.split_once("Examples:\n").unwrap().1;
         assert!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, FieldRef};
 
 use super::leaf;
-use crate::array::types::{item, value_type, with_item};
+use crate::array::types::{item, value_type, with_item, with_values};
 use crate::error::{Error, Result, error};
 use crate::schema::column_path::children;
 use crate::schema::foreign_metadata::{ADJUSTED_KEY, describes_type, without_extension};
@@ -42,7 +42,7 @@ pub(super) fn replace(siblings: &[FieldRef], path: &[usize], to: &Field) -> Vec<
 fn retyped(from: &Field, to: &Field) -> Field {
     use DataType::*;
     let pair = |from: &FieldRef, to: &FieldRef| Arc::new(retyped(from, to));
-    let data_type = match (from.data_type(), to.data_type()) {
+    let values = match (value_type(from.data_type()), value_type(to.data_type())) {
         (Struct(found), Struct(wanted)) => {
             let member = |to: &FieldRef| match found.find(to.name()) {
                 Some((_, from)) => pair(from, to),
@@ -63,6 +63,7 @@ fn retyped(from: &Field, to: &Field) -> Field {
             None => wanted.clone(),
         },
     };
+    let data_type = with_values(to.data_type(), values);
     if data_type == *from.data_type() && to.extension_type_name().is_none() {
         let same = from.clone().with_name(to.name());
         return same.with_nullable(to.is_nullable());
@@ -100,6 +101,7 @@ pub(super) fn check(from: &Field, to: &Field) -> Result<()> {
     use DataType::*;
     match (from.data_type(), to.data_type()) {
         (found, wanted) if found == wanted || found.is_null() => Ok(()),
+        (Dictionary(..), Dictionary(..)) => check(&unpacked(from), &unpacked(to)),
         (Dictionary(..) | RunEndEncoded(..), _) => check(&unpacked(from), to),
         (_, Dictionary(_, values)) if values.is_nested() => Err(refusal(from, to, "")),
         (_, Dictionary(..) | RunEndEncoded(..)) => check(from, &unpacked(to)),

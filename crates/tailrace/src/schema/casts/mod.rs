@@ -9,7 +9,11 @@ mod time;
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, GenericListArray, ListArray, OffsetSizeTrait, RecordBatch, RecordBatchOptions,
+    UInt64Array,
+};
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use arrow_select::take::take;
 
@@ -173,9 +177,17 @@ fn without_hidden_values(array: &ArrayRef) -> Result<ArrayRef> {
     let array = match array.data_type() {
         ListView(item) | LargeListView(item) => &cast(array, &LargeList(Arc::clone(item)))?,
         Struct(_) | FixedSizeList(..) if array.null_count() > 0 => array,
-        List(_) | LargeList(_) | Map(..) => array,
+        List(_) if hides_items(array.as_list::<i32>()) => array,
+        LargeList(_) if hides_items(array.as_list::<i64>()) => array,
+        Map(..) if hides_items(&ListArray::from(array.as_map().clone())) => array,
         _ => return Ok(Arc::clone(array)),
     };
     let rows = UInt64Array::new((0..array.len() as u64).collect(), array.nulls().cloned());
     take(array, &rows, None).map_err(unfit)
+}
+
+fn hides_items<O: OffsetSizeTrait>(lists: &GenericListArray<O>) -> bool {
+    let lengths = lists.offsets().lengths().enumerate();
+    let shown = lengths.filter(|(row, _)| lists.is_valid(*row));
+    shown.map(|(_, length)| length).sum::<usize>() < lists.values().len()
 }

@@ -3,6 +3,7 @@
 //! A float with a fraction stands for the shortest decimal that reads back as it, so `0.1` passes
 //! between text, decimals and floats. A whole number must be held to its last digit.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -156,17 +157,38 @@ fn from_floats(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
         map::<_, Float64Type>(doubles, |float| (float.fract() == 0.0).then_some(float))?;
         return cast(doubles, to).ok();
     }
-    let (is_double, scale) = (*array.data_type() == Float64, scale(to));
+    let scale = scale(to);
     let unscaled = map(doubles, |float| {
         let mut buffer = zmij::Buffer::new();
-        let text = match is_double {
-            _ if float.abs() >= 1e7 && float.fract() == 0.0 => &format!("{float:.0}"),
-            true => buffer.format(float),
-            false => buffer.format(float as f32),
-        };
-        Digits::parse(text)?.scaled(scale)
+        Digits::parse(&as_decimal(float, array.data_type(), &mut buffer)?)?.scaled(scale)
     });
     from_unscaled(&unscaled?, to)
+}
+
+/// The decimal that a float of type `kind` stands for.
+fn as_decimal<'a>(
+    float: f64,
+    kind: &DataType,
+    buffer: &'a mut zmij::Buffer,
+) -> Option<Cow<'a, str>> {
+    Some(match kind {
+        // Below this, even a half float's shortest digits are those of the whole number.
+        _ if float.abs() > 2048.0 && float.fract() == 0.0 => format!("{float:.0}").into(),
+        Float64 => buffer.format(float).into(),
+        Float32 => buffer.format(float as f32).into(),
+        _ => (0..5)
+            .map(|digits| format!("{float:.digits$e}"))
+            .find(|text| nearest(text, kind) == Some(float))?
+            .into(),
+    })
+}
+
+fn nearest(text: &str, kind: &DataType) -> Option<f64> {
+    Some(match kind {
+        Float16 => f16::from_f64(text.parse().ok()?).to_f64(),
+        Float32 => text.parse::<f32>().ok()?.into(),
+        _ => text.parse().ok()?,
+    })
 }
 
 fn narrow_floats(doubles: &Float64Array, to: &DataType) -> Option<ArrayRef> {
@@ -192,10 +214,11 @@ fn decimals_to_floats(values: &Decimal256Array, scale: i8, to: &DataType) -> Opt
         }
         _ => {
             let text = format!("{value}e{}", -i32::from(scale));
-            match Digits::parse(&text)?.scaled(0) {
-                Some(whole) => parse_float(&whole.to_string(), to),
-                None => parse_float(&text, to),
-            }
+            let (float, mut buffer) = (nearest(&text, to)?, zmij::Buffer::new());
+            let back = as_decimal(float, to, &mut buffer)?;
+            Digits::parse(&text)?
+                .has_magnitude_of(&back)
+                .then_some(float)
         }
     });
     narrow_floats(&doubles?, to)
@@ -204,11 +227,12 @@ fn decimals_to_floats(values: &Decimal256Array, scale: i8, to: &DataType) -> Opt
 /// The float of type `to` that gives back every digit of `text`.
 fn parse_float(text: &str, to: &DataType) -> Option<f64> {
     // So many digits always come back, from a float that is not subnormal.
-    let (float, safe_digits, least) = match to {
-        Float16 => (f16::from_f64(text.parse().ok()?).to_f64(), 3, 6.2e-5),
-        Float32 => (text.parse::<f32>().ok()?.into(), 6, 1.2e-38),
-        _ => (text.parse::<f64>().ok()?, 15, f64::MIN_POSITIVE),
+    let (safe_digits, least) = match to {
+        Float16 => (3, 6.2e-5),
+        Float32 => (6, 1.2e-38),
+        _ => (15, f64::MIN_POSITIVE),
     };
+    let float = nearest(text, to)?;
     let Some(digits) = Digits::parse(text) else {
         // NaN and the infinities are words.
         return (!text.contains(|letter: char| letter.is_ascii_digit())).then_some(float);

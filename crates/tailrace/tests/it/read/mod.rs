@@ -1,5 +1,6 @@
 //! Reading many files, and files that are far away.
 
+mod casts;
 mod changing;
 mod directories;
 mod following;

@@ -72,7 +72,10 @@ pub(super) fn relabel(
 ) -> Result<ArrayRef> {
     let data = array.to_data().into_builder().data_type(to);
     let data = data.child_data(child.iter().map(|child| child.to_data()).collect());
-    data.build().map(make_array).map_err(unfit)
+    data.align_buffers(true)
+        .build()
+        .map(make_array)
+        .map_err(unfit)
 }
 
 /// What differs between widening and a cast. Both walk nested types in the same way.
@@ -115,7 +118,7 @@ pub(super) fn convert_by(
             convert(&cast(array, values.data_type())?, &unpacked(from), to)
         }
         (_, wanted @ (Dictionary(..) | RunEndEncoded(..))) => {
-            cast(&convert(array, from, &unpacked(to))?, wanted)
+            pack(&convert(array, from, &unpacked(to))?, wanted)
         }
         (Union(..), Union(wanted, _)) => {
             let union = array.as_union();
@@ -184,6 +187,27 @@ pub(super) fn convert_by(
             None => (rules.leaf)(array, from, wanted),
         },
     }
+}
+
+/// Encodes plain values. Arrow makes no dictionary of some types, so others stand in for them.
+fn pack(plain: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
+    use DataType::*;
+    let Dictionary(keys, values) = wanted else {
+        return cast(plain, wanted);
+    };
+    type Retype = fn(&dyn Array, DataType) -> Result<ArrayRef>;
+    let (stand_in, retype): (_, Retype) = match (&**values, values.primitive_width()) {
+        (Null, _) => return Ok(new_null_array(wanted, plain.len())),
+        (Boolean, _) => (UInt8, |array, to| cast(array, &to)),
+        (Duration(_) | Interval(_), Some(width)) => (FixedSizeBinary(width as i32), |array, to| {
+            relabel(array, to, None)
+        }),
+        _ => return cast(plain, wanted),
+    };
+    let packed = Dictionary(keys.clone(), Box::new(stand_in.clone()));
+    let packed = cast(&retype(plain, stand_in)?, &packed)?;
+    let packed = packed.as_any_dictionary();
+    Ok(packed.with_values(retype(packed.values(), DataType::clone(values))?))
 }
 
 fn from_dictionary(array: &ArrayRef, from: &Field, to: &Field, rules: Rules) -> Result<ArrayRef> {

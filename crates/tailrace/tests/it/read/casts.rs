@@ -66,11 +66,14 @@ fn a_cast_that_succeeds_can_be_undone() {
                     undone += 1;
                 }
             }
+            Err(error) if error.kind() == ErrorKind::Value => {
+                assert!(
+                    error.to_string().contains("cannot be cast") || to.data_type().is_nested(),
+                    "seed {seed}: {error}"
+                );
+            }
             Err(error) => assert!(
-                matches!(
-                    error.kind(),
-                    ErrorKind::Value | ErrorKind::Schema | ErrorKind::Usage
-                ),
+                matches!(error.kind(), ErrorKind::Schema | ErrorKind::Usage),
                 "seed {seed}: {error:?}"
             ),
         }

@@ -65,6 +65,8 @@ struct Details {
     message: String,
     file: Option<String>,
     offset: Option<u64>,
+    /// In text, the line and the character in it.
+    line: Option<(u64, u64)>,
     column: Option<String>,
     row: Option<u64>,
     source: Option<Cause>,
@@ -84,6 +86,7 @@ impl Error {
             message: message.to_string(),
             file: None,
             offset: None,
+            line: None,
             column: None,
             row: None,
             source: None,
@@ -117,6 +120,11 @@ impl Error {
         self.0.offset
     }
 
+    /// The line at fault in CSV or JSON Lines, counted from 1.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line.map(|(line, _)| line)
+    }
+
     /// The column at fault, as a dotted path if it is nested.
     pub fn column(&self) -> Option<&str> {
         self.0.column.as_deref()
@@ -147,6 +155,11 @@ impl Error {
     /// Names the byte offset, unless a deeper layer has.
     pub(crate) fn at(self, offset: u64) -> Self {
         self.edit(|details| details.offset = details.offset.or(Some(offset)))
+    }
+
+    /// Names the line of a text and the character in it, both counted from 1.
+    pub(crate) fn on_line(self, line: u64, character: u64) -> Self {
+        self.edit(|details| details.line = Some((line, character)))
     }
 
     /// Names the column. Called again on the way out of a nested type, it prepends the parent.
@@ -184,9 +197,14 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut place = Vec::new();
         place.extend(self.file().map(str::to_owned));
-        place.extend(self.column().map(|name| format!("column `{name}`")));
+        place.extend(self.line().map(|line| format!("line {line}")));
+        place.extend(match (self.column(), self.0.line) {
+            (Some(name), _) => Some(format!("column `{name}`")),
+            (None, line) => line.map(|(_, character)| format!("column {character}")),
+        });
         place.extend(self.row().map(|row| format!("row {row}")));
-        place.extend(self.offset().map(|offset| format!("byte {offset}")));
+        let offset = self.offset().filter(|_| self.line().is_none());
+        place.extend(offset.map(|offset| format!("byte {offset}")));
         let place = place.join(", ");
         let colon = if place.is_empty() { "" } else { ": " };
         // Names come from the input, and messages end up on terminals.

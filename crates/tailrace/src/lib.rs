@@ -106,7 +106,7 @@ pub mod avro {
 /// What only CSV has.
 #[cfg(feature = "csv")]
 pub mod csv {
-    pub use crate::format::csv::{CsvWriteOptions, Formulas};
+    pub use crate::format::csv::{CsvReadOptions, CsvWriteOptions, Formulas};
 }
 
 /// What only JSON Lines has.

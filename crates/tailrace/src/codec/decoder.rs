@@ -12,9 +12,11 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
 use super::input::Input;
+use super::request::ScanRequest;
 use super::workers::Workers;
 use crate::error::{Result, error};
 use crate::info::{ColumnInfo, GroupInfo, Loss};
+use crate::schema::inference::Shape;
 
 /// Frames one file. It applies the request's columns, views, groups and byte range. The driver
 /// applies the row limit, though a decoder may use it to plan less work.
@@ -24,7 +26,18 @@ pub(crate) trait Decoder: Send {
     /// At the first call `input` stands at byte 0 and may already hold some bytes. The driver adds
     /// the file's name to errors and losses; the decoder gives the offset and column.
     fn step(&mut self, input: &mut Input) -> Result<Step>;
+
+    /// The bytes that it holds for units to come, which the driver counts in the budget.
+    fn memory(&self) -> usize {
+        0
+    }
+
+    /// After [`Step::Inferred`]: goes on with the parse types and columns of this request.
+    fn retype(&mut self, _request: &ScanRequest) {}
 }
+
+/// Work that a decoder needs the result of. It runs on any thread.
+pub(crate) type Job = Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>;
 
 pub(crate) enum Step {
     /// Add to the input until it holds `at_least` bytes or its [flow](Input::flow) changes. The
@@ -38,6 +51,13 @@ pub(crate) enum Step {
     Seek(u64),
     /// Fetch these ranges now, for [`Input::take_fetched`]. Only if the input has a size.
     Fetch(Vec<Range<u64>>),
+    /// Begin this job, beside any others.
+    Start(Job),
+    /// Wait for the oldest job, for [`Input::take_joined`].
+    Join,
+    /// What a text format found in so many rows, before its header. Unless the decoder is
+    /// [retyped](Decoder::retype), it goes on with the types that hold those rows.
+    Inferred(Arc<Shape>, u64),
     /// Given once, before any unit.
     Header(Header),
     Unit(Unit),

@@ -1,5 +1,6 @@
 //! The bytes that a decoder has been given and has not yet taken.
 
+use std::any::Any;
 use std::collections::VecDeque;
 
 use bytes::{Buf, Bytes};
@@ -19,7 +20,10 @@ pub(crate) struct Input {
     len: usize,
     position: u64,
     fetched: Vec<Bytes>,
+    joined: Option<Box<dyn Any + Send>>,
     pub(crate) flow: Flow,
+    /// The bytes that were free in the budget when a job was last started or joined.
+    pub(crate) room: usize,
     /// The size of an input whose ranges can be fetched; `None` for a pipe or a followed file.
     pub(crate) size: Option<u64>,
     /// Whether an end marker ends the input, as on a socket, though more bytes might follow.
@@ -33,7 +37,9 @@ impl Input {
             len: 0,
             position: 0,
             fetched: Vec::new(),
+            joined: None,
             flow: Flow::Open,
+            room: 0,
             size,
             ends_at_marker,
         }
@@ -85,6 +91,11 @@ impl Input {
         std::mem::take(&mut self.fetched)
     }
 
+    /// The answer to the last `Step::Join`.
+    pub(crate) fn take_joined<T: Any>(&mut self) -> Option<T> {
+        Some(*self.joined.take()?.downcast().ok()?)
+    }
+
     /// Makes the first `count` bytes one chunk.
     fn join(&mut self, count: usize) {
         if self.chunks.front().is_some_and(|chunk| chunk.len() < count) {
@@ -118,6 +129,10 @@ impl Input {
 
     pub(crate) fn put_fetched(&mut self, fetched: Vec<Bytes>) {
         self.fetched = fetched;
+    }
+
+    pub(crate) fn put_joined(&mut self, result: Option<Box<dyn Any + Send>>) {
+        self.joined = result;
     }
 
     /// Moves the start to `offset`, keeping the bytes held from there on.

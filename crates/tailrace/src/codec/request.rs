@@ -10,6 +10,7 @@ use crate::schema::casts::Casts;
 use crate::schema::projection::Columns;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::limits::Limits;
+use arrow_schema::Fields;
 
 /// What to decode from one file.
 #[derive(Clone, Debug)]
@@ -17,6 +18,18 @@ pub(crate) struct ScanRequest {
     pub(crate) columns: Columns,
     /// A format without types of its own parses these columns as these types. Others ignore them.
     pub(crate) casts: Casts,
+    /// For such a format, the [parse types](crate::schema::inference) if they need no inferring.
+    pub(crate) types: Option<Fields>,
+    /// If those are the caller's schema, its columns that are no partition keys.
+    pub(crate) given_names: Option<Vec<String>>,
+    /// The file's name, whose extension may say how it is separated.
+    pub(crate) name: String,
+    /// Whether the input has other files too, so that this one may be empty.
+    pub(crate) has_others: bool,
+    /// Whether `byte_range` starts and ends where groups do, as that of a split does.
+    pub(crate) is_planned: bool,
+    /// The number of threads that run jobs and units.
+    pub(crate) threads: usize,
     /// No more rows than this will be used, so a decoder may plan less work. The driver makes the cut.
     pub(crate) limit: Option<u64>,
     /// Whether strings and binaries come as views.

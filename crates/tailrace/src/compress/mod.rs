@@ -12,6 +12,8 @@ mod lz4_frame;
 mod method;
 mod size;
 mod snappy;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod streaming;
 #[cfg(test)]
 mod tests;
 #[cfg(feature = "xz")]

@@ -10,7 +10,7 @@ use super::size::Size;
 use crate::error::Result;
 
 /// Twice the dictionary of the highest preset. A header can ask for 4 GiB.
-const DECODER_MEMORY: u64 = 128 << 20;
+pub(super) const DECODER_MEMORY: u64 = 128 << 20;
 
 fn encoder(level: u32, len: usize) -> Result<Stream, Error> {
     // The presets' dictionaries, as powers of two. One larger than the input only costs memory.

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use tracing::{Instrument, Span, debug, debug_span};
 
 use super::file::DataFile;
+use super::jobs::Jobs;
 use super::window::Turn;
 use crate::codec::decoder::{Decoder, Header, Step, Unit};
 use crate::codec::input::Flow;
@@ -17,8 +18,11 @@ use crate::io::source::SourceOptions;
 use crate::io::source::buffered::BufferedSource;
 use crate::io::source::random_access::RandomAccess;
 use crate::options::ReadOptions;
+use crate::runtime::Pool;
 use crate::runtime::budget::Budget;
+use crate::schema::inference::Shape;
 use crate::settings::by_format::Effect;
+use std::sync::Arc;
 
 /// What every file of a dataset is opened with. Its methods may block.
 #[derive(Clone)]
@@ -30,6 +34,7 @@ pub(crate) struct FileOpener {
     pub(crate) budget: Budget,
     /// Another format's options with at least this effect are an error.
     pub(crate) strictness: Effect,
+    threads: Option<usize>,
 }
 
 type NewDecoder = fn(&ScanRequest) -> Result<Box<dyn Decoder>>;
@@ -42,23 +47,61 @@ impl FileOpener {
             source_options: options.into(),
             budget: options.budget.clone().unwrap_or_default(),
             strictness: Effect::Columns,
+            threads: options.threads,
         }
     }
 
     /// Opens `file` and reads as far as its schema.
     pub(super) async fn open(
         &self,
-        file: DataFile,
+        mut file: DataFile,
         turn: Option<&Turn>,
     ) -> Result<(FileDecoder, Header)> {
         in_file(file.name.clone(), async {
-            let mut decoder = self.start(file, |codec| codec.decoder).await?;
+            let mut decoder = match file.inferred.take() {
+                Some(mut inferred) => {
+                    inferred.decoder.retype(&self.request);
+                    *inferred
+                }
+                None => self.start(file, |codec| codec.decoder).await?,
+            };
             loop {
                 match decoder.step(turn).await? {
                     Step::Header(header) => return Ok((decoder, header)),
                     Step::Loss(loss) => decoder.early_losses.push_back(loss),
+                    Step::Inferred(..) => {}
                     _ => return Err(no_schema()),
                 }
+            }
+        })
+        .await
+    }
+
+    /// Whether the name of `file`, or the caller, says that it is text.
+    pub(super) fn expects_text(&self, file: &DataFile) -> bool {
+        self.format
+            .or(Format::of_name(&file.name))
+            .is_some_and(Format::is_text)
+    }
+
+    /// Opens `file`. If it is text, this looks at its rows, and gives what it found in how many.
+    pub(super) async fn infer(
+        &self,
+        file: DataFile,
+        turn: &Turn,
+    ) -> Result<(FileDecoder, Option<(Arc<Shape>, u64)>)> {
+        in_file(file.name.clone(), async {
+            let mut decoder = self.start(file, |codec| codec.decoder).await?;
+            if !decoder.format.is_text() {
+                return Ok((decoder, None));
+            }
+            // Large files go one at a time, since each keeps all threads busy.
+            let most = self.budget.limit() as u64 / 64;
+            turn.reserve(decoder.source.input.size.unwrap_or(most).min(most))
+                .await;
+            match decoder.step(None).await? {
+                Step::Inferred(shape, rows) => Ok((decoder, Some((shape, rows)))),
+                _ => Err(no_schema()),
             }
         })
         .await
@@ -119,6 +162,9 @@ impl FileOpener {
         let mut request = self.request.clone();
         request.byte_range = file.byte_range.clone().or(request.byte_range);
         request.version.clone_from(&file.version);
+        request.name.clone_from(&name);
+        request.is_planned = file.byte_range.is_some();
+        request.has_others |= file.planned_schema.is_some() || file.listed_keys.is_some();
         let mut source = self.buffer(file, &request).await?;
         // The first bytes decide the format. A guess from the name saves the footer's round trip.
         let by_extension = Format::of_name(&name);
@@ -135,6 +181,8 @@ impl FileOpener {
                 "{format} is read from its footer, so it cannot be followed"
             ));
         }
+        let pool = Pool::get(self.threads)?;
+        request.threads = pool.threads();
         let decoder = choose(codec)(&request)?;
         if !codec.sequential {
             source
@@ -151,6 +199,7 @@ impl FileOpener {
             source,
             decoder,
             early_losses: VecDeque::new(),
+            jobs: Jobs::new(pool, &self.budget),
         })
     }
 
@@ -211,6 +260,7 @@ pub(crate) struct FileDecoder {
     decoder: Box<dyn Decoder>,
     /// Losses that came before the header.
     early_losses: VecDeque<Loss>,
+    jobs: Jobs,
 }
 
 impl FileDecoder {
@@ -249,7 +299,11 @@ impl FileDecoder {
     /// The decoder's next step that is not a request for bytes. What it fetches counts in `turn`.
     async fn step(&mut self, turn: Option<&Turn>) -> Result<Step> {
         loop {
-            match self.decoder.step(&mut self.source.input)? {
+            let step = self.decoder.step(&mut self.source.input)?;
+            self.jobs.hold(self.decoder.memory());
+            match step {
+                Step::Start(job) => self.jobs.start(job, &mut self.source.input),
+                Step::Join => self.jobs.join(&mut self.source.input).await?,
                 Step::Read { at_least, exact } => self.source.fill(at_least, exact).await?,
                 Step::Seek(offset) => self.source.seek(offset),
                 Step::Fetch(ranges) => {

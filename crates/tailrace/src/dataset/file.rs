@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
+use super::decoder::FileDecoder;
 use super::hive::{PartitionKeys, PartitionValues};
 use crate::error::{Error, Result};
 use crate::io::source::{Expected, FoundFile, Opened, SourceBackend, SourceOptions};
@@ -26,6 +27,10 @@ pub(crate) struct DataFile {
     pub(super) byte_range: Option<Range<u64>>,
     /// For a file of a split: the schema of the whole input, or why it does not decode.
     pub(super) planned_schema: Option<Result<SchemaRef>>,
+    /// For a file of a split: the parse types of the input's text files.
+    pub(super) planned_types: Option<Result<SchemaRef>>,
+    /// Its decoder, if inferring its types has left that open.
+    pub(super) inferred: Option<Box<FileDecoder>>,
     /// Why it must not be read, if it is a stray file in a directory.
     pub(super) refusal: Option<Error>,
 }
@@ -42,14 +47,20 @@ impl DataFile {
             found_in: None,
             byte_range: None,
             planned_schema: None,
+            planned_types: None,
+            inferred: None,
             refusal: None,
         }
     }
 
     /// `None` if the file can be read only once.
     pub(super) fn try_clone(&self) -> Option<Self> {
-        Some(Self {
-            backend: self.backend.try_clone()?,
+        Some(self.with_backend(self.backend.try_clone()?))
+    }
+
+    pub(super) fn with_backend(&self, backend: Box<dyn SourceBackend>) -> Self {
+        Self {
+            backend,
             name: self.name.clone(),
             size: self.size,
             version: self.version.clone(),
@@ -58,8 +69,10 @@ impl DataFile {
             found_in: self.found_in.clone(),
             byte_range: self.byte_range.clone(),
             planned_schema: self.planned_schema.clone(),
+            planned_types: self.planned_types.clone(),
+            inferred: None,
             refusal: self.refusal.clone(),
-        })
+        }
     }
 
     /// Learns its version, if listing did not, so that opening it later gives this one or fails.

@@ -21,6 +21,7 @@ use crate::runtime::budget::Budget;
 
 use super::look_ahead::look_ahead;
 use super::merge::{SchemaMerger, UnmetNames, needs_others};
+use super::parse_types;
 use crate::array::types::map_schema;
 use crate::array::variant::{is_variant, unshredded_fields};
 use crate::schema::casts::{Caster, Casts};
@@ -180,6 +181,7 @@ impl Dataset {
         if !is_single {
             opener.request.columns = columns_of_each_file(options, &keys);
         }
+        parse_types::settle(&mut files, &keys, &mut opener, options).await?;
         let opener = Arc::new(opener);
 
         let others = files.split_off(1);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::Schema;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,9 @@ pub struct Split {
     version: Version<1>,
     /// The whole input's schema as an IPC flatbuffer, in Base64.
     schema: String,
+    /// In the same form, the types with which its text files are parsed.
+    #[serde(default)]
+    types: Option<String>,
     pieces: Vec<Piece>,
 }
 
@@ -51,8 +54,8 @@ struct Piece {
 
 /// Plans `source` into splits of about `bytes` each, which together give every row once, in order.
 ///
-/// Parquet splits between row groups, an IPC file between batches and Avro at any byte; an IPC
-/// stream stays whole. Small files share a split. Every split gives the schema of the whole input.
+/// Parquet splits between row groups, an IPC file between batches, Avro at any byte and text between
+/// rows; an IPC stream and compressed text stay whole. Small files share a split. Every split gives the schema of the whole input.
 /// Only paths and URLs can be split, since another machine must find them.
 ///
 /// It is safe to cancel.
@@ -89,8 +92,15 @@ pub async fn splits(
             return Err(error!(Usage, "{cause}"));
         }
         let planned: Vec<_> = files.iter().map(copy).collect::<Result<_>>()?;
-        let schema = Dataset::from_files(files, &options).await?.header.schema;
-        let mut opener = FileOpener::new(&options);
+        let Dataset { header, opener, .. } = Dataset::from_files(files, &options).await?;
+        let mut opener = FileOpener::clone(&opener);
+        let types = opener.request.types.clone().map(Schema::new);
+        let empty = Split {
+            version: Version,
+            schema: schema_to_text(&header.schema),
+            types: types.as_ref().map(schema_to_text),
+            pieces: Vec::new(),
+        };
         // The chosen columns may be in other files, or in the names of directories.
         opener.request.columns = options.columns.if_present(MayLack::Any);
         let window = Window::new(&opener.budget);
@@ -101,7 +111,7 @@ pub async fn splits(
             .boxed()
             .try_concat()
             .await?;
-        Ok(pack(pieces, &schema_to_text(&schema), bytes))
+        Ok(pack(pieces, &empty, bytes))
     })
     .await
 }
@@ -169,7 +179,7 @@ async fn starts(
 }
 
 /// Lets neighbouring pieces share a split for as long as they fit.
-fn pack(pieces: Vec<Piece>, schema: &str, bytes: u64) -> Vec<Split> {
+fn pack(pieces: Vec<Piece>, empty: &Split, bytes: u64) -> Vec<Split> {
     let mut splits: Vec<Split> = Vec::new();
     let mut filled = 0;
     for piece in pieces {
@@ -179,9 +189,8 @@ fn pack(pieces: Vec<Piece>, schema: &str, bytes: u64) -> Vec<Split> {
             Some(split) if filled <= bytes => split.pieces.push(piece),
             _ => {
                 splits.push(Split {
-                    version: Version,
-                    schema: schema.to_owned(),
                     pieces: vec![piece],
+                    ..empty.clone()
                 });
                 filled = length;
             }
@@ -199,15 +208,13 @@ impl Split {
             .sum()
     }
 
-    fn schema(&self) -> Result<SchemaRef> {
-        schema_from_text(&self.schema)
-            .map(Arc::new)
-            .ok_or_else(|| error!(Corrupt, "this split's schema is damaged"))
-    }
-
     /// `find` gives the back end for each address.
     pub(super) fn into_source(self, find: impl Fn(Address) -> Box<dyn SourceBackend>) -> Source {
-        let schema = self.schema();
+        let decode = |text: &str| {
+            let schema = schema_from_text(text).map(Arc::new);
+            schema.ok_or_else(|| error!(Corrupt, "this split's schema is damaged"))
+        };
+        let (schema, types) = (decode(&self.schema), self.types.as_deref().map(decode));
         let files = self.pieces.into_iter().map(|piece| {
             let name = piece.address.name();
             let found = FoundFile {
@@ -219,6 +226,7 @@ impl Split {
                 byte_range: Some(piece.range).filter(|range| *range != (0..piece.size)),
                 partition: piece.partition,
                 planned_schema: Some(schema.clone()),
+                planned_types: types.clone(),
                 ..DataFile::new(name, found)
             })
         });

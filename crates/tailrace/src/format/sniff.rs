@@ -13,23 +13,21 @@ const WRAPPERS: &[(&[u8], &str)] = &[
         "this is a Feather version 1 file; save it again as version 2, which is Arrow IPC",
     ),
     (
-        b"\x1f\x8b\x08",
-        "this is a gzip file; decompress it first, as in `zcat FILE | tailrace …`",
-    ),
-    (
-        b"\x28\xb5\x2f\xfd",
-        "this is a zstd file; decompress it first",
-    ),
-    (
         b"\x04\x22\x4d\x18",
         "this is an LZ4 file; decompress it first",
     ),
-    (b"\xfd7zXZ", "this is an xz file; decompress it first"),
-    (b"BZh", "this is a bzip2 file; decompress it first"),
     (
         b"version ",
         "this looks like a Git LFS pointer, not the file that it stands for",
     ),
+];
+
+/// Compressors that may wrap text, and no other format.
+const COMPRESSORS: &[(&[u8], &str)] = &[
+    (b"\x1f\x8b\x08", "a gzip"),
+    (b"\x28\xb5\x2f\xfd", "a zstd"),
+    (b"\xfd7zXZ", "an xz"),
+    (b"BZh", "a bzip2"),
 ];
 
 const OTHER_FORMATS: &[(&[u8], &str)] = &[
@@ -46,14 +44,26 @@ pub(crate) fn recognise(
     by_extension: Option<Format>,
 ) -> Result<Format> {
     let named = required.or(by_extension);
-    let without_magic = named.filter(|format| format.entry().magic.is_none());
-    match (format_of(head).or(without_magic), required) {
+    // Any bytes pass for text, except those of a file that we know to be something else.
+    let text = named.filter(|format| format.is_text() && !is_other_than_text(head));
+    let found = format_of(head).filter(|_| text.is_none() || !is_text(head));
+    match (found.or(text), required) {
         (Some(found), Some(required)) if found != required => {
             Err(error!(Corrupt, "the input is {found}, not {required}"))
         }
         (Some(format), _) => Ok(format),
         (None, _) => Err(describe(head)),
     }
+}
+
+fn is_text(head: &[u8]) -> bool {
+    head.iter()
+        .all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
+}
+
+fn is_other_than_text(head: &[u8]) -> bool {
+    let mut known = OTHER_FORMATS.iter().chain(WRAPPERS);
+    known.any(|(magic, _)| head.starts_with(magic) && !is_text(head))
 }
 
 pub(crate) fn format_of(head: &[u8]) -> Option<Format> {
@@ -74,24 +84,33 @@ fn describe(head: &[u8]) -> Error {
     if let Some(what) = find(WRAPPERS) {
         return error!(Unsupported, "{what}");
     }
+    if let Some(compressed) = find(COMPRESSORS) {
+        return error!(
+            Unsupported,
+            "this is {compressed} file; if it holds text, name the format, as in `--from csv`, and otherwise decompress it first"
+        );
+    }
     let ours = Format::all_titles();
     if let Some(what) = find(OTHER_FORMATS) {
         return error!(Unsupported, "{what} not {ours}");
     }
-    let is_text = head
-        .iter()
-        .all(|byte| *byte >= b' ' || byte.is_ascii_whitespace());
+    let is_text = is_text(head);
     let is_utf16 = head.starts_with(b"\xff\xfe");
     let mut magics = Format::ALL.iter().filter_map(|format| format.entry().magic);
     let is_cut = magics.any(|magic| magic.starts_with(head));
     if is_cut || (head.len() < HEAD_BYTES && !is_text) {
         return error!(Truncated, "the input is cut off after {} bytes", head.len());
     }
-    let what = match head.trim_ascii_start().first() {
-        Some(b'{' | b'[') if is_text => "this looks like JSON,",
-        Some(b'<') if is_text => "this looks like HTML or XML,",
-        _ if is_text || is_utf16 => "this looks like CSV or other text,",
-        _ => "the input is",
+    let (what, format) = match head.trim_ascii_start().first() {
+        Some(b'{' | b'[') if is_text => ("JSON", Format::Jsonl),
+        Some(b'<') if is_text => {
+            return error!(Unsupported, "this looks like HTML or XML, not {ours}");
+        }
+        _ if is_text || is_utf16 => ("CSV or other text", Format::Csv),
+        _ => return error!(Unsupported, "the input is not {ours}"),
     };
-    error!(Unsupported, "{what} not {ours}")
+    error!(
+        Unsupported,
+        "this looks like {what}, which only an extension or the option `--from {format}` lets tailrace read"
+    )
 }

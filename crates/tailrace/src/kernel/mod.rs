@@ -2,7 +2,7 @@
 
 #[cfg(any(feature = "ipc-file", feature = "ipc-stream"))]
 pub(crate) mod append;
-#[cfg(feature = "avro")]
+#[cfg(any(feature = "avro", feature = "csv", feature = "jsonl"))]
 pub(crate) mod append_buffer;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
@@ -22,11 +22,20 @@ pub(crate) mod fill;
 #[allow(unsafe_code)]
 pub(crate) mod gather;
 pub(crate) mod intern;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod masks;
 #[cfg(feature = "parquet")]
 pub(crate) mod pack;
 #[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod parse_digits;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
 pub(crate) mod plain_text;
-#[cfg(any(feature = "avro", feature = "parquet"))]
+#[cfg(any(
+    feature = "avro",
+    feature = "csv",
+    feature = "jsonl",
+    feature = "parquet"
+))]
 pub(crate) mod prefetch;
 #[cfg(feature = "parquet")]
 pub(crate) mod runs;

@@ -3,7 +3,7 @@
 pub(super) const LINE: usize = 64;
 
 /// For loops over many buffers in turn. Processors follow only so many streams unaided.
-#[cfg(feature = "avro")]
+#[cfg(any(feature = "avro", feature = "csv", feature = "jsonl"))]
 #[inline(always)]
 pub(crate) fn prefetch_after<T>(place: *const T) {
     prefetch(place.cast::<u8>().wrapping_add(4 * LINE));

@@ -20,6 +20,15 @@ impl WriteOptions {
     }
 }
 
+#[cfg(feature = "csv")]
+impl ReadOptions {
+    /// Replaces all the options that only CSV has, those given to [`set`](Self::set) too.
+    pub fn csv(mut self, options: crate::format::csv::CsvReadOptions) -> Self {
+        self.by_format.put(options);
+        self
+    }
+}
+
 #[cfg(feature = "avro")]
 impl ReadOptions {
     /// Replaces all the options that only Avro has, those given to [`set`](Self::set) too.

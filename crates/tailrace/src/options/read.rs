@@ -211,6 +211,12 @@ impl ReadOptions {
         ScanRequest {
             columns: self.columns.clone(),
             casts: self.casts.clone(),
+            types: None,
+            given_names: None,
+            name: String::new(),
+            has_others: false,
+            is_planned: false,
+            threads: 1,
             limit: self.limit,
             views: self.views,
             groups: self.groups.clone(),

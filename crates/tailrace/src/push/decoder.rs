@@ -17,6 +17,7 @@ use crate::format::sniff::{HEAD_BYTES, recognise};
 use crate::info::Loss;
 use crate::options::ReadOptions;
 use crate::settings::by_format::Effect;
+use std::any::Any;
 
 /// How much of a sized input is asked for when the format reads front to back.
 const RANGE_BYTES: usize = 1 << 20;
@@ -49,6 +50,8 @@ pub struct Decoder {
     has_ended: bool,
     need: Option<Need>,
     answer: Option<Vec<Bytes>>,
+    /// The results of the jobs that the codec has started and not joined.
+    finished: VecDeque<Box<dyn Any + Send>>,
     ready: VecDeque<Event>,
     limit: RowLimit,
     outcome: Option<Result<()>>,
@@ -61,7 +64,7 @@ enum Need {
 }
 
 impl Decoder {
-    /// A decoder for an IPC stream or Avro file whose bytes come in order. It gives
+    /// A decoder for an IPC stream, an Avro file or text whose bytes come in order. It gives
     /// [`Event::NeedBytes`]. With [`follow`](ReadOptions::follow) it first hands over all whole
     /// blocks that it has, and an IPC stream ends at its end marker.
     pub fn new(options: ReadOptions) -> Self {
@@ -82,6 +85,7 @@ impl Decoder {
             has_ended: false,
             need: None,
             answer: None,
+            finished: VecDeque::new(),
             ready: VecDeque::new(),
             limit: RowLimit::new(options.limit),
             outcome: None,
@@ -136,11 +140,15 @@ impl Decoder {
         let Some(codec) = &mut self.codec else {
             return self.choose_codec();
         };
+        self.input.room = self.options.budget_bytes().saturating_sub(codec.memory());
         match codec.step(&mut self.input)? {
             Step::Read { at_least, .. } => self.need = Some(Need::Bytes(at_least)),
             Step::Seek(offset) => self.input.seek(offset),
             Step::Fetch(ranges) => self.need = Some(Need::Ranges(ranges)),
             Step::Unit(unit) => self.need = Some(Need::Unit(unit)),
+            Step::Start(job) => self.finished.push_back(job()),
+            Step::Join => self.input.put_joined(self.finished.pop_front()),
+            Step::Inferred(..) => {}
             Step::Loss(loss) => self.ready.push_back(Event::Loss(loss)),
             Step::Header(header) => {
                 let casts = &self.options.casts;

@@ -13,6 +13,7 @@ mod enums;
 pub(crate) mod exact;
 pub(crate) mod flatbuffer;
 pub(crate) mod foreign_metadata;
+pub(crate) mod inference;
 mod meaning;
 mod merged_field;
 mod partition_value;

@@ -5,6 +5,7 @@
 mod read;
 mod write;
 
+pub use read::CsvReadOptions;
 pub use write::{CsvWriteOptions, Formulas};
 
 use super::{FormatCodec, Splitting};

@@ -30,9 +30,8 @@ pub(crate) use field::UUID_EXTENSION;
 pub(crate) struct Casts(Vec<(String, Field)>);
 
 impl Casts {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &DataType)> {
-        let casts = self.0.iter();
-        casts.map(|(path, to)| (path.as_str(), to.data_type()))
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &(String, Field)> {
+        self.0.iter()
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -6,3 +6,5 @@ pub mod avro;
 mod ipc;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(all(feature = "csv", feature = "jsonl"))]
+mod text;

@@ -10,12 +10,16 @@ pub struct CorpusFile {
     pub oracle: String,
 }
 
+pub fn corpus_directory() -> PathBuf {
+    let directory = std::env::var_os("TAILRACE_CORPUS").map(PathBuf::from);
+    directory.expect("set TAILRACE_CORPUS, or pass `--skip corpus`")
+}
+
 /// The files of a format, as the manifest names it. Panics if there are none.
 ///
 /// A test that calls this needs `corpus` in its path, by which `scripts/test` skips it.
 pub fn corpus(format: &str) -> Vec<CorpusFile> {
-    let directory = std::env::var_os("TAILRACE_CORPUS").map(PathBuf::from);
-    let directory = directory.expect("set TAILRACE_CORPUS, or pass `--skip corpus`");
+    let directory = corpus_directory();
     let manifest = std::fs::read_to_string(directory.join("MANIFEST.tsv")).unwrap();
     let lines = manifest
         .lines()

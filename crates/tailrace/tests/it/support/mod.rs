@@ -14,7 +14,7 @@ use bytes::Bytes;
 use tailrace::blocking::{Reader, Writer};
 use tailrace::{Format, MemoryFile, ReadOptions, Result, Source, WriteOptions};
 
-pub use corpus::{corpus, corpus_if_set};
+pub use corpus::{corpus, corpus_directory, corpus_if_set};
 pub use oracle::{python, python_command};
 
 pub const FORMATS: [Format; 4] = [

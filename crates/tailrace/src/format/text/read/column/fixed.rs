@@ -1,0 +1,371 @@
+//! Fills a column of fixed width: a tight loop for each type's usual spelling, and a general way for
+//! any other cell.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, NullArray, make_array};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, i256};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+
+use super::super::value::Value;
+use super::super::value::double::{self, POWERS_OF_TEN};
+use super::super::value::number::Plain;
+use super::super::value::temporal::{self, SECONDS_A_DAY, fits_nanoseconds, iso_date, iso_time};
+use super::target::{NARROW_DIGITS, Target, ticks};
+use super::{Cells, Span, Validity};
+use crate::array::types::value_type;
+use crate::error::Result;
+use crate::kernel::masks::with_masks;
+use crate::kernel::parse_digits::Decimals;
+use crate::schema::inference::{Seen, Spelling, flag};
+
+pub(super) struct Fixed {
+    target: Target,
+    spelling: Spelling,
+    /// Each value in 64 bits, whatever its type's width.
+    values: Vec<i64>,
+    /// The values instead, for a decimal that needs more.
+    wide: Vec<i256>,
+    validity: Validity,
+}
+
+/// What the tight loops saw of numbers, in a form that stays in registers.
+#[derive(Default)]
+struct Digits {
+    /// Bit `n` says that some number had `n` such digits.
+    whole: u32,
+    scales: u32,
+    is_negative: bool,
+}
+
+impl Digits {
+    #[inline(always)]
+    fn add(&mut self, number: &Plain) {
+        self.whole |= 1u32.wrapping_shl(number.whole_digits as u32);
+        self.scales |= 1u32.wrapping_shl(number.scale as u32);
+        self.is_negative |= number.is_negative;
+    }
+
+    fn seen(&self, mark: u8) -> Seen {
+        let mark = match mark {
+            b'.' => flag::DECIMAL_POINT,
+            _ => flag::DECIMAL_COMMA,
+        };
+        let flags = [
+            (flag::NUMBER | flag::NOT_NUMERIC_DATE, self.whole > 1),
+            (flag::NEGATIVE, self.is_negative),
+            (flag::NOT_INTEGER | mark, self.scales > 1),
+            (flag::NOT_THOUSANDS, self.scales & !0b1001 != 0),
+        ];
+        let set = flags.into_iter().filter(|(_, is_set)| *is_set);
+        Seen {
+            flags: set.fold(0, |all, (flag, _)| all | flag),
+            whole_digits: self.whole.checked_ilog2().unwrap_or(0),
+            scale: self.scales.checked_ilog2().unwrap_or(0),
+            offset: None,
+        }
+    }
+}
+
+impl Fixed {
+    pub(super) fn new(target: Target, spelling: Spelling, rows: usize) -> Self {
+        let mut fixed = Self {
+            target,
+            spelling,
+            values: Vec::new(),
+            wide: Vec::new(),
+            validity: Validity::default(),
+        };
+        match fixed.is_wide() {
+            true => fixed.wide.reserve_exact(rows),
+            false => fixed.values.reserve_exact(rows),
+        }
+        fixed
+    }
+
+    fn is_wide(&self) -> bool {
+        matches!(self.target, Target::Decimal { precision, .. } if precision > NARROW_DIGITS)
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.values.clear();
+        self.wide.clear();
+        self.validity = Validity::default();
+    }
+
+    /// Appends cells from `start` on. Gives the index of the first that does not fit, or the count.
+    pub(super) fn extend(
+        &mut self,
+        cells: &impl Cells,
+        start: usize,
+        seen: &mut Seen,
+        scratch: &mut Vec<u8>,
+    ) -> usize {
+        with_masks!(|kernel| self.extend_with(kernel, cells, start, seen, scratch))
+    }
+
+    #[inline(always)]
+    fn extend_with(
+        &mut self,
+        kernel: impl Decimals,
+        cells: &impl Cells,
+        start: usize,
+        seen: &mut Seen,
+        scratch: &mut Vec<u8>,
+    ) -> usize {
+        let (text, style) = (cells.text(), cells.style());
+        let has_comma = self.spelling.has_decimal_comma || style.forbids_decimal_point;
+        let mark = if has_comma { b',' } else { b'.' };
+        let is_iso = style.date_format.is_none();
+        let (mut digits, mut flags) = (Digits::default(), 0);
+        let mut filler = Filler {
+            fixed: self,
+            cells,
+            seen,
+            scratch,
+        };
+        let end = match filler.fixed.target {
+            Target::Integer { min, max } => filler.fill(
+                start,
+                #[inline(always)]
+                |span| {
+                    let (start, end) = cells.number_span(span);
+                    let number = Plain::integer(text, start, end)?;
+                    let magnitude = number.digits;
+                    if magnitude >= 1 << 53 {
+                        i64::try_from(magnitude).ok()?;
+                        if magnitude >> magnitude.trailing_zeros() >= 1 << 53 {
+                            flags |= flag::NOT_DOUBLE;
+                        }
+                    }
+                    let value = signed(&number, magnitude as i64);
+                    digits.add(&number);
+                    ((value >= min) & (value <= max.min(i64::MAX as u64) as i64)).then_some(value)
+                },
+            ),
+            Target::Double => filler.fill(
+                start,
+                #[inline(always)]
+                |span| {
+                    let number = Plain::decimal(kernel, text, cells.number_span(span), mark)?;
+                    let value = double::of_decimal(number.digits, number.scale)?;
+                    digits.add(&number);
+                    Some((value.to_bits() | u64::from(number.is_negative) << 63) as i64)
+                },
+            ),
+            // An inferred decimal needs to know more of each number than this loop records.
+            Target::Decimal { precision, scale } if !filler.fixed.spelling.is_inferred => {
+                let limit = POWERS_OF_TEN[usize::from(precision.min(NARROW_DIGITS))];
+                filler.fill(
+                    start,
+                    #[inline(always)]
+                    |span| {
+                        let number = Plain::decimal(kernel, text, cells.number_span(span), mark)?;
+                        let zeros = usize::try_from(scale).ok()?.checked_sub(number.scale)?;
+                        let value = number.digits.checked_mul(*POWERS_OF_TEN.get(zeros)?)?;
+                        digits.add(&number);
+                        (value < limit).then(|| signed(&number, value as i64))
+                    },
+                )
+            }
+            Target::Boolean => filler.fill(
+                start,
+                #[inline(always)]
+                |span| {
+                    let (start, end) = cells.number_span(span);
+                    let word =
+                        u64::from_le_bytes(*text.get(start..)?.first_chunk()?) | 0x20_2020_2020;
+                    let is_true =
+                        (end - start == 4) & (word as u32 == u32::from_le_bytes(*b"true"));
+                    let is_false =
+                        (end - start == 5) & (word << 24 == u64::from_le_bytes(*b"\0\0\0false"));
+                    flags |= flag::BOOLEAN * u32::from(is_true | is_false);
+                    (is_true | is_false | (start == end)).then_some(is_true.into())
+                },
+            ),
+            Target::Date { per_day } if is_iso => filler.fill(
+                start,
+                #[inline(always)]
+                |span| {
+                    if span.0 == span.1 {
+                        return Some(0);
+                    }
+                    let (start, end) = cells.temporal_span(span)?;
+                    let day = iso_date(text, start).filter(|_| end - start == 10)?;
+                    flags |=
+                        flag::DATE | (flag::NOT_NANOSECONDS * u32::from(!fits_nanoseconds(day)));
+                    Some(i64::from(day) * per_day)
+                },
+            ),
+            Target::Time { per_second } => filler.fill(
+                start,
+                #[inline(always)]
+                |span| {
+                    if span.0 == span.1 {
+                        return Some(0);
+                    }
+                    let (start, end) = cells.temporal_span(span)?;
+                    let ((second, nanos), _) =
+                        iso_time(text, start, end).filter(|it| it.1 == end)?;
+                    flags |= flag::TIME | (flag::NOT_MICROSECONDS * u32::from(nanos % 1000 != 0));
+                    ticks(second.into(), nanos, per_second)
+                },
+            ),
+            Target::Timestamp { per_second, zone } if is_iso => {
+                let wanted = zone.map(|zone| zone.offset);
+                let kind = zone.map_or(flag::LOCAL_TIMESTAMP, |_| flag::ZONED_TIMESTAMP);
+                let end = filler.fill(
+                    start,
+                    #[inline(always)]
+                    |span| {
+                        if span.0 == span.1 {
+                            return Some(0);
+                        }
+                        let (start, end) = cells.temporal_span(span)?;
+                        let day = iso_date(text, start).filter(|day| fits_nanoseconds(*day))?;
+                        let ((second, nanos), after) = iso_time(text, start + 11, end)?;
+                        let offset = match wanted {
+                            None => (after == end).then_some(0)?,
+                            Some(wanted) => {
+                                wanted.filter(|_| wanted == temporal::offset(&text[after..end]))?
+                            }
+                        };
+                        matches!(text[start + 10], b'T' | b' ').then_some(())?;
+                        flags |= kind | (flag::NOT_MICROSECONDS * u32::from(nanos % 1000 != 0));
+                        let second =
+                            i64::from(day) * SECONDS_A_DAY + i64::from(second as i32 - offset);
+                        ticks(second, nanos, per_second)
+                    },
+                );
+                if flags != 0 {
+                    let offset = wanted.flatten();
+                    seen.merge(Seen {
+                        offset,
+                        ..Seen::default()
+                    });
+                }
+                end
+            }
+            _ => filler.fill_slowly(start),
+        };
+        seen.merge(digits.seen(mark));
+        seen.flags |= flags;
+        end
+    }
+
+    /// An array of the type that holds the values of `data_type`.
+    pub(super) fn finish(self, data_type: &DataType) -> Result<ArrayRef> {
+        fn narrowed<T: ArrowNativeType>(values: &[i64], narrow: impl Fn(i64) -> T) -> Buffer {
+            Buffer::from_vec(values.iter().map(|value| narrow(*value)).collect())
+        }
+        let is_wide = self.is_wide();
+        let Self {
+            mut values,
+            mut wide,
+            ..
+        } = self;
+        let (data_type, nulls) = (value_type(data_type), self.validity.finish());
+        let len = values.len() + wide.len();
+        let buffer = match (self.target, data_type.primitive_width()) {
+            (Target::Null, _) => return Ok(Arc::new(NullArray::new(len))),
+            (Target::Boolean, _) => {
+                let bits = BooleanBuffer::collect_bool(len, |index| values[index] != 0);
+                return Ok(Arc::new(BooleanArray::new(bits, nulls)));
+            }
+            (_, Some(16)) if is_wide => Buffer::from_iter(wide.iter().map(|it| it.as_i128())),
+            _ if is_wide => {
+                wide.shrink_to_fit();
+                Buffer::from_vec(wide)
+            }
+            (_, Some(1)) => narrowed(&values, |value| value as i8),
+            (_, Some(2)) => narrowed(&values, |value| value as i16),
+            (_, Some(4)) => narrowed(&values, |value| value as i32),
+            (_, Some(16)) => narrowed(&values, i128::from),
+            (_, Some(32)) => narrowed(&values, i256::from),
+            _ => {
+                values.shrink_to(len + len / 8);
+                Buffer::from_vec(values)
+            }
+        };
+        let data = ArrayData::builder(data_type.clone()).len(len);
+        Ok(make_array(data.add_buffer(buffer).nulls(nulls).build()?))
+    }
+}
+
+#[inline(always)]
+fn signed(number: &Plain, magnitude: i64) -> i64 {
+    let sign = -i64::from(number.is_negative);
+    (magnitude ^ sign) - sign
+}
+
+struct Filler<'a, C> {
+    fixed: &'a mut Fixed,
+    cells: &'a C,
+    seen: &'a mut Seen,
+    scratch: &'a mut Vec<u8>,
+}
+
+impl<C: Cells> Filler<'_, C> {
+    /// `quick` gives what to store for a cell, also for a null, or `None` to leave it to the slow way.
+    #[inline(always)]
+    fn fill(&mut self, mut next: usize, mut quick: impl FnMut(Span) -> Option<i64>) -> usize {
+        let cells = self.cells;
+        let mut values = [0; 64];
+        while next < cells.count() {
+            let wanted = (cells.count() - next).min(64);
+            let (mut count, mut valid) = (0, 0);
+            while count < wanted {
+                let span = cells.span(next + count);
+                let Some(value) = quick(span) else { break };
+                values[count] = value;
+                valid |= u64::from(span.0 < span.1) << count;
+                count += 1;
+            }
+            let (fixed, values) = (&mut *self.fixed, &values[..count]);
+            match fixed.is_wide() {
+                true => fixed.wide.extend(values.iter().copied().map(i256::from)),
+                false => fixed.values.extend_from_slice(values),
+            }
+            fixed.validity.push_bits(valid, count);
+            next += count;
+            if count < wanted {
+                if !self.push_slowly(next) {
+                    break;
+                }
+                next += 1;
+            }
+        }
+        next
+    }
+
+    fn fill_slowly(&mut self, start: usize) -> usize {
+        let count = self.cells.count();
+        (start..count)
+            .find(|index| !self.push_slowly(*index))
+            .unwrap_or(count)
+    }
+
+    /// Gives whether the cell fits.
+    #[inline(never)]
+    fn push_slowly(&mut self, index: usize) -> bool {
+        let (fixed, style, span) = (&mut *self.fixed, self.cells.style(), self.cells.span(index));
+        let mut stored = None;
+        if span.0 < span.1 {
+            let value = self
+                .cells
+                .value(span, fixed.spelling.is_inferred, self.scratch);
+            self.seen.merge(value.seen(style));
+            stored = fixed.target.fit(&value, fixed.spelling, style);
+            if stored.is_none() && !matches!(value, Value::NullWord) {
+                return false;
+            }
+        }
+        fixed.validity.push_bits(stored.is_some().into(), 1);
+        match (stored.unwrap_or_default(), fixed.is_wide()) {
+            (stored, true) => fixed.wide.push(stored),
+            (stored, false) => fixed.values.push(stored.as_i128() as i64),
+        }
+        true
+    }
+}

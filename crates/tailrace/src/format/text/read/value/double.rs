@@ -1,0 +1,123 @@
+//! Decimal numbers as floats, unless that loses a digit.
+//!
+//! A float *holds* a number if printing it, at its shortest or to as many digits, gives the number
+//! again. So a double holds `0.1` and `0.10000000000000001`, and not `0.100000000000000001`.
+
+use std::fmt::LowerExp;
+use std::str::FromStr;
+
+pub(crate) const POWERS_OF_TEN: [u64; 20] = powers(10);
+const POWERS_OF_FIVE: [u64; 23] = powers(5);
+/// The powers of ten that are doubles.
+const DOUBLE_POWERS: [f64; 23] = {
+    let (mut powers, mut power) = ([0.0; 23], 0);
+    while power < 23 {
+        powers[power] = POWERS_OF_FIVE[power] as f64 * (1u64 << power) as f64;
+        power += 1;
+    }
+    powers
+};
+/// No double has more significant digits.
+const MAX_DIGITS: usize = 767;
+
+const fn powers<const N: usize>(base: u64) -> [u64; N] {
+    let (mut powers, mut power) = ([1; N], 1);
+    while power < N {
+        powers[power] = powers[power - 1] * base;
+        power += 1;
+    }
+    powers
+}
+
+/// The double that holds `digits` over 10 to the `scale`. With `None`, [`checked`] has to decide.
+#[inline(always)]
+pub(crate) fn of_decimal(digits: u64, scale: usize) -> Option<f64> {
+    let near = i64::try_from(digits).ok()? as f64 / DOUBLE_POWERS.get(scale)?;
+    if digits < POWERS_OF_TEN[15] {
+        return Some(near);
+    }
+    // `near` is mantissa × 2^(-shift - scale), so digits × 2^shift - mantissa × 5^scale is its error,
+    // counted so that a step to the next double is 5^scale and the last digit is 2^shift.
+    let bits = near.to_bits();
+    let mantissa = bits & ((1 << 52) - 1) | 1 << 52;
+    let shift = 1075u64.checked_sub((bits >> 52) + scale as u64)?;
+    let step = POWERS_OF_FIVE[scale] as i64;
+    let error = (digits << shift).wrapping_sub(mantissa.wrapping_mul(step as u64)) as i64;
+    let correction = i64::from(2 * error > step) - i64::from(2 * error < -step);
+    let twice_error = 2 * (error - correction * step).abs();
+    // Steps differ on the two sides of a power of two.
+    let is_inside = mantissa.wrapping_sub((1 << 52) + 2) < (1 << 52) - 4;
+    ((twice_error < step) & (twice_error <= 1 << shift) & is_inside)
+        .then(|| f64::from_bits(bits.wrapping_add_signed(correction)))
+}
+
+/// The float that holds `digits`, without zeros around them, times 10 to the `power`. An integer must
+/// be the float's very value.
+pub(super) fn checked<F: FromStr + LowerExp>(
+    digits: impl Iterator<Item = u8>,
+    power: i64,
+    is_integer: bool,
+) -> Option<F> {
+    let digits: String = digits.take(MAX_DIGITS + 1).map(char::from).collect();
+    let value: F = format!("0{digits}e{power}").parse().ok()?;
+    let Some(after_first) = digits.len().checked_sub(1) else {
+        return Some(value);
+    };
+    let is_same = |printed: String| {
+        printed.split_once('e').is_some_and(|(mantissa, exponent)| {
+            exponent.parse() == Ok(power + after_first as i64)
+                && mantissa.replace('.', "").trim_end_matches('0') == digits
+        })
+    };
+    let holds = match is_integer {
+        _ if digits.len() > MAX_DIGITS => false,
+        true => is_same(format!("{value:.309e}")),
+        false => is_same(format!("{value:e}")) || is_same(format!("{value:.after_first$e}")),
+    };
+    holds.then_some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn slowly(digits: u64, scale: usize) -> Option<f64> {
+        let text = digits.to_string();
+        let kept = text.trim_end_matches('0');
+        let power = (text.len() - kept.len()) as i64 - scale as i64;
+        checked(kept.bytes(), power, scale == 0)
+    }
+
+    #[test]
+    fn the_quick_way_agrees_with_parsing_and_printing() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut decided = 0;
+        for _ in 0..60_000 {
+            let digits = match random.bool() {
+                true => random.u64(..POWERS_OF_TEN[random.clone().usize(13..20)]),
+                false => (1u64 << random.u32(50..63)) - 40 + random.u64(..80),
+            };
+            let scale = random.usize(..24);
+            if let Some(quick) = of_decimal(digits, scale) {
+                assert_eq!(Some(quick), slowly(digits, scale), "{digits} {scale}");
+                decided += 1;
+            }
+        }
+        assert!(decided > 20_000, "{decided}");
+    }
+
+    #[test]
+    fn a_double_holds_what_it_prints_as() {
+        assert_eq!(slowly(10_000_000_000_000_001, 17), Some(0.1));
+        assert_eq!(
+            slowly(10_000_000_000_000_002, 17),
+            Some(0.10000000000000002)
+        );
+        assert_eq!(slowly(10_000_000_000_000_000_001, 20), None);
+        assert_eq!(slowly((1 << 53) + 1, 0), None);
+        assert_eq!(checked::<f64>("1".bytes(), 23, true), None);
+        assert_eq!(checked::<f64>("1".bytes(), 23, false), Some(1e23));
+        assert_eq!(checked::<f64>("1".bytes(), 400, false), None);
+        assert_eq!(checked::<f64>("1".bytes(), -400, false), None);
+    }
+}

@@ -1,0 +1,194 @@
+//! Numbers, and the types that hold them exactly.
+
+use arrow_buffer::i256;
+
+use super::double;
+use super::{Style, small_number, take_any, take_digits};
+use crate::kernel::parse_digits::{Decimals, digits_at, digits_value};
+use crate::schema::inference::{Seen, flag};
+
+/// A number in any spelling.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Number<'a> {
+    pub(super) text: &'a [u8],
+    is_negative: bool,
+    whole: &'a [u8],
+    /// The decimal point or comma.
+    pub(crate) mark: Option<u8>,
+    fraction: &'a [u8],
+    exponent: Option<i64>,
+    /// Whether it has a leading zero or `+`, as postcodes and telephone numbers do.
+    pub(crate) is_code: bool,
+}
+
+impl<'a> Number<'a> {
+    pub(crate) fn parse(text: &'a [u8], style: &Style) -> Option<Self> {
+        let rest = &mut { text };
+        let sign = take_any(rest, b"+-");
+        let whole = take_digits(rest);
+        let mark = take_any(rest, b".,");
+        let fraction = take_digits(rest);
+        let is_sound = match mark {
+            None => !whole.is_empty(),
+            Some(b'.') => !style.forbids_decimal_point && !fraction.is_empty(),
+            _ => style.allows_decimal_comma && !fraction.is_empty() && !whole.is_empty(),
+        };
+        let exponent = match take_any(rest, b"eE") {
+            Some(_) => {
+                let is_negative = take_any(rest, b"+-") == Some(b'-');
+                let digits = Some(take_digits(rest)).filter(|digits| !digits.is_empty())?;
+                Some(i64::from(small_number(digits)) * if is_negative { -1 } else { 1 })
+            }
+            None => None,
+        };
+        (is_sound && rest.is_empty()).then_some(Self {
+            text,
+            is_negative: sign == Some(b'-'),
+            whole,
+            mark,
+            fraction,
+            exponent,
+            is_code: sign == Some(b'+') || matches!(whole, [b'0', _, ..]),
+        })
+    }
+
+    /// Whether it is written as an integer. `-0` is not, since only a double keeps its sign.
+    pub(crate) fn is_integer(&self) -> bool {
+        self.mark.is_none() && self.exponent.is_none() && self.text != b"-0"
+    }
+
+    /// Its digits without the zeros around them, and the power of ten of the last.
+    fn significant(&self) -> (impl Iterator<Item = u8> + Clone + 'a, usize, i64) {
+        let all = self.whole.iter().chain(self.fraction).copied();
+        let trailing = all.clone().rev().take_while(|digit| *digit == b'0').count();
+        let kept = all.take(self.whole.len() + self.fraction.len() - trailing);
+        let digits = kept.skip_while(|digit| *digit == b'0');
+        let power = self.exponent.unwrap_or(0) + trailing as i64 - self.fraction.len() as i64;
+        (digits.clone(), digits.count(), power)
+    }
+
+    /// The number times 10 to the `scale`, if that is an integer of at most `precision` digits.
+    pub(crate) fn scaled(&self, precision: u8, scale: i8) -> Option<i256> {
+        let (digits, count, power) = self.significant();
+        let zeros = usize::try_from(power + i64::from(scale));
+        let zeros = if count == 0 { 0 } else { zeros.ok()? };
+        if count + zeros > usize::from(precision) {
+            return None;
+        }
+        let digits = digits.map(|digit| digit - b'0');
+        let digits = digits.chain(std::iter::repeat_n(0, zeros));
+        let value = match count + zeros {
+            ..=38 => i256::from_i128(digits.fold(0, |sum, digit| sum * 10 + i128::from(digit))),
+            _ => digits.fold(i256::ZERO, |sum, digit| {
+                sum * i256::from(10) + i256::from(i32::from(digit))
+            }),
+        };
+        Some(if self.is_negative { -value } else { value })
+    }
+
+    pub(crate) fn integer(&self) -> Option<i128> {
+        self.scaled(38, 0)?.to_i128()
+    }
+
+    /// The nearest double, if printing it gives these digits again.
+    pub(crate) fn double(&self) -> Option<f64> {
+        let (digits, count, power) = self.significant();
+        let is_integer = self.is_integer();
+        let quick = (count <= 19 && power <= 0).then(|| {
+            let value = (digits.clone()).fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+            double::of_decimal(value, power.unsigned_abs() as usize)
+        });
+        let value = match quick.flatten() {
+            Some(value) => value,
+            None => double::checked::<f64>(digits, power, is_integer)?,
+        };
+        Some(if self.is_negative { -value } else { value })
+    }
+
+    /// The same for a float of 32 bits.
+    pub(crate) fn float(&self) -> Option<f32> {
+        let (digits, _, power) = self.significant();
+        let value = double::checked::<f32>(digits, power, self.is_integer())?;
+        Some(if self.is_negative { -value } else { value })
+    }
+
+    pub(super) fn seen(&self) -> Seen {
+        if self.is_code {
+            return Seen::with(flag::TEXT);
+        }
+        let integer = self.is_integer().then(|| self.integer());
+        let outside = |low: i128, high: i128| {
+            integer.is_some_and(|value| value.is_none_or(|value| value < low || value > high))
+        };
+        let flags = [
+            (flag::NEGATIVE, self.is_negative),
+            (flag::NOT_INTEGER, integer.is_none()),
+            (flag::NOT_INT64, outside(i64::MIN.into(), i64::MAX.into())),
+            (flag::NOT_UINT64, outside(i128::MIN, u64::MAX.into())),
+            (flag::NOT_DOUBLE, self.double().is_none()),
+            (flag::DECIMAL_POINT, self.mark == Some(b'.')),
+            (flag::DECIMAL_COMMA, self.mark == Some(b',')),
+            (flag::NOT_THOUSANDS, !matches!(self.fraction.len(), 0 | 3)),
+        ];
+        let set = flags.into_iter().filter(|(_, is_set)| *is_set);
+        let exponent = self.exponent.unwrap_or(0);
+        let count = |digits: i64| digits.clamp(0, u32::MAX.into()) as u32;
+        Seen {
+            flags: set.fold(flag::NUMBER, |all, (flag, _)| all | flag),
+            whole_digits: count(self.whole.len() as i64 + exponent),
+            scale: count(self.fraction.len() as i64 - exponent),
+            offset: None,
+        }
+    }
+}
+
+/// A number in its usual spelling: an optional minus, digits without a leading zero, and perhaps a
+/// mark and more digits. An empty field is a zero without digits, so that nulls take no branch.
+#[derive(Clone, Copy)]
+pub(crate) struct Plain {
+    pub(crate) is_negative: bool,
+    /// All its digits as one number.
+    pub(crate) digits: u64,
+    pub(crate) whole_digits: usize,
+    pub(crate) scale: usize,
+}
+
+impl Plain {
+    /// `None` for anything else, and near the end of `text`.
+    #[inline(always)]
+    pub(crate) fn integer(text: &[u8], start: usize, end: usize) -> Option<Self> {
+        let is_negative = (*text.get(start)? == b'-') & (end > start + 1);
+        let start = start + usize::from(is_negative);
+        let count = end - start;
+        let digits = digits_value(text, start, count)?;
+        let is_code = (digits_at(text, start)? as u8 == 0) & ((count > 1) | is_negative);
+        (!is_code).then_some(Self {
+            is_negative,
+            digits,
+            whole_digits: count,
+            scale: 0,
+        })
+    }
+
+    /// Like [`integer`](Self::integer), and with a fraction after `mark` if there is one.
+    #[inline(always)]
+    pub(crate) fn decimal(
+        kernel: impl Decimals,
+        text: &[u8],
+        (start, end): (usize, usize),
+        mark: u8,
+    ) -> Option<Self> {
+        let [first, second] = *text.get(start..)?.first_chunk()?;
+        let is_negative = (first == b'-') & (end > start + 1);
+        let count = end - start - usize::from(is_negative);
+        let (digits, scale) = kernel.decimal(text, end, count, mark)?;
+        let whole_digits = count - scale - usize::from(scale > 0);
+        let is_zero = (first == b'0') | (is_negative & (second == b'0'));
+        (!(is_zero & (whole_digits > 1))).then_some(Self {
+            is_negative,
+            digits,
+            whole_digits,
+            scale,
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! A file as people save it gives the table of a clean one, or a message that names the cause.
+
+use std::io::Write;
+
+use super::*;
+
+const CLEAN: &str = "id,name,price\n1,Zoë,1.5\n2,\"a, \"\"b\"\"\",\n";
+const COLUMNS: &str = "id: int64, name: string, price: float64";
+const ROWS: &[&str] = &["1|Zoë|1.5", "2|a, \"b\"|∅"];
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(bytes).collect()
+}
+
+#[test]
+fn ordinary_ways_of_saving_give_the_same_table() {
+    let with = |separator: &str| {
+        "id,name,price\n1,Zoë,1.5\n2,\"a_ \"\"b\"\"\",\n"
+            .replace(',', separator)
+            .replace('_', ",")
+    };
+    let marked = format!("\u{feff}{CLEAN}");
+    let texts = [
+        CLEAN.to_owned(),
+        marked.clone(),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replacen('\n', "\r\n", 2),
+        CLEAN.trim_end().to_owned(),
+        with(";"),
+        with(";").replace("1.5", "1,5"),
+        with("\t"),
+        with("|"),
+        with(", "),
+        format!("sep=;\r\n{}", with(";")),
+        format!("sep=^\n{}", with("^")),
+        format!("Prices\n{CLEAN}"),
+        format!("Prices, May 2026\n\n{CLEAN}"),
+        format!("Prices,,\n,,\n{CLEAN}"),
+        format!("Exported:;2026-05-01\nBy:;shop\n\n{}", with(";")),
+        format!("\n\n{}\n\n", CLEAN.replace("1.5\n", "1.5\n\n  \n")),
+        format!("{},,\n,,\n", CLEAN.replace("1.5\n", "1.5\n,\n")),
+        CLEAN.replace('\n', ",\n"),
+        CLEAN.replacen('\n', ",\n", 1),
+        CLEAN.replace('\n', ",\n").replacen(",\n", "\n", 1),
+        CLEAN
+            .replace("id,name,", "id ,name ,")
+            .replace("1.5", " 1.5 "),
+        "\"id\",\"name\",\"price\"\n\"1\",\"Zoë\",\"1.5\"\n\"2\",\"a, \"\"b\"\"\",\"\"\n"
+            .to_owned(),
+    ];
+    let encoded = [
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        gzip(&utf16(&marked, u16::to_le_bytes)),
+        [
+            gzip(&CLEAN.as_bytes()[..20]),
+            gzip(b""),
+            gzip(&CLEAN.as_bytes()[20..]),
+        ]
+        .concat(),
+        [&CLEAN.as_bytes()[..20], &CLEAN.as_bytes()[20..]]
+            .map(|it| zstd::encode_all(it, 1).unwrap())
+            .concat(),
+    ];
+    for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
+        println!("{:?}", String::from_utf8_lossy(&bytes));
+        Table::of(memory(&bytes), csv(&[])).is(COLUMNS, ROWS);
+        Table::of(pipe(&bytes), csv(&[])).is(COLUMNS, ROWS);
+    }
+}
+
+#[test]
+fn options_say_what_the_file_does_not() {
+    let cases: [(&[u8], &[&str]); 5] = [
+        (
+            b"id,name,price\n1,Zo\xeb,1.5\n2,\"a, \"\"b\"\"\",\n",
+            &["csv.encoding=latin1"],
+        ),
+        (
+            "id,name,price\n1,Zoë,1.5\n2,\"a, \\\"b\\\"\",\n".as_bytes(),
+            &["csv.escape=\\"],
+        ),
+        (
+            "id:name:price\n1:'Zoë':1,5\n2:a, \"b\":\n".as_bytes(),
+            &["csv.separator=:", "csv.quote='", "csv.decimal=comma"],
+        ),
+        (
+            "# it's \"x\nid,name,price\n1,Zoë,1.5\n#,\"\n2,\"a, \"\"b\"\"\",\n".as_bytes(),
+            &["csv.comment=#"],
+        ),
+        (
+            "a,b,c\n\"\nid,name,price\n1,Zoë,1.5\n2,\"a, \"\"b\"\"\",\n".as_bytes(),
+            &["csv.skip=2"],
+        ),
+    ];
+    for (bytes, settings) in cases {
+        Table::of(memory(bytes), csv(settings)).is(COLUMNS, ROWS);
+    }
+    Table::of(memory("a\tb\n\"x\" y\t\"\n"), csv(&["csv.quote=none"]))
+        .is("a: string, b: string", &["\"x\" y|\""]);
+    Table::of(memory("1,x\n2,y\n"), csv(&["csv.header=false"]))
+        .is("column_1: int64, column_2: string", &["1|x", "2|y"]);
+    Table::of(memory("name,2025\nx,1\n"), csv(&["csv.header=true"]))
+        .is("name: string, 2025: int64", &["x|1"]);
+}
+
+#[test]
+fn what_is_ambiguous_names_its_option() {
+    let cases: [(&[u8], &str); 7] = [
+        (b"a,b;c\n1,2;3\n", "csv.separator"),
+        (b"ann,30\nbob,40\n", "csv.header=false"),
+        (b"name\nSmith, John\nDoe, Jane\n", "csv.skip"),
+        (b"a,b\nr1,x,y\nr2,z,w\n", "csv.skip"),
+        (b"id,name\n1,Zo\xeb\n", "csv.encoding"),
+        (&utf16(CLEAN, u16::to_le_bytes), "csv.encoding=utf-16le"),
+        (b"a,b\n1,\"x \\\"y\\\" z\"\n", "csv.escape"),
+    ];
+    for (bytes, option) in cases {
+        assert_says(&failure(memory(bytes), csv(&[])), &[option, "line "]);
+    }
+}
+
+#[test]
+fn names_are_made_unique() {
+    let table = Table::of(memory(",a,a,a_1,,b,,\nx,x,x,x,x,x,,x\n"), csv(&[]));
+    let names = table.columns.replace(": string", "");
+    assert_eq!(names, "column_1, a, a_2, a_1, column_5, b, column_8");
+    Table::of(memory(",0,1\n0,5,6\n"), csv(&[]))
+        .is("column_1: int64, 0: int64, 1: int64", &["0|5|6"]);
+}
+
+#[test]
+fn stray_quotes_and_quoted_line_ends_are_text() {
+    let text = "a,b\n5\" nail,\"x\r\ny\"\n6\"\" nail,z\"\n";
+    Table::of(memory(text), csv(&[])).is(
+        "a: string, b: string",
+        &["5\" nail|x\r\ny", "6\"\" nail|z\""],
+    );
+}
+
+#[test]
+fn in_one_column_a_blank_line_is_a_null() {
+    for end in ["\n", "\r\n", "\r"] {
+        let text = "v\na|b\n\nc;d\n\n".replace('\n', end);
+        Table::of(memory(text), csv(&[])).is("v: string", &["a|b", "∅", "c;d", "∅"]);
+    }
+}
+
+#[test]
+fn rows_of_separators_are_reported_or_kept() {
+    let text = "a,b\n1,2\n,\n3,4\n";
+    let mut reader = tailrace::blocking::Reader::open(memory(text), csv(&[])).unwrap();
+    assert_eq!(
+        reader
+            .by_ref()
+            .map(|it| it.unwrap().num_rows())
+            .sum::<usize>(),
+        2
+    );
+    assert_says(
+        &reader.losses()[0].cause,
+        &["line 3", "csv.empty-rows=keep"],
+    );
+    Table::of(memory(text), csv(&["csv.empty-rows=keep"]))
+        .is("a: int64, b: int64", &["1|2", "∅|∅", "3|4"]);
+}
+
+#[test]
+fn a_thousands_separator_is_not_taken_for_a_decimal_mark() {
+    Table::of(memory("a;b\n1,5;1.234\n2,25;999\n"), csv(&[]))
+        .is("a: float64, b: string", &["1.5|1.234", "2.25|999"]);
+    Table::of(memory("a;b\n1.5;1,234\n"), csv(&[])).is("a: float64, b: string", &["1.5|1,234"]);
+    Table::of(memory("a;b\n1,5;x\n1.234;y\n"), csv(&[]))
+        .is("a: string, b: string", &["1,5|x", "1.234|y"]);
+    Table::of(memory("a,b\n\"1,234\",x\n"), csv(&[])).is("a: string, b: string", &["1,234|x"]);
+}
+
+#[test]
+fn text_that_starts_like_a_binary_format_is_text() {
+    Table::of(memory("PAR1,ARROW1\n1,2\n"), csv(&[])).is("PAR1: int64, ARROW1: int64", &["1|2"]);
+    assert_says(
+        &failure(memory(b"PK\x03\x04\x14\0\0\0"), csv(&[])),
+        &["Excel"],
+    );
+    assert_says(&failure(memory(CLEAN), ReadOptions::new()), &["--from csv"]);
+}
+
+#[test]
+fn a_compressed_file_is_read_again_when_its_batches_do_not_fit() {
+    let text = long_csv(20_000) + "x,y\n";
+    let options = || csv(&[]).budget(tailrace::Budget::new(1 << 19));
+    let plain = Table::of(memory(&text), options());
+    assert_eq!(
+        (&*plain.columns, plain.rows.len()),
+        ("id: string, note: string", 20_001)
+    );
+    let marked = format!("\u{feff}{text}");
+    for bytes in [gzip(marked.as_bytes()), utf16(&marked, u16::to_be_bytes)] {
+        assert_eq!(Table::of(memory(bytes), options()), plain);
+    }
+    let cut = &gzip(text.as_bytes())[..50_000];
+    assert_says(
+        &failure(memory(cut), options()),
+        &["gzip data is cut off", "line "],
+    );
+    let salvaged = Table::of(memory(cut), options().salvage(true)).rows;
+    assert!(salvaged.len() > 1000 && salvaged == plain.rows[..salvaged.len()]);
+}

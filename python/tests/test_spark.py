@@ -147,6 +147,14 @@ def test_text_that_spark_wrote(spark, tmp_path, format, theirs):
     assert sorted(load(spark, tmp_path / "in", format=format).collect()) == frame.collect()
 
 
+def test_text_keeps_its_spelling_in_a_given_schema(spark, tmp_path):
+    pathlib.Path("input.csv").write_text("id,version\n1,1.10\n")
+    given = spark.read.format("tailrace").schema("version string, id int")
+    assert given.load(str(tmp_path / "input.csv")).collect() == [("1.10", 1)]
+    pathlib.Path("input.jsonl").write_text('{"mixed":1}\n{"mixed":"1"}\n')
+    assert load(spark, tmp_path / "input.jsonl").collect() == [("1",), ('"1"',)]
+
+
 def test_jobs_with_other_time_zones_and_nulls_append_to_one_table(spark, tmp_path):
     query = "select {0} id, array({0}) ids, named_struct('at', timestamp_seconds({0})) nested"
     save(spark.sql(query.format("1")), f"file:{tmp_path}/out", "append")

@@ -5,17 +5,31 @@ from collections.abc import Iterator
 import pyarrow as pa
 from pyspark.sql.datasource import DataSourceReader, InputPartition
 from pyspark.sql.pandas.types import to_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StringType, StructType
 
 from .._read import read, splits
 from ._options import Options
 from ._types import spark_schema
 from ._values import convert_batch
 
+_TEXT_FORMATS = ("csv", "jsonl")
+
 
 def infer_schema(options: Options) -> StructType:
     with read(options.locations, limit=0, **options.keywords) as reader:
+        if reader.format not in _TEXT_FORMATS:
+            return spark_schema(pa.schema(reader))
+    # With a limit, text is typed from its first rows only.
+    with read(options.locations, **options.keywords) as reader:
         return spark_schema(pa.schema(reader))
+
+
+def keep_spellings(options: Options, given: StructType) -> None:
+    """Text that the user's schema calls a string must not pass through a number: `1.50` stays."""
+    with read(options.locations, limit=0, **options.keywords) as reader:
+        if reader.format in _TEXT_FORMATS:
+            strings = {it.name: "string" for it in given if isinstance(it.dataType, StringType)}
+            options.keywords["cast"] = strings | options.keywords.get("cast", {})
 
 
 class SplitReader(DataSourceReader):

@@ -29,6 +29,8 @@ pub(crate) mod pack;
 #[cfg(any(feature = "csv", feature = "jsonl"))]
 pub(crate) mod parse_digits;
 #[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod parse_numbers;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
 pub(crate) mod plain_text;
 #[cfg(any(
     feature = "avro",

@@ -10,14 +10,13 @@ use arrow_schema::DataType;
 
 use super::super::value::Value;
 use super::super::value::double::{self, POWERS_OF_TEN};
-use super::super::value::number::Plain;
 use super::super::value::temporal::{self, SECONDS_A_DAY, fits_nanoseconds, iso_date, iso_time};
 use super::target::{NARROW_DIGITS, Target, ticks};
 use super::{Cells, Span, Validity};
 use crate::array::types::value_type;
 use crate::error::Result;
-use crate::kernel::masks::with_masks;
-use crate::kernel::parse_digits::Decimals;
+use crate::kernel::cpu::vectorised;
+use crate::kernel::parse_numbers::{LANES, Numbers, Summary};
 use crate::schema::inference::{Seen, Spelling, flag};
 
 pub(super) struct Fixed {
@@ -28,43 +27,31 @@ pub(super) struct Fixed {
     /// The values instead, for a decimal that needs more.
     wide: Vec<i256>,
     validity: Validity,
+    /// The words of eight bytes that the longest of the last numbers took.
+    words: usize,
 }
 
-/// What the tight loops saw of numbers, in a form that stays in registers.
-#[derive(Default)]
-struct Digits {
-    /// Bit `n` says that some number had `n` such digits.
-    whole: u32,
-    scales: u32,
-    is_negative: bool,
-}
-
-impl Digits {
-    #[inline(always)]
-    fn add(&mut self, number: &Plain) {
-        self.whole |= 1u32.wrapping_shl(number.whole_digits as u32);
-        self.scales |= 1u32.wrapping_shl(number.scale as u32);
-        self.is_negative |= number.is_negative;
-    }
-
-    fn seen(&self, mark: u8) -> Seen {
-        let mark = match mark {
-            b'.' => flag::DECIMAL_POINT,
-            _ => flag::DECIMAL_COMMA,
-        };
-        let flags = [
-            (flag::NUMBER | flag::NOT_NUMERIC_DATE, self.whole > 1),
-            (flag::NEGATIVE, self.is_negative),
-            (flag::NOT_INTEGER | mark, self.scales > 1),
-            (flag::NOT_THOUSANDS, self.scales & !0b1001 != 0),
-        ];
-        let set = flags.into_iter().filter(|(_, is_set)| *is_set);
-        Seen {
-            flags: set.fold(0, |all, (flag, _)| all | flag),
-            whole_digits: self.whole.checked_ilog2().unwrap_or(0),
-            scale: self.scales.checked_ilog2().unwrap_or(0),
-            offset: None,
-        }
+/// What the numbers that were read side by side were.
+fn seen_in(numbers: Summary, mark: u8) -> Seen {
+    let mark = match mark {
+        b'.' => flag::DECIMAL_POINT,
+        _ => flag::DECIMAL_COMMA,
+    };
+    let flags = [
+        (
+            flag::NUMBER | flag::NOT_NUMERIC_DATE,
+            numbers.whole_digits > 1,
+        ),
+        (flag::NEGATIVE, numbers.has_negative),
+        (flag::NOT_INTEGER | mark, numbers.scales > 1),
+        (flag::NOT_THOUSANDS, numbers.scales & !0b1001 != 0),
+    ];
+    let set = flags.into_iter().filter(|(_, is_set)| *is_set);
+    Seen {
+        flags: set.fold(0, |all, (flag, _)| all | flag),
+        whole_digits: numbers.whole_digits.checked_ilog2().unwrap_or(0),
+        scale: numbers.scales.checked_ilog2().unwrap_or(0),
+        offset: None,
     }
 }
 
@@ -76,6 +63,7 @@ impl Fixed {
             values: Vec::new(),
             wide: Vec::new(),
             validity: Validity::default(),
+            words: 1,
         };
         match fixed.is_wide() {
             true => fixed.wide.reserve_exact(rows),
@@ -86,6 +74,17 @@ impl Fixed {
 
     fn is_wide(&self) -> bool {
         matches!(self.target, Target::Decimal { precision, .. } if precision > NARROW_DIGITS)
+    }
+
+    /// `valid` has a bit for each value, and may have more.
+    #[inline(always)]
+    fn append(&mut self, values: &[i64], valid: u64) {
+        match self.is_wide() {
+            true => self.wide.extend(values.iter().copied().map(i256::from)),
+            false => self.values.extend_from_slice(values),
+        }
+        let mask = u64::MAX.checked_shr(64 - values.len() as u32).unwrap_or(0);
+        self.validity.push_bits(valid & mask, values.len());
     }
 
     pub(super) fn clear(&mut self) {
@@ -102,13 +101,15 @@ impl Fixed {
         seen: &mut Seen,
         scratch: &mut Vec<u8>,
     ) -> usize {
-        with_masks!(|kernel| self.extend_with(kernel, cells, start, seen, scratch))
+        vectorised(
+            #[inline(always)]
+            || self.extend_inlined(cells, start, seen, scratch),
+        )
     }
 
     #[inline(always)]
-    fn extend_with(
+    fn extend_inlined(
         &mut self,
-        kernel: impl Decimals,
         cells: &impl Cells,
         start: usize,
         seen: &mut Seen,
@@ -118,7 +119,7 @@ impl Fixed {
         let has_comma = self.spelling.has_decimal_comma || style.forbids_decimal_point;
         let mark = if has_comma { b',' } else { b'.' };
         let is_iso = style.date_format.is_none();
-        let (mut digits, mut flags) = (Digits::default(), 0);
+        let mut flags = 0;
         let mut filler = Filler {
             fixed: self,
             cells,
@@ -126,46 +127,69 @@ impl Fixed {
             scratch,
         };
         let end = match filler.fixed.target {
-            Target::Integer { min, max } => filler.fill(
+            Target::Integer { min, max } => filler.fill_numbers::<false>(
                 start,
+                mark,
                 #[inline(always)]
-                |span| {
-                    let (start, end) = cells.number_span(span);
-                    let number = Plain::integer(text, start, end)?;
-                    let magnitude = number.digits;
-                    if magnitude >= 1 << 53 {
-                        i64::try_from(magnitude).ok()?;
-                        if magnitude >> magnitude.trailing_zeros() >= 1 << 53 {
-                            flags |= flag::NOT_DOUBLE;
-                        }
+                |numbers, summary, values| {
+                    let (max, mut misfits) = (max.min(i64::MAX as u64) as i64, 0);
+                    for (lane, value) in values.iter_mut().enumerate() {
+                        *value = signed(numbers.digits[lane], numbers.signs[lane]);
+                        misfits |= u64::from((*value < min) | (*value > max)) << lane;
                     }
-                    let value = signed(&number, magnitude as i64);
-                    digits.add(&number);
-                    ((value >= min) & (value <= max.min(i64::MAX as u64) as i64)).then_some(value)
+                    let is_double = |value: &i64| {
+                        value.unsigned_abs() >> (value.trailing_zeros() % 64) < 1 << 53
+                    };
+                    let is_read = |lane: &usize| summary.others >> lane & 1 == 0;
+                    if summary.whole_digits >= 1 << 16
+                        && !(0..values.len())
+                            .filter(is_read)
+                            .all(|lane| is_double(&values[lane]))
+                    {
+                        flags |= flag::NOT_DOUBLE;
+                    }
+                    misfits
                 },
             ),
-            Target::Double => filler.fill(
+            Target::Double => filler.fill_numbers::<true>(
                 start,
+                mark,
                 #[inline(always)]
-                |span| {
-                    let number = Plain::decimal(kernel, text, cells.number_span(span), mark)?;
-                    let value = double::of_decimal(number.digits, number.scale)?;
-                    digits.add(&number);
-                    Some((value.to_bits() | u64::from(number.is_negative) << 63) as i64)
+                |numbers, summary, values| {
+                    let most = |counts: u64| counts.checked_ilog2().unwrap_or(0);
+                    let (is_short, mut misfits) =
+                        (most(summary.whole_digits) + most(summary.scales) <= 15, 0);
+                    for (lane, value) in values.iter_mut().enumerate() {
+                        let (digits, scale) = (numbers.digits[lane], numbers.scales[lane] as usize);
+                        let (double, is_held) = match is_short {
+                            true => (double::of_short(digits, scale), true),
+                            false => double::of_decimal(digits, scale),
+                        };
+                        *value = (double.to_bits() | numbers.signs[lane] << 63) as i64;
+                        misfits |= u64::from(!is_held) << lane;
+                    }
+                    misfits
                 },
             ),
             // An inferred decimal needs to know more of each number than this loop records.
             Target::Decimal { precision, scale } if !filler.fixed.spelling.is_inferred => {
                 let limit = POWERS_OF_TEN[usize::from(precision.min(NARROW_DIGITS))];
-                filler.fill(
+                filler.fill_numbers::<true>(
                     start,
+                    mark,
                     #[inline(always)]
-                    |span| {
-                        let number = Plain::decimal(kernel, text, cells.number_span(span), mark)?;
-                        let zeros = usize::try_from(scale).ok()?.checked_sub(number.scale)?;
-                        let value = number.digits.checked_mul(*POWERS_OF_TEN.get(zeros)?)?;
-                        digits.add(&number);
-                        (value < limit).then(|| signed(&number, value as i64))
+                    |numbers, _, values| {
+                        let mut misfits = 0;
+                        for (lane, value) in values.iter_mut().enumerate() {
+                            let power = POWERS_OF_TEN
+                                .get((scale as usize).wrapping_sub(numbers.scales[lane] as usize));
+                            let scaled =
+                                power.and_then(|power| power.checked_mul(numbers.digits[lane]));
+                            *value = signed(scaled.unwrap_or(0), numbers.signs[lane]);
+                            misfits |=
+                                u64::from(scaled.is_none_or(|scaled| scaled >= limit)) << lane;
+                        }
+                        misfits
                     },
                 )
             }
@@ -249,7 +273,6 @@ impl Fixed {
             }
             _ => filler.fill_slowly(start),
         };
-        seen.merge(digits.seen(mark));
         seen.flags |= flags;
         end
     }
@@ -294,9 +317,8 @@ impl Fixed {
 }
 
 #[inline(always)]
-fn signed(number: &Plain, magnitude: i64) -> i64 {
-    let sign = -i64::from(number.is_negative);
-    (magnitude ^ sign) - sign
+fn signed(magnitude: u64, sign: u64) -> i64 {
+    (magnitude ^ sign).wrapping_sub(sign) as i64
 }
 
 struct Filler<'a, C> {
@@ -322,12 +344,7 @@ impl<C: Cells> Filler<'_, C> {
                 valid |= u64::from(span.0 < span.1) << count;
                 count += 1;
             }
-            let (fixed, values) = (&mut *self.fixed, &values[..count]);
-            match fixed.is_wide() {
-                true => fixed.wide.extend(values.iter().copied().map(i256::from)),
-                false => fixed.values.extend_from_slice(values),
-            }
-            fixed.validity.push_bits(valid, count);
+            self.fixed.append(&values[..count], valid);
             next += count;
             if count < wanted {
                 if !self.push_slowly(next) {
@@ -337,6 +354,36 @@ impl<C: Cells> Filler<'_, C> {
             }
         }
         next
+    }
+
+    /// `store` turns the numbers into what to store, and gives a bit for each that the slow way has to take.
+    #[inline(always)]
+    fn fill_numbers<const HAS_MARK: bool>(
+        &mut self,
+        start: usize,
+        mark: u8,
+        mut store: impl FnMut(&Numbers, Summary, &mut [i64]) -> u64,
+    ) -> usize {
+        let (cells, mut numbers, mut values) = (self.cells, Numbers::new(), [0; LANES]);
+        for first in (start..cells.count()).step_by(LANES) {
+            let count = (cells.count() - first).min(LANES);
+            let span = |lane| cells.number_span(cells.span(first + lane));
+            let summary =
+                numbers.read::<HAS_MARK>(cells.text(), (count, span), mark, &mut self.fixed.words);
+            let mut slow = summary.others | store(&numbers, summary, &mut values[..count]);
+            self.seen.merge(seen_in(summary, mark));
+            let mut next = 0;
+            while next < count {
+                let end = (slow.trailing_zeros() as usize).min(count);
+                self.fixed
+                    .append(&values[next..end], summary.filled >> next);
+                if end < count && !self.push_slowly(first + end) {
+                    return first + end;
+                }
+                (next, slow) = (end + 1, slow & slow.wrapping_sub(1));
+            }
+        }
+        cells.count()
     }
 
     fn fill_slowly(&mut self, start: usize) -> usize {

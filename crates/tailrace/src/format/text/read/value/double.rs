@@ -29,26 +29,40 @@ const fn powers<const N: usize>(base: u64) -> [u64; N] {
     powers
 }
 
-/// The double that holds `digits` over 10 to the `scale`. With `None`, [`checked`] has to decide.
+/// The double that holds `digits` over 10 to the `scale`, if there are at most 15 of either.
 #[inline(always)]
-pub(crate) fn of_decimal(digits: u64, scale: usize) -> Option<f64> {
-    let near = i64::try_from(digits).ok()? as f64 / DOUBLE_POWERS.get(scale)?;
-    if digits < POWERS_OF_TEN[15] {
-        return Some(near);
-    }
-    // `near` is mantissa × 2^(-shift - scale), so digits × 2^shift - mantissa × 5^scale is its error,
+pub(crate) fn of_short(digits: u64, scale: usize) -> f64 {
+    digits as i64 as f64 / DOUBLE_POWERS[scale % 16]
+}
+
+/// The same for any `digits` below 2⁶³, and whether it is sure to hold them. If not, [`checked`] has to
+/// decide. It has no branches, which the lengths of numbers would make hard to predict.
+#[inline(always)]
+pub(crate) fn of_decimal(digits: u64, scale: usize) -> (f64, bool) {
+    let power = scale.min(DOUBLE_POWERS.len() - 1);
+    let bits = (digits as i64 as f64 / DOUBLE_POWERS[power]).to_bits();
+    // That double is mantissa × 2^(-shift - scale), so digits × 2^shift - mantissa × 5^scale is its error,
     // counted so that a step to the next double is 5^scale and the last digit is 2^shift.
-    let bits = near.to_bits();
     let mantissa = bits & ((1 << 52) - 1) | 1 << 52;
-    let shift = 1075u64.checked_sub((bits >> 52) + scale as u64)?;
-    let step = POWERS_OF_FIVE[scale] as i64;
-    let error = (digits << shift).wrapping_sub(mantissa.wrapping_mul(step as u64)) as i64;
-    let correction = i64::from(2 * error > step) - i64::from(2 * error < -step);
-    let twice_error = 2 * (error - correction * step).abs();
+    let shift = 1075u32.wrapping_sub((bits >> 52) as u32 + power as u32);
+    let step = POWERS_OF_FIVE[power] as i64;
+    let error = digits
+        .wrapping_shl(shift)
+        .wrapping_sub(mantissa.wrapping_mul(step as u64)) as i64;
+    let is_short = digits < POWERS_OF_TEN[15];
+    let correction = i64::from(error > step / 2) - i64::from(error < -(step / 2));
+    let twice_error = error.wrapping_sub(correction * step).unsigned_abs() << 1;
     // Steps differ on the two sides of a power of two.
     let is_inside = mantissa.wrapping_sub((1 << 52) + 2) < (1 << 52) - 4;
-    ((twice_error < step) & (twice_error <= 1 << shift) & is_inside)
-        .then(|| f64::from_bits(bits.wrapping_add_signed(correction)))
+    let is_held = (shift < 64)
+        & (twice_error < step as u64)
+        & (twice_error <= 1u64.wrapping_shl(shift))
+        & is_inside;
+    let double = f64::from_bits(bits.wrapping_add_signed(correction * i64::from(!is_short)));
+    (
+        double,
+        (is_short | is_held) & (scale == power) & (digits as i64 >= 0),
+    )
 }
 
 /// The float that holds `digits`, without zeros around them, times 10 to the `power`. An integer must
@@ -98,7 +112,7 @@ mod tests {
                 false => (1u64 << random.u32(50..63)) - 40 + random.u64(..80),
             };
             let scale = random.usize(..24);
-            if let Some(quick) = of_decimal(digits, scale) {
+            if let (quick, true) = of_decimal(digits, scale) {
                 assert_eq!(Some(quick), slowly(digits, scale), "{digits} {scale}");
                 decided += 1;
             }

@@ -4,7 +4,6 @@ use arrow_buffer::i256;
 
 use super::double;
 use super::{Style, small_number, take_any, take_digits};
-use crate::kernel::parse_digits::{Decimals, digits_at, digits_value};
 use crate::schema::inference::{Seen, flag};
 
 /// A number in any spelling.
@@ -98,9 +97,9 @@ impl<'a> Number<'a> {
             let value = (digits.clone()).fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
             double::of_decimal(value, power.unsigned_abs() as usize)
         });
-        let value = match quick.flatten() {
-            Some(value) => value,
-            None => double::checked::<f64>(digits, power, is_integer)?,
+        let value = match quick {
+            Some((value, true)) => value,
+            _ => double::checked::<f64>(digits, power, is_integer)?,
         };
         Some(if self.is_negative { -value } else { value })
     }
@@ -139,56 +138,5 @@ impl<'a> Number<'a> {
             scale: count(self.fraction.len() as i64 - exponent),
             offset: None,
         }
-    }
-}
-
-/// A number in its usual spelling: an optional minus, digits without a leading zero, and perhaps a
-/// mark and more digits. An empty field is a zero without digits, so that nulls take no branch.
-#[derive(Clone, Copy)]
-pub(crate) struct Plain {
-    pub(crate) is_negative: bool,
-    /// All its digits as one number.
-    pub(crate) digits: u64,
-    pub(crate) whole_digits: usize,
-    pub(crate) scale: usize,
-}
-
-impl Plain {
-    /// `None` for anything else, and near the end of `text`.
-    #[inline(always)]
-    pub(crate) fn integer(text: &[u8], start: usize, end: usize) -> Option<Self> {
-        let is_negative = (*text.get(start)? == b'-') & (end > start + 1);
-        let start = start + usize::from(is_negative);
-        let count = end - start;
-        let digits = digits_value(text, start, count)?;
-        let is_code = (digits_at(text, start)? as u8 == 0) & ((count > 1) | is_negative);
-        (!is_code).then_some(Self {
-            is_negative,
-            digits,
-            whole_digits: count,
-            scale: 0,
-        })
-    }
-
-    /// Like [`integer`](Self::integer), and with a fraction after `mark` if there is one.
-    #[inline(always)]
-    pub(crate) fn decimal(
-        kernel: impl Decimals,
-        text: &[u8],
-        (start, end): (usize, usize),
-        mark: u8,
-    ) -> Option<Self> {
-        let [first, second] = *text.get(start..)?.first_chunk()?;
-        let is_negative = (first == b'-') & (end > start + 1);
-        let count = end - start - usize::from(is_negative);
-        let (digits, scale) = kernel.decimal(text, end, count, mark)?;
-        let whole_digits = count - scale - usize::from(scale > 0);
-        let is_zero = (first == b'0') | (is_negative & (second == b'0'));
-        (!(is_zero & (whole_digits > 1))).then_some(Self {
-            is_negative,
-            digits,
-            whole_digits,
-            scale,
-        })
     }
 }

@@ -7,9 +7,7 @@ use chrono::{Datelike, Timelike};
 
 use super::{small_number, take_any, take_digits};
 use crate::error::{Error, Result, error};
-use crate::kernel::parse_digits::{
-    digit_count, digit_pairs, digits_at, eight_digits, first_digits, non_digits,
-};
+use crate::kernel::parse_digits::{digit_count, digit_pairs, digits_at, eight_digits, non_digits};
 use crate::schema::inference::{Seen, Spelling, flag};
 
 pub(crate) const NANOS_A_SECOND: i64 = 1_000_000_000;
@@ -189,7 +187,7 @@ pub(crate) fn iso_time(text: &[u8], start: usize, end: usize) -> Option<((u32, u
     if *text.get(after)? == b'.' {
         let fraction = digits_at(text, after + 1)?;
         let count = Some(digit_count(fraction)).filter(|count| *count > 0)?;
-        nanos = 10 * eight_digits(first_digits(fraction, count) >> (64 - 8 * count)) as u32;
+        nanos = 10 * eight_digits(fraction & (u64::MAX >> (64 - 8 * count))) as u32;
         after += 1 + count;
         if let Some(ninth @ b'0'..=b'9') = text.get(after) {
             (after, nanos) = (after + 1, nanos + u32::from(ninth - b'0'));

@@ -6,6 +6,10 @@ public=${TAILRACE_CORPUS:+$(realpath "$TAILRACE_CORPUS")}
 cd "$(dirname "$0")/.."
 TAILRACE_FUZZ_CORPUS="$PWD/fuzz/corpus" cargo test -p tailrace --test it damage::originals
 
+mkdir -p fuzz/corpus/csv fuzz/corpus/jsonl
+head -5 samples/orders.csv >fuzz/corpus/csv/seed-orders
+cargo run --quiet -- head -n 3 samples/orders.arrow >fuzz/corpus/jsonl/seed-orders
+
 link() {
     number=0
     find "$public" -type f -name "*.$2" -size -33k | sort | while read -r file; do
@@ -18,5 +22,6 @@ if [ -n "$public" ]; then
     link avro avro
     link ipc_file arrow_file
     link ipc_stream stream
+    link jsonl json
 fi
 python3 fuzz/seed_avro.py

@@ -1,12 +1,13 @@
 //! What the fuzz targets share. An error is a good outcome; a panic or an invalid batch is not.
 
 use tailrace::arrow_array::{Datum, RecordBatch};
-use tailrace::arrow_schema::{SchemaRef, TimeUnit};
+use tailrace::arrow_schema::{DataType, SchemaRef, TimeUnit};
+use tailrace::arrow_select::concat::concat_batches;
 use tailrace::avro::AvroReadOptions;
 use tailrace::bytes::Bytes;
 use tailrace::parquet::ParquetReadOptions;
 use tailrace::push::{Decoder, Event};
-use tailrace::{ErrorKind, Format, Limit, ReadOptions};
+use tailrace::{Budget, ErrorKind, Format, Limit, ReadOptions};
 
 /// A few bytes can rightly hold any number of batches, which would look like a hang.
 const MAX_BATCHES: usize = 32;
@@ -44,6 +45,34 @@ pub fn file(format: Format, file: &[u8]) {
     decode(file, options, chunk_bytes);
 }
 
+/// Decodes text with options that its length picks. Unless it is followed, how its bytes arrive and
+/// whether they are parsed once or twice must make no difference.
+pub fn text(file: &[u8], options: ReadOptions) {
+    let len = file.len();
+    let options = options.views(len % 3 == 1).salvage(len % 5 < 2);
+    let options = match len % 13 {
+        0 => options.columns(["a"]),
+        1 => options.limit(2),
+        2 => options.cast("a", DataType::Decimal128(9, 2)),
+        3 => options.cast(
+            "a",
+            DataType::Timestamp(TimeUnit::Second, Some("CET".into())),
+        ),
+        4 => options.cast("a", DataType::new_list(DataType::Float32, false)),
+        5 => options.max(Limit::BlockSize, 40),
+        6 => return drop(decode_all(file, options.follow(true), Some(7))),
+        _ => options,
+    };
+    let whole = |batches: Vec<RecordBatch>| {
+        let schema = batches.first()?.schema();
+        concat_batches(&schema, &batches).ok()
+    };
+    let once = decode_all(file, options.clone(), Some(61));
+    // With no room, nothing of the first pass is kept.
+    let twice = decode_all(file, options.budget(Budget::new(0)).batch_bytes(50), None);
+    assert_eq!(once.map(whole), twice.map(whole));
+}
+
 fn parquet_options(len: usize) -> ParquetReadOptions {
     // A checksum would keep nearly every change from the decoders.
     let options = ParquetReadOptions::new().verify_checksums(false);
@@ -77,13 +106,31 @@ pub fn decode(
     options: ReadOptions,
     chunk_bytes: Option<usize>,
 ) -> Option<RecordBatch> {
+    decode_some(file, options, chunk_bytes, MAX_BATCHES)?.pop()
+}
+
+/// The same for text, which cannot have more batches than bytes.
+pub fn decode_all(
+    file: &[u8],
+    options: ReadOptions,
+    chunk_bytes: Option<usize>,
+) -> Option<Vec<RecordBatch>> {
+    decode_some(file, options, chunk_bytes, usize::MAX)
+}
+
+fn decode_some(
+    file: &[u8],
+    options: ReadOptions,
+    chunk_bytes: Option<usize>,
+    max_batches: usize,
+) -> Option<Vec<RecordBatch>> {
     let mut chunks = file.chunks(chunk_bytes.unwrap_or(usize::MAX));
     let mut decoder = match chunk_bytes {
         Some(_) => Decoder::new(options),
         None => Decoder::with_size(file.len() as u64, options),
     };
-    let (mut schema, mut last, mut batches) = (None, None, 0);
-    while batches < MAX_BATCHES {
+    let (mut schema, mut batches) = (None, Vec::new());
+    while batches.len() < max_batches {
         match decoder.step() {
             Ok(Event::NeedBytes) => match chunks.next() {
                 Some(chunk) => decoder.push(Bytes::copy_from_slice(chunk)),
@@ -98,8 +145,7 @@ pub fn decode(
             Ok(Event::Schema(given)) => schema = Some(given),
             Ok(Event::Batch(batch)) => {
                 check(&batch, schema.as_ref().expect("the schema comes first"));
-                last = Some(batch);
-                batches += 1;
+                batches.push(batch);
             }
             Ok(Event::Done) => break,
             Ok(_) => {}
@@ -109,7 +155,7 @@ pub fn decode(
             }
         }
     }
-    last
+    Some(batches)
 }
 
 /// Panics unless `batch` is valid Arrow data of `schema`.

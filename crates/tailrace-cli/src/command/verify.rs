@@ -74,10 +74,10 @@ fn decode(file: Source, options: &ReadOptions, rows: &mut u64) -> Result<()> {
         *rows = rows.saturating_add(batch?.num_rows() as u64);
         progress.reading(&reader, *rows);
     }
-    reader
-        .losses()
-        .first()
-        .map_or(Ok(()), |loss| Err(loss.cause.clone()))
+    // Rows of separators alone are worth a warning, and are no damage.
+    let mut losses = reader.losses().iter();
+    let damage = losses.find(|loss| loss.cause.kind() != ErrorKind::Value);
+    damage.map_or(Ok(()), |loss| Err(loss.cause.clone()))
 }
 
 impl Verdict {

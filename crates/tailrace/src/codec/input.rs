@@ -22,7 +22,7 @@ pub(crate) struct Input {
     fetched: Vec<Bytes>,
     joined: Option<Box<dyn Any + Send>>,
     pub(crate) flow: Flow,
-    /// The bytes that were free in the budget when a job was last started or joined.
+    /// The bytes that were free in the budget at first, or when a job was last started or joined.
     pub(crate) room: usize,
     /// The size of an input whose ranges can be fetched; `None` for a pipe or a followed file.
     pub(crate) size: Option<u64>,

@@ -189,6 +189,8 @@ impl FileOpener {
                 .require_random_access(&self.source_options.spill_place)
                 .await?;
         }
+        let jobs = Jobs::new(pool, &self.budget);
+        source.input.room = jobs.room();
         debug!(%format, size = source.input.size, "opened");
         Ok(FileDecoder {
             name,
@@ -199,7 +201,7 @@ impl FileOpener {
             source,
             decoder,
             early_losses: VecDeque::new(),
-            jobs: Jobs::new(pool, &self.budget),
+            jobs,
         })
     }
 

@@ -45,7 +45,7 @@ impl Jobs {
         Ok(())
     }
 
-    fn room(&self) -> usize {
+    pub(super) fn room(&self) -> usize {
         self.budget.limit().saturating_sub(self.budget.used())
     }
 }

@@ -116,6 +116,8 @@ impl<const IS_PLAIN: bool> Cells for CsvCells<'_, IS_PLAIN> {
         // Quotes say that it is text only if not every field has them.
         let may_be_null = !self.is_quoted(span.0) || self.dialect.quotes_all || !is_inferred;
         let is_null = match trim_spaces(text) {
+            // pandas writes a null so if it has no other way to make a row of it.
+            b"" if self.dialect.width == 1 => return Value::NullWord,
             b"" => true,
             b"NA" | b"NULL" | b"null" | b"\\N" => self.dialect.nulls.is_none(),
             _ => self.text[span.0..span.1] == *b"\\N" && self.dialect.nulls.is_none(),

@@ -154,6 +154,12 @@ fn in_one_column_a_blank_line_is_a_null() {
 }
 
 #[test]
+fn in_one_column_of_numbers_pandas_quotes_a_null() {
+    Table::of(memory("v\n1.5\n\"\"\n"), csv(&[])).is("v: float64", &["1.5", "∅"]);
+    Table::of(memory("v\nx\n\"\"\n"), csv(&[])).is("v: string", &["x", ""]);
+}
+
+#[test]
 fn rows_of_separators_are_reported_or_kept() {
     let text = "a,b\n1,2\n,\n3,4\n";
     let mut reader = tailrace::blocking::Reader::open(memory(text), csv(&[])).unwrap();

@@ -10,6 +10,7 @@ use arrow_schema::{DataType, Field};
 
 use super::parser::Fault;
 use super::value::{Style, Value};
+use crate::array::types::{is_binary, value_type};
 use crate::error::{Result, error};
 use crate::schema::casts::cast_exactly;
 use crate::schema::inference::{Seen, Spelling, flag, without_spelling};
@@ -101,7 +102,8 @@ impl<'a> Column<'a> {
 
     /// Whether its cells may be any bytes.
     pub(crate) fn is_binary(&self) -> bool {
-        matches!(&self.builder, Some(Builder::Strings(strings)) if strings.is_binary())
+        self.field
+            .is_some_and(|field| is_binary(value_type(field.data_type())))
     }
 
     pub(crate) fn extend(&mut self, cells: &impl Cells) -> Result<(), Fault> {

@@ -44,10 +44,6 @@ impl Strings {
         }
     }
 
-    pub(super) fn is_binary(&self) -> bool {
-        self.is_binary
-    }
-
     pub(super) fn clear(&mut self) {
         self.views.clear();
         self.offsets.truncate(1);

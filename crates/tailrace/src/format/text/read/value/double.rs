@@ -56,7 +56,7 @@ pub(crate) fn of_decimal(digits: u64, scale: usize) -> (f64, bool) {
     let is_inside = mantissa.wrapping_sub((1 << 52) + 2) < (1 << 52) - 4;
     let is_held = (shift < 64)
         & (twice_error < step as u64)
-        & (twice_error <= 1u64.wrapping_shl(shift))
+        & (twice_error < 1u64.wrapping_shl(shift))
         & is_inside;
     let double = f64::from_bits(bits.wrapping_add_signed(correction * i64::from(!is_short)));
     (

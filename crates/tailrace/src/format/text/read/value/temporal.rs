@@ -115,7 +115,7 @@ impl Temporal {
         let fits = days.into_iter().flatten().all(fits_nanoseconds);
         set(flag::NOT_NANOSECONDS, !fits);
         let nanos = self.time.map_or(0, |(_, nanos)| nanos);
-        set(flag::NOT_MICROSECONDS, nanos % 1000 != 0);
+        set(flag::NOT_MICROSECONDS, !nanos.is_multiple_of(1000));
         Seen {
             offset: self.offset,
             ..Seen::with(flags)
@@ -143,8 +143,11 @@ fn day_of(year: u32, month: u32, day: u32) -> Option<i32> {
         (31, 275),
     ];
     let (length, before) = *MONTHS.get(month as usize)?;
-    let is_leap_day =
-        || (month, day) == (2, 29) && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    let is_leap_day = || {
+        (month, day) == (2, 29)
+            && year.is_multiple_of(4)
+            && (!year.is_multiple_of(100) || year.is_multiple_of(400))
+    };
     if year == 0 || (day.wrapping_sub(1) >= length && !is_leap_day()) {
         return None;
     }

@@ -17,5 +17,6 @@ pages! {
     parquet: "docs/parquet.md",
     parquet_reading: "docs/parquet-reading.md",
     readme: "README.md",
+    text_writing: "docs/text-writing.md",
     tutorial: "docs/tutorial.md",
 }

@@ -10,6 +10,7 @@ mod manual;
 mod pipes;
 mod support;
 mod terminal;
+mod text_output;
 mod types;
 mod usage;
 mod verbose;

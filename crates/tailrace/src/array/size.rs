@@ -27,6 +27,17 @@ pub(crate) fn rows_bytes(batch: &RecordBatch, rows: Range<usize>) -> usize {
         .sum()
 }
 
+/// `batch` in slices of up to `max_rows` rows.
+pub(crate) fn parts(batch: &RecordBatch, max_rows: usize) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    (0..rows)
+        .step_by(max_rows)
+        .map(move |start| match rows <= max_rows {
+            true => batch.clone(),
+            false => batch.slice(start, max_rows.min(rows - start)),
+        })
+}
+
 /// The most leading rows of `batch` that take at most `bytes`, which may be none.
 pub(crate) fn rows_within(batch: &RecordBatch, bytes: usize) -> usize {
     leading_within(batch.num_rows(), bytes, |rows| rows_bytes(batch, rows))

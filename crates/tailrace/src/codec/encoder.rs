@@ -35,6 +35,12 @@ pub(crate) trait Encoder: Send {
         0
     }
 
+    /// The most rows to offer to [`cut`](Self::cut) at once. Slicing a batch counts the nulls of what is
+    /// left, which is slow if a huge one is cut into many groups.
+    fn max_batch_rows(&self) -> usize {
+        usize::MAX
+    }
+
     /// Makes the [`FileEncoder`] of each file.
     fn files(&self) -> FileEncoders;
 

@@ -5,19 +5,25 @@
 /// Enough for any value that these functions write, and for what they scribble.
 pub(crate) type Room = [u8; 80];
 
-const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-const E8: u64 = 100_000_000;
+pub(super) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+pub(super) const E8: u64 = 100_000_000;
+
+/// The four digits of each number below 10,000, as [`spread`] gives them.
+static FOURS: [u32; 10_000] = {
+    let mut fours = [0; 10_000];
+    let mut n = 0;
+    while n < 10_000 {
+        fours[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+        n += 1;
+    }
+    fours
+};
 
 /// The eight digits of `value`, which is below 10⁸, as the numbers 0 to 9. The first is in the lowest byte.
 #[inline(always)]
-fn spread(value: u64) -> u64 {
-    // Each step halves every lane, dividing by a multiplication that is exact for the lane's range.
-    let high = (value * 109_951_163) >> 40;
-    let fours = high | (value - high * 10_000) << 32;
-    let high = ((fours * 5243) >> 19) & 0x7f_0000_007f;
-    let twos = high | (fours - high * 100) << 16;
-    let high = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    high | (twos - high * 10) << 8
+pub(super) fn spread(value: u64) -> u64 {
+    let (high, low) = (value as u32 / 10_000, value as u32 % 10_000);
+    u64::from(FOURS[high as usize]) | u64::from(FOURS[low as usize]) << 32
 }
 
 /// The eight digits of `value`, which is below 10⁸, with leading zeros.

@@ -18,6 +18,8 @@ pub(crate) mod digits;
 #[cfg(feature = "parquet")]
 pub(crate) mod extremes;
 pub(crate) mod fill;
+#[cfg(any(feature = "csv", feature = "jsonl"))]
+pub(crate) mod floats;
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
 pub(crate) mod gather;

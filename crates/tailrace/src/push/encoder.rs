@@ -8,6 +8,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 
+use crate::array::size::parts;
 use crate::codec::encoder::{self, Cut, FileEncoder, GroupEncoder, Then};
 use crate::codec::spool::{Piece, Spool};
 use crate::codec::workers::CurrentThread;
@@ -58,7 +59,9 @@ impl Encoder {
         self.attempt(|this| {
             check::check(&this.schema, &batch)?;
             this.summary.rows += batch.num_rows() as u64;
-            Arc::clone(&this.conformer).for_each(batch, |part| this.cut(part))
+            Arc::clone(&this.conformer).for_each(batch, |batch| {
+                parts(&batch, this.codec.max_batch_rows()).try_for_each(|part| this.cut(part))
+            })
         })
     }
 

@@ -9,7 +9,7 @@ use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 use super::group::{Job, OpenGroup};
 use super::sequencer::{EndedGroup, Ending, Instruction};
 use super::shared::Shared;
-use crate::array::size::batch_bytes;
+use crate::array::size::{batch_bytes, parts};
 use crate::codec::encoder::{Cut, Encoder, Then};
 use crate::error::Result;
 use crate::options::Inputs;
@@ -139,7 +139,16 @@ impl Batcher {
         Ok(())
     }
 
-    async fn write(&mut self, mut batch: RecordBatch, mut reservation: Reservation) {
+    async fn write(&mut self, batch: RecordBatch, mut reservation: Reservation) {
+        let mut left = batch.num_rows();
+        for part in parts(&batch, self.encoder.max_batch_rows()) {
+            let share = share(&mut reservation, part.num_rows(), left);
+            left -= part.num_rows();
+            self.write_part(part, share).await;
+        }
+    }
+
+    async fn write_part(&mut self, mut batch: RecordBatch, mut reservation: Reservation) {
         loop {
             let mut open = match self.open.take() {
                 Some(open) => open,
@@ -147,9 +156,7 @@ impl Batcher {
             };
             let Cut { rows, then } = self.cut(&batch);
             let left = batch.num_rows() - rows;
-            let share = reservation.split(
-                (reservation.bytes() as u128 * rows as u128 / batch.num_rows() as u128) as usize,
-            );
+            let share = share(&mut reservation, rows, batch.num_rows());
             let growth = self.growth.reserve(Purpose::Writing, self.encoder.growth());
             open.window
                 .resize(open.window.bytes() + share.bytes() + growth.bytes());
@@ -230,6 +237,11 @@ impl Batcher {
         // The sequencer goes away only when the writer has failed.
         let _ = self.sequencer.unbounded_send(instruction);
     }
+}
+
+/// Takes what `rows` hold from the `reservation` for `all_rows`.
+fn share(reservation: &mut Reservation, rows: usize, all_rows: usize) -> Reservation {
+    reservation.split((reservation.bytes() as u128 * rows as u128 / all_rows as u128) as usize)
 }
 
 impl Pending {

@@ -8,3 +8,5 @@ mod ipc;
 mod parquet;
 #[cfg(all(feature = "csv", feature = "jsonl"))]
 mod text;
+#[cfg(all(feature = "csv", feature = "jsonl"))]
+mod text_writing;

@@ -142,11 +142,11 @@ fn parse_character(text: &str) -> Result<char> {
     match (text.parse(), normalise(text).as_str()) {
         (Ok(letter), _) => Ok(letter),
         (_, "tab" | "\\t") => Ok('\t'),
-        (_, "comma") => Ok(','),
-        (_, "semicolon") => Ok(';'),
-        (_, "bar" | "pipe") => Ok('|'),
         (_, "space") => Ok(' '),
-        _ => Err(error!(Usage, "`{text}` is not one character, or `tab`")),
+        _ => Err(error!(
+            Usage,
+            "`{text}` is not one character, `tab` or `space`"
+        )),
     }
 }
 

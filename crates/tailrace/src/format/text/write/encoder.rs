@@ -106,6 +106,10 @@ impl Encoder for TextEncoder {
         self.growth
     }
 
+    fn max_batch_rows(&self) -> usize {
+        1 << 16
+    }
+
     fn files(&self) -> FileEncoders {
         let file = self.file.clone();
         Box::new(move || Box::new(file.clone()))

@@ -6,6 +6,8 @@ use super::buffer::Text;
 use super::column::Scalars;
 use crate::error::Result;
 use crate::kernel::digits::{self, Room, put};
+use crate::kernel::floats;
+use crate::kernel::prefetch::prefetch_after;
 
 /// Whether values that are not JSON numbers go between double quotes.
 #[derive(Clone, Copy)]
@@ -59,6 +61,7 @@ pub(super) struct Integers<T: ArrowNativeType>(pub(super) ScalarBuffer<T>);
 impl<T: ArrowNativeType + Into<i128>> Scalars for Integers<T> {
     #[inline(always)]
     fn write_usual(&self, row: usize, room: &mut Room) -> Option<usize> {
+        prefetch_after(&self.0[row]);
         let value: i128 = self.0[row].into();
         let (is_negative, low) = (value < 0, value as u64);
         let magnitude = if is_negative { low.wrapping_neg() } else { low };
@@ -76,25 +79,17 @@ pub(super) trait Float: ArrowNativeType + Into<f64> {
     fn write_shortest(self, room: &mut Room) -> Option<usize>;
 }
 
-#[inline(always)]
-fn shortest(value: impl zmij::Float, room: &mut Room) -> usize {
-    let mut buffer = zmij::Buffer::new();
-    let text = buffer.format_finite(value);
-    room[..text.len()].copy_from_slice(text.as_bytes());
-    text.len()
-}
-
 impl Float for f64 {
     #[inline(always)]
     fn write_shortest(self, room: &mut Room) -> Option<usize> {
-        self.is_finite().then(|| shortest(self, room))
+        floats::double(room, self)
     }
 }
 
 impl Float for f32 {
     #[inline(always)]
     fn write_shortest(self, room: &mut Room) -> Option<usize> {
-        self.is_finite().then(|| shortest(self, room))
+        floats::single(room, self)
     }
 }
 
@@ -109,6 +104,7 @@ pub(super) struct Floats<T: Float>(pub(super) ScalarBuffer<T>, pub(super) Quotes
 impl<T: Float> Scalars for Floats<T> {
     #[inline(always)]
     fn write_usual(&self, row: usize, room: &mut Room) -> Option<usize> {
+        prefetch_after(&self.0[row]);
         self.0[row].write_shortest(room)
     }
 

@@ -50,6 +50,10 @@ pub(crate) mod flag {
     pub(crate) const FROM_JSON: u32 = 1 << 28;
     /// No type but JSON text holds it.
     pub(crate) const ONLY_JSON: u32 = 1 << 29;
+
+    /// A number whose digits are in groups that are surely thousands, and one whose groups may not be.
+    pub(crate) const THOUSANDS: u32 = 1 << 30;
+    pub(crate) const GROUPS_IN_DOUBT: u32 = 1 << 31;
 }
 
 const NUMBERS: u32 = NUMBER | NOT_FINITE;
@@ -116,6 +120,7 @@ impl Seen {
             is_month_first: only(NOT_DAY_FIRST, NOT_MONTH_FIRST),
             has_decimal_comma: only(DECIMAL_COMMA, DECIMAL_POINT),
             has_decimal_point: only(DECIMAL_POINT, DECIMAL_COMMA),
+            has_thousands: self.has(THOUSANDS),
             ..Spelling::default()
         }
     }
@@ -143,6 +148,7 @@ impl Seen {
         let (precision, scale) = (u8::try_from(precision).unwrap_or(u8::MAX), self.scale as i8);
         Some(match precision {
             _ if self.flags & MARKS == MARKS => return None,
+            _ if self.has(GROUPS_IN_DOUBT) && !self.has(THOUSANDS) => return None,
             _ if is_finite && !self.has(NOT_NUMERIC_DATE) && self.has(NUMERIC_TIMESTAMP) => {
                 DataType::Timestamp(TimeUnit::Microsecond, None)
             }

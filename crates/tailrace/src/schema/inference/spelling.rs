@@ -18,6 +18,7 @@ pub(crate) struct Spelling {
     pub(crate) is_month_first: bool,
     pub(crate) has_decimal_comma: bool,
     pub(crate) has_decimal_point: bool,
+    pub(crate) has_thousands: bool,
     /// Whether a map has too many keys ever to become a struct.
     pub(crate) has_unbounded_keys: bool,
     /// Whether the column holds each row's whole object.
@@ -41,13 +42,14 @@ impl Spelling {
         field
     }
 
-    fn words(&mut self) -> [(&'static str, &mut bool); 7] {
+    fn words(&mut self) -> [(&'static str, &mut bool); 8] {
         [
             ("inferred", &mut self.is_inferred),
             ("day-first", &mut self.is_day_first),
             ("month-first", &mut self.is_month_first),
             ("decimal-comma", &mut self.has_decimal_comma),
             ("decimal-point", &mut self.has_decimal_point),
+            ("thousands", &mut self.has_thousands),
             ("unbounded-keys", &mut self.has_unbounded_keys),
             ("whole-row", &mut self.is_whole_row),
         ]

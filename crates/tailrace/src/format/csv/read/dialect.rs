@@ -77,6 +77,7 @@ pub(super) fn find(head: &Head, request: &ScanRequest) -> Result<Option<(Dialect
         let style = Style {
             forbids_decimal_point: options.decimal_comma == Some(true),
             allows_decimal_comma: options.decimal_comma.unwrap_or(separator == b';'),
+            is_mark_given: options.decimal_comma.is_some(),
             date_format: options.date_format.clone(),
         };
         samples.push(Sample::new(

@@ -268,6 +268,21 @@ impl<'a> Sample<'a> {
                 return Err(Fault::new(title.range.start, error));
             }
         }
+        let is_all_names = |row: &Row| row.fields.iter().all(|it| self.kind(it) == Kind::Text);
+        if first.fields[1..first.used()]
+            .iter()
+            .any(|field| is_blank(field))
+            && below.first().is_some_and(is_all_names)
+            && self.names_values(self.titles + 1)
+            && options.skip.is_none()
+            && options.header != Some(false)
+        {
+            let error = error!(
+                Usage,
+                "this row or the next may be the header; give the number of lines above it with csv.skip"
+            );
+            return Err(Fault::new(first.range.start, error));
+        }
         let has_header = match options.header {
             Some(given) => given,
             None if self.is_header(request) => true,

@@ -9,6 +9,7 @@ use crate::format::text::read::value::{Style, Value, not_finite};
 static STYLE: Style = Style {
     forbids_decimal_point: false,
     allows_decimal_comma: false,
+    is_mark_given: false,
     date_format: None,
 };
 

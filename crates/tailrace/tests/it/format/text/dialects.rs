@@ -113,7 +113,8 @@ fn options_say_what_the_file_does_not() {
 
 #[test]
 fn what_is_ambiguous_names_its_option() {
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 8] = [
+        (b"Who,,Pay\nid,name,net\n1,x,5\n", "csv.skip"),
         (b"a,b;c\n1,2;3\n", "csv.separator"),
         (b"ann,30\nbob,40\n", "csv.header=false"),
         (b"name\nSmith, John\nDoe, Jane\n", "csv.skip"),
@@ -186,6 +187,30 @@ fn a_thousands_separator_is_not_taken_for_a_decimal_mark() {
     Table::of(memory("a;b\n1,5;x\n1.234;y\n"), csv(&[]))
         .is("a: string, b: string", &["1,5|x", "1.234|y"]);
     Table::of(memory("a,b\n\"1,234\",x\n"), csv(&[])).is("a: string, b: string", &["1,234|x"]);
+}
+
+#[test]
+fn thousands_are_read_where_the_column_or_an_option_settles_them() {
+    let texts = [
+        "k,v\nx,\"1,234\"\nx,\"-1,234,567.5\"\nx,0.5\n",
+        "k;v\nx;1234\nx;-1.234.567,5\nx;0,5\n",
+        "k;v\nx;1\u{a0}234\nx;-1\u{a0}234\u{a0}567,5\nx;0,5\n",
+        "k;v\nx;1'234\nx;-1'234'567.5\nx;0.5\n",
+    ];
+    for text in texts {
+        Table::of(memory(text), csv(&[]).columns(["v"]))
+            .is("v: float64", &["1234.0", "-1234567.5", "0.5"]);
+    }
+    let text = "a;b;c\n1.234;192.168.100.200;1 234\n";
+    Table::of(memory(text), csv(&[])).is(
+        "a: float64, b: string, c: string",
+        &["1.234|192.168.100.200|1 234"],
+    );
+    Table::of(
+        memory(text),
+        csv(&["csv.decimal=comma"]).columns(["a", "c"]),
+    )
+    .is("a: int64, c: string", &["1234|1 234"]);
 }
 
 #[test]

@@ -86,12 +86,13 @@ impl Target {
     pub(super) fn fit(self, value: &Value, spelling: Spelling, style: &Style) -> Option<i256> {
         let number = match value {
             Value::Number(number) => Some(number).filter(|number| {
-                let is_other_mark = match number.mark {
+                let is_other_mark = match number.implied_mark() {
                     Some(b'.') => spelling.has_decimal_comma,
                     Some(_) => spelling.has_decimal_point,
                     None => false,
                 };
-                !(is_other_mark || number.is_code && spelling.is_inferred)
+                let is_in_doubt = number.is_in_doubt(style) && !spelling.has_thousands;
+                !(is_other_mark || is_in_doubt || number.is_code && spelling.is_inferred)
             }),
             _ => None,
         };

@@ -13,6 +13,8 @@ use temporal::{DateFormat, Temporal};
 pub(crate) struct Style {
     pub(crate) forbids_decimal_point: bool,
     pub(crate) allows_decimal_comma: bool,
+    /// Whether the caller said which it is.
+    pub(crate) is_mark_given: bool,
     pub(crate) date_format: Option<DateFormat>,
 }
 
@@ -53,7 +55,7 @@ impl<'a> Value<'a> {
             Self::NotFiniteString(_) => Seen::with(flag::NOT_FINITE_STRING),
             Self::Temporal(temporal) => temporal.seen(),
             Self::Number(number) => {
-                let mut seen = number.seen();
+                let mut seen = number.seen(style);
                 match self.temporal(style) {
                     Some(found) if found.time.is_some() => seen.flags |= flag::NUMERIC_TIMESTAMP,
                     Some(_) => seen.flags |= flag::NUMERIC_DATE,

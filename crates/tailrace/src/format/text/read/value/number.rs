@@ -6,14 +6,20 @@ use super::double;
 use super::{Style, small_number, take_any, take_digits};
 use crate::schema::inference::{Seen, flag};
 
+/// What may separate thousands.
+const THOUSANDS: [&str; 6] = [",", ".", " ", "'", "\u{a0}", "\u{202f}"];
+
 /// A number in any spelling.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Number<'a> {
     pub(super) text: &'a [u8],
     is_negative: bool,
+    /// With any thousands separators.
     whole: &'a [u8],
     /// The decimal point or comma.
-    pub(crate) mark: Option<u8>,
+    mark: Option<u8>,
+    /// The first byte of its thousands separator.
+    group: Option<u8>,
     fraction: &'a [u8],
     exponent: Option<i64>,
     /// Whether it has a leading zero or `+`, as postcodes and telephone numbers do.
@@ -22,9 +28,31 @@ pub(crate) struct Number<'a> {
 
 impl<'a> Number<'a> {
     pub(crate) fn parse(text: &'a [u8], style: &Style) -> Option<Self> {
+        Self::parse_with(text, style, false).or_else(|| Self::parse_with(text, style, true))
+    }
+
+    fn parse_with(text: &'a [u8], style: &Style, is_grouped: bool) -> Option<Self> {
         let rest = &mut { text };
         let sign = take_any(rest, b"+-");
-        let whole = take_digits(rest);
+        let unsigned = *rest;
+        let first = take_digits(rest);
+        let mut group = None;
+        if is_grouped {
+            let mut separators = THOUSANDS.iter().map(|it| it.as_bytes());
+            let separator =
+                separators.find(|it| rest.starts_with(it) && matches!(first, [b'1'..=b'9', ..]))?;
+            while let Some(after) = rest.strip_prefix(separator) {
+                *rest = after;
+                (take_digits(rest).len() == 3 && first.len() <= 3).then_some(())?;
+            }
+            group = Some(separator[0]).filter(|it| match it {
+                b',' => !style.forbids_decimal_point,
+                b'.' => style.allows_decimal_comma,
+                _ => true,
+            });
+            group?;
+        }
+        let whole = &unsigned[..unsigned.len() - rest.len()];
         let mark = take_any(rest, b".,");
         let fraction = take_digits(rest);
         let is_sound = match mark {
@@ -45,6 +73,7 @@ impl<'a> Number<'a> {
             is_negative: sign == Some(b'-'),
             whole,
             mark,
+            group,
             fraction,
             exponent,
             is_code: sign == Some(b'+') || matches!(whole, [b'0', _, ..]),
@@ -58,9 +87,10 @@ impl<'a> Number<'a> {
 
     /// Its digits without the zeros around them, and the power of ten of the last.
     fn significant(&self) -> (impl Iterator<Item = u8> + Clone + 'a, usize, i64) {
-        let all = self.whole.iter().chain(self.fraction).copied();
+        let all = self.whole.iter().filter(|it| it.is_ascii_digit());
+        let all = all.chain(self.fraction).copied();
         let trailing = all.clone().rev().take_while(|digit| *digit == b'0').count();
-        let kept = all.take(self.whole.len() + self.fraction.len() - trailing);
+        let kept = all.clone().take(all.count() - trailing);
         let digits = kept.skip_while(|digit| *digit == b'0');
         let power = self.exponent.unwrap_or(0) + trailing as i64 - self.fraction.len() as i64;
         (digits.clone(), digits.count(), power)
@@ -111,7 +141,22 @@ impl<'a> Number<'a> {
         Some(if self.is_negative { -value } else { value })
     }
 
-    pub(super) fn seen(&self) -> Seen {
+    /// The decimal mark that it has, or that its thousands separator implies.
+    pub(crate) fn implied_mark(&self) -> Option<u8> {
+        self.mark.or(match self.group {
+            Some(b',') => Some(b'.'),
+            Some(b'.') => Some(b','),
+            _ => None,
+        })
+    }
+
+    /// Whether it has separators that need not be those of thousands, as in the list `101,102`.
+    pub(crate) fn is_in_doubt(&self, style: &Style) -> bool {
+        let is_settled = style.is_mark_given && self.implied_mark().is_some();
+        self.group.is_some() && self.mark.is_none() && !is_settled
+    }
+
+    pub(super) fn seen(&self, style: &Style) -> Seen {
         if self.is_code {
             return Seen::with(flag::TEXT);
         }
@@ -125,8 +170,13 @@ impl<'a> Number<'a> {
             (flag::NOT_INT64, outside(i64::MIN.into(), i64::MAX.into())),
             (flag::NOT_UINT64, outside(i128::MIN, u64::MAX.into())),
             (flag::NOT_DOUBLE, self.double().is_none()),
-            (flag::DECIMAL_POINT, self.mark == Some(b'.')),
-            (flag::DECIMAL_COMMA, self.mark == Some(b',')),
+            (flag::DECIMAL_POINT, self.implied_mark() == Some(b'.')),
+            (flag::DECIMAL_COMMA, self.implied_mark() == Some(b',')),
+            (flag::GROUPS_IN_DOUBT, self.is_in_doubt(style)),
+            (
+                flag::THOUSANDS,
+                self.group.is_some() && !self.is_in_doubt(style),
+            ),
             (flag::NOT_THOUSANDS, !matches!(self.fraction.len(), 0 | 3)),
         ];
         let set = flags.into_iter().filter(|(_, is_set)| *is_set);
@@ -134,7 +184,9 @@ impl<'a> Number<'a> {
         let count = |digits: i64| digits.clamp(0, u32::MAX.into()) as u32;
         Seen {
             flags: set.fold(flag::NUMBER, |all, (flag, _)| all | flag),
-            whole_digits: count(self.whole.len() as i64 + exponent),
+            whole_digits: count(
+                self.whole.iter().filter(|it| it.is_ascii_digit()).count() as i64 + exponent,
+            ),
             scale: count(self.fraction.len() as i64 - exponent),
             offset: None,
         }

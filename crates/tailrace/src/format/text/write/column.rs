@@ -4,6 +4,7 @@ use arrow_buffer::NullBuffer;
 
 use super::buffer::{Affix, Text};
 use crate::error::Result;
+use crate::kernel::cpu::vectorised;
 use crate::kernel::digits::Room;
 
 /// The rows that are written together: as many as a mask has bits.
@@ -84,16 +85,22 @@ impl<S: Scalars> Values for S {
 
     fn write_block(&self, block: Block, prefix: &Affix, lines: &mut Lines) -> Result<()> {
         block.push_head(prefix, lines);
-        let (tail, mut declined) = (prefix.tail, 0);
-        for line in block {
-            if !lines[line].try_append(
-                tail,
-                #[inline(always)]
-                |room| self.write_usual(block.first_row + line, room),
-            ) {
-                declined |= 1 << line;
-            }
-        }
+        let declined = vectorised(
+            #[inline(always)]
+            || {
+                let (tail, mut declined) = (prefix.tail, 0);
+                for line in block {
+                    if !lines[line].try_append(
+                        tail,
+                        #[inline(always)]
+                        |room| self.write_usual(block.first_row + line, room),
+                    ) {
+                        declined |= 1 << line;
+                    }
+                }
+                declined
+            },
+        );
         write_each(
             self,
             Block {

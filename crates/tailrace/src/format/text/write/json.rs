@@ -13,6 +13,7 @@ use crate::kernel::plain_text::{Window, copy_if_plain, find};
 
 /// Whether a terminal would act on `letter` instead of showing it: control characters, line
 /// separators, and the marks that reorder the text around them.
+#[cfg_attr(not(feature = "jsonl"), allow(unreachable_pub))]
 pub fn is_unprintable(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -38,6 +38,12 @@ def write_avro_file(data: Data, name: str, times: int, path: Path) -> None:
         out.writelines([content[:header_size], *[content[header_size:]] * times])
 
 
+def write_csv_file(data: Data, name: str, times: int, path: Path) -> None:
+    header, _, rows = data.file(name, "csv").read_bytes().partition(b"\n")
+    with path.open("wb") as out:
+        out.writelines([header, b"\n", *[rows] * times])
+
+
 def write_row_group(data: Data, name: str, times: int, path: Path) -> None:
     rows = repeated(data, name, times)
     pq.write_table(rows, path, row_group_size=len(rows))
@@ -61,6 +67,7 @@ class Case:
 CASES = (
     Case("IPC to Parquet", "lineitem", "arrow", write_ipc_file),
     Case("Avro to Parquet", "lineitem", "avro", write_avro_file),
+    Case("CSV to Parquet", "lineitem", "csv", write_csv_file),
     Case("Read one Parquet row group", "metrics", "parquet", write_row_group, converts=False),
 )
 

@@ -10,6 +10,8 @@ class Error(Exception):
     """Where in the file the faulty page, block or message starts."""
     column: str | None = None
     """The column at fault, as a dotted path if it is nested."""
+    line: int | None = None
+    """The line of CSV or JSON Lines at fault, counted from 1."""
     row: int | None = None
     """The row of the file whose value could not be cast, counted from 1."""
 

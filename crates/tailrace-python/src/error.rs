@@ -68,6 +68,7 @@ pub(crate) fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'
     exception.setattr("file", error.file())?;
     exception.setattr("offset", error.offset())?;
     exception.setattr("column", error.column())?;
+    exception.setattr("line", error.line())?;
     exception.setattr("row", error.row())?;
     let system = error
         .source()

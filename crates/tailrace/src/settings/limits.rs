@@ -11,7 +11,7 @@ use crate::error::{Error, Result, error};
 pub enum Limit {
     /// Bytes of one footer, header or message's metadata: `max.metadata-size`, 512 MiB.
     MetadataSize,
-    /// Stored bytes of one IPC message, Parquet page or Avro block: `max.block-size`, 4 GiB.
+    /// Stored bytes of one IPC message, Parquet page, Avro block or row of text: `max.block-size`, 4 GiB.
     BlockSize,
     /// Bytes of one of those once decompressed: `max.decompressed-size`, 4 GiB.
     DecompressedSize,
@@ -86,7 +86,7 @@ limits! {
         key: "max.block-size",
         default: 4 << 30,
         unit: "bytes in one message, page or block",
-        help: "maximum stored bytes of one message, page or block (4GiB)",
+        help: "maximum stored bytes of one message, page, block or row of text (4GiB)",
     }
     DecompressedSize => decompressed_size {
         key: "max.decompressed-size",

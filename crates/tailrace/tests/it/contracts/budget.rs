@@ -20,7 +20,7 @@ use super::mocks::{Counting, Recorded, Recorder, eventually, pieces};
 use crate::support::memory::{HeapMeter, MIB};
 use crate::support::process::isolate;
 use crate::support::tables::{batches, grouped_file, ids, rows, schema};
-use crate::support::{FORMATS, read, write};
+use crate::support::{BINARY_FORMATS, FORMATS, read, write};
 
 fn reading(budget: &Budget) -> ReadOptions {
     ReadOptions::new().budget(budget.clone()).threads(2)
@@ -54,7 +54,7 @@ fn stalled_pipe() -> Recorder {
 fn a_reader_fetches_ahead_of_an_idle_consumer_up_to_its_budget() {
     let Some(process) = isolate() else { return };
     let input = batches(120, 10_000);
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         println!("{format}");
         let file = grouped_file(format, &input);
         let source = Counting::new(file.clone());

@@ -11,7 +11,7 @@ use tempfile::tempdir;
 use crate::support::memory::{HeapMeter, MIB};
 use crate::support::process::isolate;
 use crate::support::tables::{grouped_file, rows};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, read};
 
 const BUDGET: usize = 4 * MIB;
 
@@ -73,7 +73,7 @@ fn small_slices_do_not_keep_their_batches_alive() {
         let column = Int64Array::from(vec![7; MIB / 4]);
         RecordBatch::try_from_iter([("n", Arc::new(column) as _)]).unwrap()
     };
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let heap = HeapMeter::start(&process);
         write(
             nowhere(),
@@ -104,7 +104,7 @@ fn a_long_value_that_rows_repeat_is_expanded_a_little_at_a_time() {
 fn a_large_dictionary_is_not_copied_for_each_rolled_file() {
     let Some(process) = isolate() else { return };
     let batch = keyed(0..20_000, &wide_texts(0..20_000));
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let directory = tempdir().unwrap();
         let heap = HeapMeter::start(&process);
         let options = options(format).max_file_rows(500);

@@ -9,7 +9,7 @@ use super::mocks::{Counting, Recorder, eventually};
 use crate::support::memory::HeapMeter;
 use crate::support::process::isolate;
 use crate::support::tables::{batches, grouped_file, ids, schema};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, FORMATS, read};
 
 /// Makes the future anew, polls it once and drops it, until one such poll is ready.
 macro_rules! retrying {
@@ -28,7 +28,10 @@ macro_rules! retrying {
 fn dropping_next_loses_no_batch() {
     for format in FORMATS {
         let file = grouped_file(format, &batches(40, 500));
-        let options = ReadOptions::new().budget(Budget::new(1)).batch_rows(500);
+        let options = ReadOptions::new()
+            .format(format)
+            .budget(Budget::new(1))
+            .batch_rows(500);
         let mut reader =
             futures::executor::block_on(Reader::open(Source::ranged(Counting::new(file)), options))
                 .unwrap();
@@ -64,7 +67,7 @@ fn a_dropped_write_took_nothing_and_a_dropped_close_resumes() {
         assert!(writer.close().now_or_never().is_none());
         pipe.resume();
         assert_eq!(retrying!(drops, writer.finish()).unwrap().rows, 20_000);
-        let (_, read) = read(pipe.get().bytes.clone(), ReadOptions::new()).unwrap();
+        let (_, read) = read(pipe.get().bytes.clone(), ReadOptions::new().format(format)).unwrap();
         assert_eq!(
             ids(&read),
             (0..20_000).collect::<Vec<_>>(),
@@ -76,7 +79,7 @@ fn a_dropped_write_took_nothing_and_a_dropped_close_resumes() {
 #[test]
 fn dropping_a_reader_stops_its_requests_and_frees_its_memory() {
     let Some(process) = isolate() else { return };
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let file = grouped_file(format, &batches(60, 5000));
         let source = Counting::new(file.clone());
         let budget = Budget::new(1 << 20);
@@ -96,7 +99,7 @@ fn dropping_a_reader_stops_its_requests_and_frees_its_memory() {
 
 #[test]
 fn dropping_a_reader_cancels_a_request_that_never_ends() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let file = grouped_file(format, &batches(1, 60_000));
         let (begun, has_begun) = channel();
         let middle = file.len() as u64 / 2;

@@ -14,7 +14,7 @@ use tailrace::{Codec, ErrorKind, Format, ReadOptions, Source, WriteOptions, bloc
 use super::mocks::{pieces, pipe};
 use crate::support::compare::assert_same_rows;
 use crate::support::tables::{batches, grouped_file, ids, rows, schema};
-use crate::support::{FORMATS, read, write};
+use crate::support::{BINARY_FORMATS, read, write};
 
 fn table(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable(
@@ -58,7 +58,7 @@ fn a_slice_of_nested_arrays_writes_just_its_rows() {
         ("inner", Arc::new(inner) as _),
         ("map", Arc::new(maps.finish()) as _),
     ]);
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         assert!(
             round_trip(format, &whole.slice(15_001, 5)) < 6000,
             "{format}"
@@ -91,14 +91,14 @@ fn values_hidden_under_a_null_do_not_shift_later_rows() {
             Arc::new(StructArray::new(required.into(), children, nulls)) as _,
         ),
     ]);
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         round_trip(format, &batch);
     }
 }
 
 #[test]
 fn empty_batches_and_no_batch_at_all() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         for (input, count) in [(vec![rows(0..3), rows(3..3), rows(3..5)], 5), (vec![], 0)] {
             let file = write(format, &schema(), &input, WriteOptions::new()).unwrap();
             let (found, batches) = read(file.clone(), ReadOptions::new()).unwrap();
@@ -147,7 +147,7 @@ fn pushed(mut pieces: Vec<Bytes>, options: ReadOptions) -> Vec<RecordBatch> {
 
 #[test]
 fn input_split_at_any_byte_gives_the_same_batches() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let file = grouped_file(format, &batches(3, 4));
         let (_, expected) = read(file.clone(), ReadOptions::new()).unwrap();
         assert_eq!(pushed(vec![file.clone()], ReadOptions::new()), expected);
@@ -182,7 +182,7 @@ fn input_split_at_any_byte_gives_the_same_batches() {
 
 #[test]
 fn input_cut_at_any_byte_is_an_error_unless_between_groups_of_a_stream() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let file = grouped_file(format, &batches(3, 4));
         let groups = blocking::inspect(file.clone(), ReadOptions::new())
             .unwrap()
@@ -228,7 +228,7 @@ fn another_schema_or_a_forbidden_null_is_an_error_that_names_the_column() {
         ),
         (ids(Arc::new(Int64Array::new_null(1))), ErrorKind::Value),
     ];
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         for (batch, kind) in &cases {
             let error = write(
                 format,
@@ -253,7 +253,7 @@ fn another_schema_or_a_forbidden_null_is_an_error_that_names_the_column() {
 
 #[test]
 fn a_limit_and_a_choice_of_columns() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let file = grouped_file(format, &batches(3, 4));
         for limit in [0, 1, 4, 11, 12, 99] {
             let options = ReadOptions::new().limit(limit).columns(["text", "id"]);

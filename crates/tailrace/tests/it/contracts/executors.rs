@@ -11,7 +11,7 @@ use tailrace::{
 
 use super::mocks::{Recorder, pieces};
 use crate::support::tables::{batches, grouped_file, ids, schema};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, read};
 
 async fn convert(source: Source, destination: Destination) -> Result<u64> {
     let reader = Reader::open(source, ReadOptions::new()).await?;
@@ -28,7 +28,7 @@ async fn convert(source: Source, destination: Destination) -> Result<u64> {
 fn check(job: impl Fn(&Path, &Path) -> Result<u64>) {
     let directory = tempfile::tempdir().unwrap();
     let (from, to) = (directory.path().join("from"), directory.path().join("to"));
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         std::fs::write(&from, grouped_file(format, &batches(10, 2000))).unwrap();
         assert_eq!(job(&from, &to).unwrap(), 20_000);
         assert_eq!(

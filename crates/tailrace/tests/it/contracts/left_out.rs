@@ -11,7 +11,7 @@ use arrow_schema::{Field, Schema};
 use tailrace::{Codec, Format, ReadOptions, WriteOptions};
 
 use crate::support::compare::assert_same_rows;
-use crate::support::{FORMATS, read, write};
+use crate::support::{BINARY_FORMATS, read, write};
 
 const TEXTS: [&str; 3] = [
     "a secret that comes first",
@@ -63,7 +63,7 @@ fn no_layout_keeps_the_values_of_other_rows() {
         keyed(listed(keyed(texts.clone()))),
         Arc::new(in_struct(keyed(texts))),
     ] {
-        for format in FORMATS {
+        for format in BINARY_FORMATS {
             assert!(
                 !leaks(format, field(&array), &array),
                 "{format}: {}",

@@ -20,7 +20,7 @@ use tailrace::{Codec, Format, ReadOptions, WriteOptions};
 
 use crate::support::compare::assert_same_rows;
 use crate::support::process::{assert_passes, is_child, this_test_again};
-use crate::support::{FORMATS, read, write};
+use crate::support::{BINARY_FORMATS, read, write};
 
 const ROWS: usize = 2000;
 const OUTPUT_VARIABLE: &str = "TAILRACE_TEST_OUTPUT";
@@ -69,7 +69,7 @@ fn table() -> RecordBatch {
 fn cases() -> Vec<(String, Format, WriteOptions)> {
     use Codec::*;
     let mut cases = Vec::new();
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let codecs: &[_] = match format {
             Format::Parquet => &[None, Snappy, Lz4, Zstd, Gzip, Brotli],
             Format::Avro => &[None, Snappy, Zstd, Gzip, Bzip2, Xz],

@@ -14,7 +14,7 @@ use tailrace::{
 
 use super::mocks::{Recorded, Recorder, eventually};
 use crate::support::tables::{batches, ids, rows, schema};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, FORMATS, read};
 
 fn names(directory: &Path) -> Vec<String> {
     let names = fs::read_dir(directory)
@@ -101,7 +101,7 @@ fn a_pipe_that_fails_at_any_write_never_reads_as_a_shorter_file() {
             ..Recorded::default()
         })
     };
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let clean = recorder(None);
         assert!(
             every_call(create(Destination::writer(clean.clone()), format))
@@ -143,7 +143,7 @@ fn a_pipe_whose_writer_is_dropped_or_aborted_ends_torn() {
                 }
             });
             drop(writer);
-            let outcome = || read(pipe.get().bytes.clone(), ReadOptions::new());
+            let outcome = || read(pipe.get().bytes.clone(), ReadOptions::new().format(format));
             if !abort {
                 eventually("the ending is torn", || outcome().is_err());
             }

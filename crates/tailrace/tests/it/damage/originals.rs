@@ -8,7 +8,7 @@ use fastrand::Rng;
 use tailrace::{Compression, Format, ReadOptions, WriteOptions};
 
 use super::checksums::protected_ranges;
-use crate::support::{FORMATS, corpus_if_set, random, read, write};
+use crate::support::{BINARY_FORMATS, corpus_if_set, random, read, write};
 
 /// Larger files only slow the search, since most of their bytes are plain values.
 const MAX_BYTES: usize = 32 << 10;
@@ -109,7 +109,7 @@ fn options(format: Format, rng: &mut Rng) -> WriteOptions {
 #[test]
 fn the_originals_are_sound() {
     let saved_in = std::env::var_os("TAILRACE_FUZZ_CORPUS").map(PathBuf::from);
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let count = if saved_in.is_some() { 300 } else { 10 };
         let files = written(format, count, &mut Rng::with_seed(1));
         for file in &files {

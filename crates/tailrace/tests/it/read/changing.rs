@@ -11,7 +11,7 @@ use tempfile::tempdir;
 
 use crate::support::process::isolate;
 use crate::support::tables::{batches, grouped_file, ids, rows, schema};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, read};
 
 /// Writes in place, and sets the time, since two writes may fall in one tick of the clock.
 fn overwrite(path: &Path, bytes: &[u8], second: u64) {
@@ -50,7 +50,7 @@ fn a_directory_that_is_replaced_while_it_is_read_is_an_error() {
 
 #[test]
 fn a_file_that_is_rewritten_in_place_while_it_is_read_is_an_error() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let directory = tempdir().unwrap();
         let path = directory.path().join("a");
         let file = grouped_file(format, &batches(40, 20_000));

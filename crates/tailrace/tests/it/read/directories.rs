@@ -11,7 +11,7 @@ use tailrace::{ErrorKind, Format, IfExists, ReadOptions, Source, WriteOptions, b
 
 use crate::support::compare::cell;
 use crate::support::tables::{grouped_file, ids, rows, schema};
-use crate::support::{FORMATS, read, write};
+use crate::support::{BINARY_FORMATS, read, write};
 
 pub fn put(directory: &Path, name: &str, bytes: impl AsRef<[u8]>) {
     let path = directory.join(name);
@@ -23,7 +23,7 @@ fn put_rows(directory: &Path, name: &str, ids: Range<i64>) {
     put(
         directory,
         name,
-        grouped_file(FORMATS[ids.start as usize % 4], &[rows(ids)]),
+        grouped_file(BINARY_FORMATS[ids.start as usize % 4], &[rows(ids)]),
     );
 }
 

@@ -11,7 +11,7 @@ use futures::{FutureExt, StreamExt};
 use tailrace::{Error, ErrorKind, Format, RangedRead, ReadOptions, Result, Source};
 
 use crate::support::tables::{batches, grouped_file, ids};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, read};
 
 /// Holds back the start of a file until its end has been asked for.
 #[derive(Clone)]
@@ -67,7 +67,7 @@ fn the_footer_is_fetched_once_and_beside_the_first_bytes() {
 
 #[test]
 fn a_misleading_name_changes_nothing() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         for name in ["a.parquet", "a.arrow"] {
             let named = Source::ranged(source(format)).named(name);
             let (_, found) = read(named, ReadOptions::new()).unwrap();

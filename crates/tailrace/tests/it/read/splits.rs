@@ -4,7 +4,7 @@ use tailrace::{ErrorKind, Format, ReadOptions, Source, Split, blocking};
 
 use super::directories::put;
 use crate::support::tables::{batches, grouped_file, ids, rows};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, FORMATS, read};
 
 fn through_json(split: &Split) -> Split {
     serde_json::from_str(&serde_json::to_string(split).unwrap()).unwrap()
@@ -13,7 +13,7 @@ fn through_json(split: &Split) -> Split {
 #[test]
 fn splits_of_any_size_cover_a_file_once() {
     let directory = tempfile::tempdir().unwrap();
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let file = grouped_file(format, &batches(24, 200));
         put(directory.path(), "file", &file);
         for parts in [1, 2, 5, 100] {
@@ -114,10 +114,10 @@ fn a_chosen_column_need_not_be_in_each_file() {
     for format in FORMATS {
         put(
             directory.path(),
-            "key=1/a",
+            "key=1/part-0",
             grouped_file(format, &batches(4, 200)),
         );
-        let options = ReadOptions::new().columns(["id", "key"]);
+        let options = ReadOptions::new().format(format).columns(["id", "key"]);
         let splits = blocking::splits(directory.path(), options.clone(), 1000).unwrap();
         let (schema, batches) = read(Source::many(splits), options).unwrap();
         assert_eq!(schema.field(1).name(), "key");

@@ -17,7 +17,17 @@ use tailrace::{Format, MemoryFile, ReadOptions, Result, Source, WriteOptions};
 pub use corpus::{corpus, corpus_directory, corpus_if_set};
 pub use oracle::{python, python_command};
 
-pub const FORMATS: [Format; 4] = [
+pub const FORMATS: [Format; 6] = [
+    Format::Parquet,
+    Format::Avro,
+    Format::IpcFile,
+    Format::IpcStream,
+    Format::Csv,
+    Format::Jsonl,
+];
+
+/// Those that are recognised by their bytes, and have types and groups of their own.
+pub const BINARY_FORMATS: [Format; 4] = [
     Format::Parquet,
     Format::Avro,
     Format::IpcFile,

@@ -10,7 +10,7 @@ use tailrace::{
 use tempfile::tempdir;
 
 use crate::support::tables::{batches, ids, rows, schema};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, FORMATS, read};
 
 /// Hidden ones too.
 pub fn names(directory: &Path) -> Vec<String> {
@@ -38,7 +38,7 @@ fn by_rows(most: u64, if_exists: IfExists) -> WriteOptions {
 #[test]
 fn files_come_near_the_size_limit() {
     let (limit, batch) = (10 << 20, rows(0..400_000));
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let directory = tempdir().unwrap();
         let options = WriteOptions::new().format(format).max_file_size(limit);
         let mut writer = Writer::create(directory.path(), schema(), options).unwrap();

@@ -41,7 +41,7 @@ fn ranges_are_asked_for_with_the_url_as_it_was_signed() {
         let file = file(format);
         let server = Proxy::start(move |request, _| partial(request, &file, "etag: \"1\""));
         let url = server.url.replace("//", "//me:p%40ss@") + "/a%2Fb?sig=x%2By&z=*";
-        assert_holds(url, ROWS, options());
+        assert_holds(url, ROWS, options().format(format));
         let requests = server.requests("", "");
         assert!(requests.len() > 2);
         for request in requests {
@@ -60,7 +60,11 @@ fn a_server_without_ranges_or_length_is_a_pipe() {
                 true => reply(200, "", &file),
                 false => chunked(&file, "\r\n0\r\n\r\n"),
             });
-            assert_holds(format!("{}/data", server.url), ROWS, options());
+            assert_holds(
+                format!("{}/data", server.url),
+                ROWS,
+                options().format(format),
+            );
             assert_eq!(server.requests("", "").len(), 1);
         }
     }

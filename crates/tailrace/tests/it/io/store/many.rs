@@ -8,7 +8,7 @@ use tailrace::{ErrorKind, Split, blocking};
 use super::proxy::{Request, eventually};
 use super::server::{ask, behind, direct, reading, writing};
 use super::{assert_holds, upload};
-use crate::support::{FORMATS, read, tables};
+use crate::support::{BINARY_FORMATS, read, tables};
 
 #[test]
 fn a_prefix_or_glob_skips_markers_and_gives_directory_keys_as_columns() {
@@ -60,7 +60,7 @@ fn splits_read_each_row_once_and_only_from_the_planned_version() {
 
 #[test]
 fn later_objects_are_fetched_while_an_earlier_one_is_awaited() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let url = |name| format!("s3://lake/ahead/{format}/{name}");
         for name in ["first", "second"] {
             upload(url(name), 40_000, writing(&direct()).format(format)).unwrap();

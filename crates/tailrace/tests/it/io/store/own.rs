@@ -10,7 +10,7 @@ use tailrace::{
 };
 
 use super::{LARGE, PART, assert_holds, started, upload, without_ids};
-use crate::support::FORMATS;
+use crate::support::BINARY_FORMATS;
 
 fn keys(store: &Arc<dyn ObjectStore>) -> Vec<String> {
     let listing = store.list(None).map_ok(|it| it.location.to_string());
@@ -20,7 +20,7 @@ fn keys(store: &Arc<dyn ObjectStore>) -> Vec<String> {
 #[test]
 fn every_format_goes_to_and_from_it() {
     let store: Arc<dyn ObjectStore> = Arc::new(InMemory::new());
-    for (format, rows) in FORMATS.into_iter().zip([10, 20_000, LARGE, 20_000]) {
+    for (format, rows) in BINARY_FORMATS.into_iter().zip([10, 20_000, LARGE, 20_000]) {
         let options = WriteOptions::new().format(format).part_size(PART);
         upload(Destination::object(store.clone(), "a/b"), rows, options).unwrap();
         assert_holds(

@@ -3,11 +3,11 @@ use tailrace::{Budget, ErrorKind, Format, IfExists, PreparedFile};
 
 use super::server::{ask, assert_nothing_left, behind, direct, reading, writing};
 use super::{LARGE, PART, assert_holds, started, upload, without_ids};
-use crate::support::{FORMATS, read};
+use crate::support::{BINARY_FORMATS, FORMATS, read};
 
 #[test]
 fn every_format_goes_to_and_from_another_client() {
-    for format in FORMATS {
+    for format in BINARY_FORMATS {
         let (ours, theirs) = (
             format!("formats/{format}"),
             format!("formats/{format}-copy"),
@@ -46,7 +46,7 @@ fn a_large_object_goes_in_equal_parts_and_comes_in_bounded_ranges() {
                 PART.min(summary.bytes - (number - 1) * PART)
             );
         }
-        assert_holds(&url, LARGE, reading(&proxy.url));
+        assert_holds(&url, LARGE, reading(&proxy.url).format(format));
         for request in proxy.requests("GET", &format!("large/{format}")) {
             let (first, last) = request.range().unwrap();
             assert!(last - first < 2 << 20 && request.header("if-match").is_some());

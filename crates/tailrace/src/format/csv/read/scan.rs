@@ -72,7 +72,13 @@ impl Scanner {
         };
         match quick {
             Some(ends) => ends,
-            None => self.slowly(text, start),
+            None => {
+                // A copy goes out of line, so that the scanner itself can stay in registers.
+                let mut copy = self.clone();
+                let ends = copy.slowly(text, start);
+                *self = copy;
+                ends
+            }
         }
     }
 
@@ -193,39 +199,56 @@ impl Fields {
         has_ended: bool,
         is_enough: impl Fn(usize, usize, usize) -> bool,
     ) {
-        self.row_ends.clear();
-        self.make_room(0);
+        let (mut own, usual_groups) = (scanner.clone(), self.usual_groups);
+        self.make_room(0, 0);
         self.starts[0] = start as u32;
-        let (mut at, mut count, mut row_start) = (start, 1, 0);
-        while at < text.len() && !is_enough(at - start, self.row_ends.len(), count - row_start) {
+        let (mut at, mut count, mut row_count) = (start, 1, 0);
+        let row_start = |ends: &[u32], rows: usize| {
+            ends.get(rows.wrapping_sub(1))
+                .map_or(0, |end| *end as usize)
+        };
+        while at < text.len()
+            && !is_enough(
+                at - start,
+                row_count,
+                count - row_start(&self.row_ends, row_count),
+            )
+        {
             let Ends {
                 mut fields,
                 mut rows,
-            } = scanner.block(masks, text, at);
-            while rows != 0 {
-                row_start = count + (fields & (rows - 1) & !rows).count_ones() as usize;
-                self.row_ends.push(row_start as u32);
-                rows &= rows - 1;
+            } = own.block(masks, text, at);
+            self.make_room(count, row_count);
+            // More are written than a block usually has, since a branch for each would be mispredicted.
+            let row_ends = &mut self.row_ends[row_count..row_count + 64];
+            row_count += rows.count_ones() as usize;
+            for slot in row_ends {
+                *slot = count as u32 + (fields & rows.wrapping_sub(1) & !rows).count_ones();
+                rows &= rows.wrapping_sub(1);
+                if rows == 0 {
+                    break;
+                }
             }
-            self.make_room(count);
             let (groups, _) = self.starts[count..count + 64].as_chunks_mut::<4>();
             count += fields.count_ones() as usize;
-            // More are written than a block usually has, since a branch for each would be mispredicted.
             for (index, group) in groups.iter_mut().enumerate() {
                 for slot in group {
                     *slot = at as u32 + 1 + fields.trailing_zeros();
                     fields &= fields.wrapping_sub(1);
                 }
-                if index >= self.usual_groups && fields == 0 {
+                if (index >= usual_groups) & (fields == 0) {
                     break;
                 }
             }
             at += 64;
         }
+        *scanner = own;
+        self.row_ends.truncate(row_count);
+        let row_start = row_start(&self.row_ends, row_count);
         self.usual_groups = 20 * count / (at - start).max(64);
         let is_unfinished = (self.starts[row_start] as usize) < text.len();
         if at >= text.len() && has_ended && is_unfinished && !scanner.is_in_quotes() {
-            self.make_room(count);
+            self.starts.resize(self.starts.len().max(count + 1), 0);
             self.starts[count] = text.len() as u32 + 1;
             self.row_ends.push(count as u32);
             count += 1;
@@ -234,9 +257,11 @@ impl Fields {
     }
 
     #[inline(always)]
-    fn make_room(&mut self, count: usize) {
-        if self.starts.len() < count + 64 {
-            self.starts.resize((count + 64).max(1024) * 3 / 2, 0);
+    fn make_room(&mut self, fields: usize, rows: usize) {
+        for (positions, count) in [(&mut self.starts, fields), (&mut self.row_ends, rows)] {
+            if positions.len() < count + 64 {
+                positions.resize((count + 128) * 3 / 2, 0);
+            }
         }
     }
 

@@ -349,13 +349,14 @@ impl<'a, M: Masks> Tokenizer<'a, M> {
             let Member {
                 name,
                 is_ignored,
+                last_parent,
                 node,
             } = &mut members.all[member];
             if *is_ignored {
                 at = self.pass_over(at, depth + 1)?;
                 continue;
             }
-            if node.values.last().is_some_and(|last| last.parent == parent) {
+            if last_parent.replace(parent) == Some(parent) {
                 members.repeated_key.get_or_insert(at);
             }
             at = self
@@ -430,6 +431,7 @@ impl<'a, M: Masks> Tokenizer<'a, M> {
                     Member {
                         name,
                         is_ignored,
+                        last_parent: None,
                         node,
                     },
                 )

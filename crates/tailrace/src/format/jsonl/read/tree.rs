@@ -73,6 +73,8 @@ pub(super) struct Member {
     pub(super) name: Arc<str>,
     /// Whether its values are passed over.
     pub(super) is_ignored: bool,
+    /// The last object that had it.
+    pub(super) last_parent: Option<u32>,
     pub(super) node: Node,
 }
 
@@ -113,6 +115,7 @@ impl Members {
             let member = Member {
                 name: field.name().as_str().into(),
                 is_ignored: false,
+                last_parent: None,
                 node: Node::of(field, task),
             };
             members.add(field.name().as_bytes(), member);

@@ -262,7 +262,7 @@ impl Inference {
     }
 
     fn has_room(&self, file: &Input) -> bool {
-        file.room > self.budget_bytes / 8
+        file.room > self.budget_bytes / 32
     }
 
     fn join(&mut self, mut looked: (Outcome, Fields), file: &Input, is_pipe: bool) -> Result<()> {

@@ -159,14 +159,21 @@ impl Fixed {
                     let most = |counts: u64| counts.checked_ilog2().unwrap_or(0);
                     let (is_short, mut misfits) =
                         (most(summary.whole_digits) + most(summary.scales) <= 15, 0);
-                    for (lane, value) in values.iter_mut().enumerate() {
-                        let (digits, scale) = (numbers.digits[lane], numbers.scales[lane] as usize);
+                    for (value, scale) in values.iter_mut().zip(&numbers.scales) {
+                        *value = double::power_of_five(*scale) as i64;
+                    }
+                    let lanes = values
+                        .iter_mut()
+                        .zip(&numbers.digits)
+                        .zip(&numbers.scales)
+                        .zip(&numbers.signs);
+                    for (lane, (((value, digits), scale), sign)) in lanes.enumerate() {
                         let (double, is_held) = match is_short {
-                            true => (double::of_short(digits, scale), true),
-                            false => double::of_decimal(digits, scale),
+                            true => (double::of_short(*digits, *scale, *value as u64), true),
+                            false => double::of_decimal(*digits, *scale, *value as u64),
                         };
-                        *value = (double.to_bits() | numbers.signs[lane] << 63) as i64;
-                        misfits |= u64::from(!is_held) << lane;
+                        *value = (double.to_bits() | sign << 63) as i64;
+                        misfits |= u64::from(!is_held) << (lane % 64);
                     }
                     misfits
                 },

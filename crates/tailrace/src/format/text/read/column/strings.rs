@@ -11,6 +11,7 @@ use arrow_schema::DataType;
 use super::{Cells, Validity};
 use crate::array::types::{is_binary, value_type};
 use crate::kernel::append_buffer::AppendBuffer;
+use crate::kernel::cpu::vectorised;
 
 /// A view holds a string this long itself.
 const INLINE: usize = 12;
@@ -59,10 +60,13 @@ impl Strings {
         scratch: &mut Vec<u8>,
     ) -> usize {
         self.reserve(cells);
-        match self.has_views {
-            true => self.fill::<true>(cells, is_inferred, scratch),
-            false => self.fill::<false>(cells, is_inferred, scratch),
-        }
+        vectorised(
+            #[inline(always)]
+            || match self.has_views {
+                true => self.fill::<true>(cells, is_inferred, scratch),
+                false => self.fill::<false>(cells, is_inferred, scratch),
+            },
+        )
     }
 
     fn reserve(&mut self, cells: &impl Cells) {
@@ -119,8 +123,10 @@ impl Strings {
             return self.offsets.push(self.data.push_prefix(window, len) as i32);
         }
         self.views.push(view(window, len, self.data.len()));
-        if len > INLINE {
-            self.data.push_prefix(window, len);
+        // Once one string is long, a branch on the length would often be mispredicted.
+        if self.data.len() | usize::from(len > INLINE) != 0 {
+            self.data
+                .push_prefix(window, len * usize::from(len > INLINE));
         }
     }
 

@@ -8,15 +8,6 @@ use std::str::FromStr;
 
 pub(crate) const POWERS_OF_TEN: [u64; 20] = powers(10);
 const POWERS_OF_FIVE: [u64; 23] = powers(5);
-/// The powers of ten that are doubles.
-const DOUBLE_POWERS: [f64; 23] = {
-    let (mut powers, mut power) = ([0.0; 23], 0);
-    while power < 23 {
-        powers[power] = POWERS_OF_FIVE[power] as f64 * (1u64 << power) as f64;
-        power += 1;
-    }
-    powers
-};
 /// No double has more significant digits.
 const MAX_DIGITS: usize = 767;
 
@@ -29,40 +20,46 @@ const fn powers<const N: usize>(base: u64) -> [u64; N] {
     powers
 }
 
-/// The double that holds `digits` over 10 to the `scale`, if there are at most 15 of either.
+/// 5 to the `scale`, or 0 if 10 to the `scale` is no double.
 #[inline(always)]
-pub(crate) fn of_short(digits: u64, scale: usize) -> f64 {
-    digits as i64 as f64 / DOUBLE_POWERS[scale % 16]
+pub(crate) fn power_of_five(scale: u64) -> u64 {
+    POWERS_OF_FIVE.get(scale as usize).copied().unwrap_or(0)
+}
+
+/// `digits` over 10 to the `scale`, given that [power](power_of_five). It holds up to 15 digits.
+#[inline(always)]
+pub(crate) fn of_short(digits: u64, scale: u64, fives: u64) -> f64 {
+    const TWO_TO_52: f64 = (1u64 << 52) as f64;
+    let fives = f64::from_bits(fives | TWO_TO_52.to_bits()) - TWO_TO_52;
+    digits as f64 / (fives * f64::from_bits(scale.wrapping_add(1023) << 52))
 }
 
 /// The same for any `digits` below 2⁶³, and whether it is sure to hold them. If not, [`checked`] has to
-/// decide. It has no branches, which the lengths of numbers would make hard to predict.
+/// decide. It has no branches or look-ups, so that it is vectorised.
 #[inline(always)]
-pub(crate) fn of_decimal(digits: u64, scale: usize) -> (f64, bool) {
-    let power = scale.min(DOUBLE_POWERS.len() - 1);
-    let bits = (digits as i64 as f64 / DOUBLE_POWERS[power]).to_bits();
+pub(crate) fn of_decimal(digits: u64, scale: u64, fives: u64) -> (f64, bool) {
+    let bits = of_short(digits, scale, fives).to_bits();
     // That double is mantissa × 2^(-shift - scale), so digits × 2^shift - mantissa × 5^scale is its error,
     // counted so that a step to the next double is 5^scale and the last digit is 2^shift.
-    let mantissa = bits & ((1 << 52) - 1) | 1 << 52;
-    let shift = 1075u32.wrapping_sub((bits >> 52) as u32 + power as u32);
-    let step = POWERS_OF_FIVE[power] as i64;
-    let error = digits
-        .wrapping_shl(shift)
-        .wrapping_sub(mantissa.wrapping_mul(step as u64)) as i64;
-    let is_short = digits < POWERS_OF_TEN[15];
-    let correction = i64::from(error > step / 2) - i64::from(error < -(step / 2));
-    let twice_error = error.wrapping_sub(correction * step).unsigned_abs() << 1;
+    let mantissa = (bits & ((1 << 52) - 1) | 1 << 52) as i64;
+    let shift = 1075u64.wrapping_sub(bits >> 52).wrapping_sub(scale);
+    let (digits, step) = (digits as i64, fives as i64);
+    let error = (digits << (shift % 64)).wrapping_sub(mantissa.wrapping_mul(step));
+    let is_long = digits >= POWERS_OF_TEN[15] as i64;
+    let is_above = is_long & (error > step >> 1);
+    let is_below = is_long & (error < -(step >> 1));
+    let error = error.wrapping_sub(if is_above { step } else { 0 });
+    let twice_error = error
+        .wrapping_add(if is_below { step } else { 0 })
+        .wrapping_abs()
+        << 1;
     // Steps differ on the two sides of a power of two.
-    let is_inside = mantissa.wrapping_sub((1 << 52) + 2) < (1 << 52) - 4;
-    let is_held = (shift < 64)
-        & (twice_error < step as u64)
-        & (twice_error < 1u64.wrapping_shl(shift))
-        & is_inside;
-    let double = f64::from_bits(bits.wrapping_add_signed(correction * i64::from(!is_short)));
-    (
-        double,
-        (is_short | is_held) & (scale == power) & (digits as i64 >= 0),
-    )
+    let is_inside = (mantissa > (1 << 52) + 1) & (mantissa < (1 << 53) - 2);
+    let is_held =
+        (shift >> 6 == 0) & (twice_error < step) & (twice_error < 1 << (shift % 64)) & is_inside;
+    let double =
+        f64::from_bits(bits.wrapping_add_signed(i64::from(is_above) - i64::from(is_below)));
+    (double, (!is_long | is_held) & (step != 0) & (digits >= 0))
 }
 
 /// The float that holds `digits`, without zeros around them, times 10 to the `power`. An integer must
@@ -112,7 +109,7 @@ mod tests {
                 false => (1u64 << random.u32(50..63)) - 40 + random.u64(..80),
             };
             let scale = random.usize(..24);
-            if let (quick, true) = of_decimal(digits, scale) {
+            if let (quick, true) = of_decimal(digits, scale as u64, power_of_five(scale as u64)) {
                 assert_eq!(Some(quick), slowly(digits, scale), "{digits} {scale}");
                 decided += 1;
             }

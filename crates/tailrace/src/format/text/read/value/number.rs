@@ -125,7 +125,8 @@ impl<'a> Number<'a> {
         let is_integer = self.is_integer();
         let quick = (count <= 19 && power <= 0).then(|| {
             let value = (digits.clone()).fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
-            double::of_decimal(value, power.unsigned_abs() as usize)
+            let scale = power.unsigned_abs();
+            double::of_decimal(value, scale, double::power_of_five(scale))
         });
         let value = match quick {
             Some((value, true)) => value,

@@ -11,8 +11,8 @@ use tailrace_fuzz::{decode_all, options, text};
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let csv = CsvReadOptions::new();
     let csv = match file.len() % 11 {
-        0 => csv.escape(b'\\'),
-        1 => csv.comment(b'#').skip(1),
+        0 => csv.escape('\\'),
+        1 => csv.comment('#').skip(1),
         2 => csv.quote(None).nulls(["-", ""]),
         3 => csv.header(false).keep_empty_rows(true),
         4 => csv.date_format("%d.%m.%y").expect("a format"),
@@ -25,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
 
 fn compare(file: &[u8]) {
     let file = [b"a,b\nx,x\n", file].concat();
-    let dialect = CsvReadOptions::new().separator(b',').skip(0);
+    let dialect = CsvReadOptions::new().separator(',').skip(0);
     let options = ReadOptions::new().format(Format::Csv);
     let options = options.csv(dialect.header(true).keep_empty_rows(true));
     let options = options

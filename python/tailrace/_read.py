@@ -55,7 +55,7 @@ class Reader:
 
     @property
     def losses(self) -> list[Loss]:
-        """What `salvage` has left out so far, or that an IPC stream lacks its end marker."""
+        """What `salvage` has left out so far, a missing end marker in IPC, or empty rows in CSV."""
         return self._native.losses
 
     def close(self) -> None:

@@ -22,7 +22,11 @@ TABLE = pa.table(
         "zip": ["04500", "10115", None],
         "text": ['5" nail, "new"', "two\nlines é😀", "NA"],
         "day": [datetime.date(2026, 2, 25), None, datetime.date(1600, 1, 1)],
-        "at": [datetime.datetime(2026, 2, 25, 10, 0, 0, 123456), None, datetime.datetime(1969, 1, 1)],
+        "at": [
+            datetime.datetime(2026, 2, 25, 10, 0, 0, 123456),
+            None,
+            datetime.datetime(1969, 1, 1),
+        ],
     }
 )
 NESTED = TABLE.append_column("items", pa.array([[{"n": 1, "tags": ["a"]}], [], None]))

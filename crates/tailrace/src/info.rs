@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::{ArrayRef, Scalar};
 
 use crate::compress::Codec;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 
 /// One Parquet row group, IPC record batch or Avro block.
 #[derive(Clone, Debug, Default)]
@@ -95,15 +95,22 @@ pub struct FileSummary {
     pub columns: Vec<ColumnInfo>,
 }
 
-/// A part of the input that [salvage](crate::ReadOptions::salvage) left out, or the missing end
-/// marker of an IPC stream.
+/// A part of the input that [salvage](crate::ReadOptions::salvage) left out, the missing end marker
+/// of an IPC stream, or the first row of nothing but separators in a CSV file.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Loss {
-    /// The bytes left out. The range is empty when only a footer or end marker is missing.
+    /// The bytes left out. The range is empty when no value is lost.
     pub range: Range<u64>,
     /// The rows in them, if that much could be read.
     pub rows: Option<u64>,
     /// The error that reading would have given. It names the file.
     pub cause: Error,
+}
+
+impl Loss {
+    /// Whether it tells of rows that were sound, and were left out since they had no values.
+    pub(crate) fn is_of_empty_rows(&self) -> bool {
+        self.range.is_empty() && self.cause.kind() == ErrorKind::Value
+    }
 }

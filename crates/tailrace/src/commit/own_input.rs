@@ -15,14 +15,16 @@ pub(crate) fn check_file(
 ) -> Result<()> {
     refuse_read_back(location, name, false, inputs)?;
     let is_meant = options.if_exists == Some(IfExists::Replace);
-    if !is_meant && inputs.file_count() > 1 && inputs.names_in(location).contains(name) {
+    if !inputs.names_in(location).contains(name) {
+        return Ok(());
+    } else if !is_meant && inputs.file_count() > 1 {
         return Err(error!(
             Usage,
             "the output is also one of the inputs, so each run would add its rows again; leave it \
              out of them, or set `if-exists` to replace to merge the others into it"
         ));
     }
-    Ok(())
+    inputs.forbid_omissions()
 }
 
 /// For the directory at `location`, whose files get names like `name`.
@@ -56,7 +58,8 @@ pub(crate) fn check_directory(
             "the directory is replaced by its own rows, but `{name}` is not among those that are \
              read and would be lost; give the directory itself as the input, and try again"
         )),
-        None => Ok(()),
+        None if read.is_empty() => Ok(()),
+        None => inputs.forbid_omissions(),
     }
 }
 

@@ -36,5 +36,6 @@ pub(super) fn inputs_of(files: &[DataFile], options: &SourceOptions) -> Inputs {
         directories,
         files: vec![Arc::new(names)],
         is_endless: false,
+        omissions: vec![Arc::default()],
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+use crate::error::{Error, Result};
+use crate::runtime::lock;
 
 /// See [`WriteOptions::input`](super::WriteOptions::input).
 #[derive(Clone, Debug, Default)]
@@ -11,6 +14,36 @@ pub(crate) struct Inputs {
     pub(crate) files: Vec<Arc<InputFiles>>,
     /// Whether one of them is followed, and has no end marker.
     pub(crate) is_endless: bool,
+    /// One for each reader.
+    pub(crate) omissions: Vec<Arc<Omission>>,
+}
+
+/// Rows that a reader leaves out unasked must not be lost for good, as they would be if its files were
+/// replaced. Either the reader or the writer may be the one to find out.
+#[derive(Debug, Default)]
+pub(crate) struct Omission(Mutex<(Option<Error>, bool)>);
+
+impl Omission {
+    /// For the reader, with the reason why it leaves rows out.
+    pub(crate) fn report(&self, reason: &Error) -> Result<()> {
+        self.check(|(known, _)| *known = known.take().or_else(|| Some(reason.clone())))
+    }
+
+    /// For a writer that replaces some of the reader's files.
+    pub(crate) fn forbid(&self) -> Result<()> {
+        self.check(|(_, is_forbidden)| *is_forbidden = true)
+    }
+
+    fn check(&self, change: impl FnOnce(&mut (Option<Error>, bool))) -> Result<()> {
+        let mut state = lock(&self.0);
+        change(&mut state);
+        match state.clone() {
+            (Some(reason), true) => {
+                Err(reason.adding(", or to skip if they may be lost when the input is replaced"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// The names of one reader's files, by the location of their directories.
@@ -20,6 +53,7 @@ impl Inputs {
     pub(crate) fn add(&mut self, other: &Self) {
         self.directories.extend_from_slice(&other.directories);
         self.files.extend_from_slice(&other.files);
+        self.omissions.extend_from_slice(&other.omissions);
         self.is_endless |= other.is_endless;
     }
 
@@ -27,6 +61,11 @@ impl Inputs {
     pub(crate) fn names_in(&self, location: &str) -> HashSet<&str> {
         let names = self.files.iter().filter_map(|files| files.get(location));
         names.flatten().map(String::as_str).collect()
+    }
+
+    /// For a writer that replaces some of the files.
+    pub(crate) fn forbid_omissions(&self) -> Result<()> {
+        self.omissions.iter().try_for_each(|it| it.forbid())
     }
 
     pub(crate) fn file_count(&self) -> usize {

@@ -151,7 +151,8 @@ impl Reader {
     }
 
     /// What [salvage](ReadOptions::salvage) has left out so far. Even without it, an IPC stream that
-    /// lacks its end marker gives a loss with an empty range.
+    /// lacks its end marker gives a loss with an empty range, and so does a CSV file with rows of nothing
+    /// but separators.
     pub fn losses(&self) -> &[Loss] {
         &self.losses
     }
@@ -177,7 +178,17 @@ impl Reader {
                     let share = reservation.bytes() / batches.len().max(1);
                     running.at_hand = Some((batches, reservation, share));
                 }
-                Item::Loss(loss) => self.losses.push(loss),
+                Item::Loss(loss) => {
+                    let mut omissions = self
+                        .inputs
+                        .omissions
+                        .iter()
+                        .filter(|_| loss.is_of_empty_rows());
+                    match omissions.try_for_each(|it| it.report(&loss.cause)) {
+                        Ok(()) => self.losses.push(loss),
+                        Err(error) => self.state = State::Over(Err(error)),
+                    }
+                }
                 Item::Progress(bytes) => self.bytes_read += bytes,
                 Item::FileStart => self.rows_of_file = 0,
                 Item::Misfit(error) => self.state = State::Over(Err(self.in_next_row(error))),

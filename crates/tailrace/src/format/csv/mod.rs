@@ -2,6 +2,7 @@
 //!
 //! [RFC 4180]: https://www.rfc-editor.org/rfc/rfc4180
 
+mod character;
 mod read;
 mod write;
 

@@ -10,7 +10,7 @@ use super::options::CsvReadOptions;
 use super::scan::Syntax;
 use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
-use crate::format::extensions;
+use crate::format::registry::extensions;
 use crate::format::text::read::parser::{Fault, Head};
 use crate::format::text::read::value::Style;
 use crate::settings::limits::Limit;

@@ -3,6 +3,7 @@
 use encoding_rs::Encoding;
 
 use crate::error::{Result, error};
+use crate::format::csv::character::parse_character;
 use crate::format::text::read::value::temporal::DateFormat;
 use crate::settings::by_format::{FormatOptions, OwnOptions};
 use crate::settings::{Setting, normalise, parse_bool, parse_choice, parse_number};
@@ -12,7 +13,7 @@ use crate::settings::{Setting, normalise, parse_bool, parse_choice, parse_number
 /// ```
 /// use tailrace::{ReadOptions, csv::CsvReadOptions};
 ///
-/// let csv = CsvReadOptions::new().separator(b';').encoding("windows-1252")?;
+/// let csv = CsvReadOptions::new().separator(';').encoding("windows-1252")?;
 /// let options = ReadOptions::new().csv(csv);
 /// # Ok::<_, tailrace::Error>(())
 /// ```
@@ -61,27 +62,27 @@ impl CsvReadOptions {
     }
 
     /// The ASCII character between fields: `csv.separator`.
-    pub fn separator(mut self, separator: u8) -> Self {
-        self.separator = Some(separator);
+    pub fn separator(mut self, separator: char) -> Self {
+        self.separator = Some(byte(separator));
         self
     }
 
     /// The ASCII character around fields, or none: `csv.quote`, `"` unless set.
-    pub fn quote(mut self, quote: Option<u8>) -> Self {
-        self.quote = quote;
+    pub fn quote(mut self, quote: Option<char>) -> Self {
+        self.quote = quote.map(byte);
         self
     }
 
     /// The ASCII character before a quote, separator or line end that is text: `csv.escape`. A
     /// doubled quote is one anyway.
-    pub fn escape(mut self, escape: u8) -> Self {
-        self.escape = Some(escape);
+    pub fn escape(mut self, escape: char) -> Self {
+        self.escape = Some(byte(escape));
         self
     }
 
     /// Leaves out lines that start with this ASCII character: `csv.comment`.
-    pub fn comment(mut self, comment: u8) -> Self {
-        self.comment = Some(comment);
+    pub fn comment(mut self, comment: char) -> Self {
+        self.comment = Some(byte(comment));
         self
     }
 
@@ -138,17 +139,9 @@ impl CsvReadOptions {
     }
 }
 
-/// One ASCII character, or its name.
-fn parse_character(text: &str) -> Result<u8> {
-    match (text.as_bytes(), normalise(text).as_str()) {
-        ([byte], _) => Ok(*byte),
-        (_, "tab" | "\\t") => Ok(b'\t'),
-        (_, "space") => Ok(b' '),
-        _ => Err(error!(
-            Usage,
-            "`{text}` is not one ASCII character, `tab` or `space`"
-        )),
-    }
+/// Opening a file refuses any that is not ASCII.
+fn byte(character: char) -> u8 {
+    u8::try_from(character).unwrap_or(u8::MAX)
 }
 
 type Csv = CsvReadOptions;

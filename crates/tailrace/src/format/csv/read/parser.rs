@@ -304,7 +304,7 @@ impl Parser for Dialect {
         }
         let notice = error!(
             Value,
-            "rows of nothing but separators are left out; set csv.empty-rows=keep if they are rows of nulls"
+            "rows of nothing but separators are left out; set csv.empty-rows to keep if they are rows of nulls"
         );
         Ok(Parsed {
             rows,

@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
+use crate::format::csv::character::parse_character;
 use crate::settings::by_format::{FormatOptions, OwnOptions};
-use crate::settings::{Setting, normalise, parse_bool, parse_choice};
+use crate::settings::{Setting, parse_bool, parse_choice};
 
 /// What to do with text that a spreadsheet would run, such as `=1+1` or `@SUM(A1)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -135,18 +136,6 @@ impl CsvWriteOptions {
     pub fn formulas(mut self, formulas: Formulas) -> Self {
         self.formulas = formulas;
         self
-    }
-}
-
-fn parse_character(text: &str) -> Result<char> {
-    match (text.parse(), normalise(text).as_str()) {
-        (Ok(letter), _) => Ok(letter),
-        (_, "tab" | "\\t") => Ok('\t'),
-        (_, "space") => Ok(' '),
-        _ => Err(error!(
-            Usage,
-            "`{text}` is not one character, `tab` or `space`"
-        )),
     }
 }
 

@@ -30,14 +30,18 @@ pub(super) fn parse(
         Some(_) if salvage => around_faults(parser, text, place, task),
         bad => Outcome {
             error: bad.map(|(_, fault)| place.error(text, with_remedy(fault))),
-            losses: Vec::from_iter(parsed.notice.take().map(|notice| Loss {
-                range: place.range.start..place.range.start,
-                rows: None,
-                cause: place.error(text, notice),
-            })),
+            losses: Vec::from_iter(notice(&mut parsed, text, place)),
             parsed,
         },
     }
+}
+
+fn notice(parsed: &mut Parsed, text: &[u8], place: &Place) -> Option<Loss> {
+    parsed.notice.take().map(|notice| Loss {
+        range: place.range.start..place.range.start,
+        rows: None,
+        cause: place.error(text, notice),
+    })
 }
 
 /// The rows before the first bad one, and that one.
@@ -77,7 +81,7 @@ fn around_faults(parser: &dyn Parser, text: &[u8], place: &Place, task: Task) ->
     let (mut rows, mut step) = (0, 1);
     while rows < task.max_rows {
         let max_rows = step.min(task.max_rows - rows);
-        let (parsed, bad) = until_fault(
+        let (mut parsed, bad) = until_fault(
             parser,
             rest,
             Task {
@@ -87,6 +91,7 @@ fn around_faults(parser: &dyn Parser, text: &[u8], place: &Place, task: Task) ->
             },
         );
         rows += parsed.rows;
+        losses.extend(notice(&mut parsed, rest, &here));
         step = if bad.is_some() {
             1
         } else {

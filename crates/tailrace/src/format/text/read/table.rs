@@ -173,9 +173,8 @@ impl Table {
         rows: usize,
         mut losses: Vec<Loss>,
     ) -> Result<Decoded> {
-        let is_notice = |loss: &Loss| loss.range.is_empty() && !self.salvage;
         losses.retain(|loss| {
-            !is_notice(loss) || !self.has_given_notice.swap(true, Ordering::Relaxed)
+            !loss.is_of_empty_rows() || !self.has_given_notice.swap(true, Ordering::Relaxed)
         });
         let mut decoded = Decoded {
             losses,

@@ -171,10 +171,7 @@ fn rows_of_separators_are_reported_or_kept() {
             .sum::<usize>(),
         2
     );
-    assert_says(
-        &reader.losses()[0].cause,
-        &["line 3", "csv.empty-rows=keep"],
-    );
+    assert_says(&reader.losses()[0].cause, &["line 3", "csv.empty-rows"]);
     Table::of(memory(text), csv(&["csv.empty-rows=keep"]))
         .is("a: int64, b: int64", &["1|2", "∅|∅", "3|4"]);
 }

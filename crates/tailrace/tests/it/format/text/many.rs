@@ -5,6 +5,7 @@ use std::path::Path;
 use tailrace::blocking::{inspect, splits};
 
 use super::*;
+use tailrace::{IfExists, WriteOptions};
 
 fn directory(files: &[(&str, &str)]) -> tempfile::TempDir {
     let directory = tempfile::tempdir().unwrap();
@@ -117,5 +118,29 @@ fn splits_and_byte_ranges_give_each_row_once() {
             parts.concat() == whole.rows && !parts[2].is_empty(),
             "{name}"
         );
+    }
+}
+
+#[test]
+fn rows_of_separators_are_not_lost_by_replacing_their_file() {
+    for name in ["", "part-00000.csv"] {
+        let lake = directory(&[("part-00000.csv", "a,b\n1,2\n,\n")]);
+        let place = &*lake.path().join(name);
+        let rewrite = |settings: &[&str]| {
+            let reader = futures::executor::block_on(tailrace::Reader::open(place, csv(settings)))?;
+            let options = WriteOptions::new()
+                .format(Format::Csv)
+                .if_exists(IfExists::Replace);
+            let mut writer =
+                tailrace::Writer::create(place, reader.schema(), options.input(&reader))?;
+            futures::executor::block_on(futures::StreamExt::forward(reader, &mut writer))
+                .map_err(Error::from)
+        };
+        assert_says(
+            &rewrite(&[]).unwrap_err(),
+            &["line 3", "csv.empty-rows", "replaced"],
+        );
+        rewrite(&["csv.empty-rows=keep"]).unwrap();
+        Table::of(place, csv(&["csv.empty-rows=keep"])).is("a: int64, b: int64", &["1|2", "∅|∅"]);
     }
 }

@@ -95,3 +95,9 @@ def test_an_error_has_its_line_and_column():
     with pytest.raises(tailrace.DataError) as caught:
         read(b'a,b\n"x\ny",1\nz,1.5\n', format="csv", cast={"b": "int64"})
     assert (caught.value.line, caught.value.column) == (4, "b")
+
+
+def test_text_that_looks_like_a_null_or_a_value_reads_back():
+    table = pa.table({"7": ["1", "null", " "], "2026-01-01": [1, 2, None]})
+    tailrace.write(table, "a.csv")
+    assert read("a.csv") == table

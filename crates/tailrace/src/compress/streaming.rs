@@ -69,7 +69,11 @@ impl Decompressor {
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> crate::error::Error {
-        error!(Corrupt, "the {} data is damaged: {cause}", self.codec)
+        error!(
+            Corrupt,
+            "the {} data is damaged, and rows before this place may be wrong too: {cause}",
+            self.codec
+        )
     }
 
     /// Takes bytes off `input` and fills the spare capacity of `out`, until either runs out.

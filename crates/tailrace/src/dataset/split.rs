@@ -25,6 +25,8 @@ use crate::schema::text::{schema_from_text, schema_to_text};
 use crate::version::Version;
 
 const FILES_AT_ONCE: usize = 32;
+/// Where the metadata of a split's schema has the parse types of text, in the same form.
+const TYPES_KEY: &str = "tailrace.parse-types";
 
 /// A part of an input, as [`splits`] plans it. It converts into a [`Source`], to be read with the
 /// options that planned it. It serialises with serde, and later releases read it from a format that
@@ -34,11 +36,8 @@ const FILES_AT_ONCE: usize = 32;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Split {
     version: Version<1>,
-    /// The whole input's schema as an IPC flatbuffer, in Base64.
+    /// The whole input's schema as an IPC flatbuffer, in Base64. See `TYPES_KEY` too.
     schema: String,
-    /// In the same form, the types with which its text files are parsed.
-    #[serde(default)]
-    types: Option<String>,
     pieces: Vec<Piece>,
 }
 
@@ -94,13 +93,12 @@ pub async fn splits(
         let planned: Vec<_> = files.iter().map(copy).collect::<Result<_>>()?;
         let Dataset { header, opener, .. } = Dataset::from_files(files, &options).await?;
         let mut opener = FileOpener::clone(&opener);
-        let types = opener.request.types.clone().map(Schema::new);
-        let empty = Split {
-            version: Version,
-            schema: schema_to_text(&header.schema),
-            types: types.as_ref().map(schema_to_text),
-            pieces: Vec::new(),
-        };
+        let mut schema = Arc::unwrap_or_clone(header.schema);
+        if let Some(types) = opener.request.types.clone() {
+            schema
+                .metadata
+                .insert(TYPES_KEY.to_owned(), schema_to_text(&Schema::new(types)));
+        }
         // The chosen columns may be in other files, or in the names of directories.
         opener.request.columns = options.columns.if_present(MayLack::Any);
         let window = Window::new(&opener.budget);
@@ -111,7 +109,7 @@ pub async fn splits(
             .boxed()
             .try_concat()
             .await?;
-        Ok(pack(pieces, &empty, bytes))
+        Ok(pack(pieces, &schema_to_text(&schema), bytes))
     })
     .await
 }
@@ -179,7 +177,7 @@ async fn starts(
 }
 
 /// Lets neighbouring pieces share a split for as long as they fit.
-fn pack(pieces: Vec<Piece>, empty: &Split, bytes: u64) -> Vec<Split> {
+fn pack(pieces: Vec<Piece>, schema: &str, bytes: u64) -> Vec<Split> {
     let mut splits: Vec<Split> = Vec::new();
     let mut filled = 0;
     for piece in pieces {
@@ -189,8 +187,9 @@ fn pack(pieces: Vec<Piece>, empty: &Split, bytes: u64) -> Vec<Split> {
             Some(split) if filled <= bytes => split.pieces.push(piece),
             _ => {
                 splits.push(Split {
+                    version: Version,
+                    schema: schema.to_owned(),
                     pieces: vec![piece],
-                    ..empty.clone()
                 });
                 filled = length;
             }
@@ -211,10 +210,17 @@ impl Split {
     /// `find` gives the back end for each address.
     pub(super) fn into_source(self, find: impl Fn(Address) -> Box<dyn SourceBackend>) -> Source {
         let decode = |text: &str| {
-            let schema = schema_from_text(text).map(Arc::new);
-            schema.ok_or_else(|| error!(Corrupt, "this split's schema is damaged"))
+            schema_from_text(text).ok_or_else(|| error!(Corrupt, "this split's schema is damaged"))
         };
-        let (schema, types) = (decode(&self.schema), self.types.as_deref().map(decode));
+        let mut schema = decode(&self.schema);
+        let types = schema
+            .as_mut()
+            .ok()
+            .and_then(|it| it.metadata.remove(TYPES_KEY));
+        let (schema, types) = (
+            schema.map(Arc::new),
+            types.map(|it| decode(&it).map(Arc::new)),
+        );
         let files = self.pieces.into_iter().map(|piece| {
             let name = piece.address.name();
             let found = FoundFile {

@@ -23,7 +23,9 @@ pub(crate) use futures_lite::future::yield_now;
 pub(crate) use io_pool::spawn;
 pub(crate) use signal::Signal;
 pub(crate) use stall::StallReporter;
-pub(crate) use task::{Task, catching, traced};
+#[cfg(feature = "object-store-base")]
+pub(crate) use task::traced;
+pub(crate) use task::{Task, catching};
 pub(crate) use timer::sleep;
 
 /// Codecs recurse along nested schemas, which needs more than the default stack.

@@ -11,6 +11,9 @@ pub use write::{CsvWriteOptions, Formulas};
 
 use super::{FormatCodec, Splitting};
 
+/// Readers take these for null unless they have quotes.
+const NULL_WORDS: [&[u8]; 4] = [b"NA", b"NULL", b"null", b"\\N"];
+
 pub(crate) static CODEC: FormatCodec = FormatCodec {
     sequential: true,
     has_ending: false,

@@ -163,7 +163,7 @@ pub(super) fn each<T, A: FromIterator<Option<T>>>(
     parsed.collect()
 }
 
-fn parse_bool(text: &str) -> Option<bool> {
+pub(crate) fn parse_bool(text: &str) -> Option<bool> {
     let is_one_of = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     let is_true = is_one_of(["true", "t", "yes", "y", "1"]);
     (is_true || is_one_of(["false", "f", "no", "n", "0"])).then_some(is_true)

@@ -8,62 +8,64 @@ use flag::*;
 /// Each says that at least one value was so.
 pub(crate) mod flag {
     /// Nothing but text.
-    pub(crate) const TEXT: u32 = 1;
+    pub(crate) const TEXT: u64 = 1;
     /// `NA` or the like, which is null unless the column is text.
-    pub(crate) const NULL_WORD: u32 = 1 << 1;
-    pub(crate) const BOOLEAN: u32 = 1 << 2;
+    pub(crate) const NULL_WORD: u64 = 1 << 1;
+    pub(crate) const BOOLEAN: u64 = 1 << 2;
 
-    pub(crate) const NUMBER: u32 = 1 << 3;
-    pub(crate) const NEGATIVE: u32 = 1 << 4;
-    pub(crate) const NOT_INTEGER: u32 = 1 << 5;
-    pub(crate) const NOT_INT64: u32 = 1 << 6;
-    pub(crate) const NOT_UINT64: u32 = 1 << 7;
-    pub(crate) const NOT_DOUBLE: u32 = 1 << 8;
-    pub(crate) const NOT_FINITE: u32 = 1 << 9;
+    pub(crate) const NUMBER: u64 = 1 << 3;
+    pub(crate) const NEGATIVE: u64 = 1 << 4;
+    pub(crate) const NOT_INTEGER: u64 = 1 << 5;
+    pub(crate) const NOT_INT64: u64 = 1 << 6;
+    pub(crate) const NOT_UINT64: u64 = 1 << 7;
+    pub(crate) const NOT_DOUBLE: u64 = 1 << 8;
+    pub(crate) const NOT_FINITE: u64 = 1 << 9;
     /// `"NaN"` or `"Infinity"` in JSON, which is a double only beside numbers.
-    pub(crate) const NOT_FINITE_STRING: u32 = 1 << 10;
-    pub(crate) const DECIMAL_POINT: u32 = 1 << 11;
-    pub(crate) const DECIMAL_COMMA: u32 = 1 << 12;
+    pub(crate) const NOT_FINITE_STRING: u64 = 1 << 10;
+    pub(crate) const DECIMAL_POINT: u64 = 1 << 11;
+    pub(crate) const DECIMAL_COMMA: u64 = 1 << 12;
     /// Its point or comma cannot be a thousands separator, as it can in `1.234`.
-    pub(crate) const NOT_THOUSANDS: u32 = 1 << 13;
+    pub(crate) const NOT_THOUSANDS: u64 = 1 << 13;
 
-    pub(crate) const DATE: u32 = 1 << 14;
-    pub(crate) const TIME: u32 = 1 << 15;
-    pub(crate) const LOCAL_TIMESTAMP: u32 = 1 << 16;
-    pub(crate) const ZONED_TIMESTAMP: u32 = 1 << 17;
-    pub(crate) const NOT_MICROSECONDS: u32 = 1 << 18;
+    pub(crate) const DATE: u64 = 1 << 14;
+    pub(crate) const TIME: u64 = 1 << 15;
+    pub(crate) const LOCAL_TIMESTAMP: u64 = 1 << 16;
+    pub(crate) const ZONED_TIMESTAMP: u64 = 1 << 17;
+    pub(crate) const NOT_MICROSECONDS: u64 = 1 << 18;
     /// Outside the years that 64 bits of nanoseconds span.
-    pub(crate) const NOT_NANOSECONDS: u32 = 1 << 19;
-    pub(crate) const NOT_DAY_FIRST: u32 = 1 << 20;
-    pub(crate) const NOT_MONTH_FIRST: u32 = 1 << 21;
+    pub(crate) const NOT_NANOSECONDS: u64 = 1 << 19;
+    pub(crate) const NOT_DAY_FIRST: u64 = 1 << 20;
+    pub(crate) const NOT_MONTH_FIRST: u64 = 1 << 21;
     /// A date with its year last and its month in digits, by what separates them.
-    pub(crate) const SLASHED_DATE: u32 = 1 << 22;
-    pub(crate) const DOTTED_DATE: u32 = 1 << 23;
-    pub(crate) const DASHED_DATE: u32 = 1 << 24;
+    pub(crate) const SLASHED_DATE: u64 = 1 << 22;
+    pub(crate) const DOTTED_DATE: u64 = 1 << 23;
+    pub(crate) const DASHED_DATE: u64 = 1 << 24;
 
     /// A number that is a date, or a timestamp, in the caller's format, and one that is neither.
-    pub(crate) const NUMERIC_DATE: u32 = 1 << 25;
-    pub(crate) const NUMERIC_TIMESTAMP: u32 = 1 << 26;
-    pub(crate) const NOT_NUMERIC_DATE: u32 = 1 << 27;
+    pub(crate) const NUMERIC_DATE: u64 = 1 << 25;
+    pub(crate) const NUMERIC_TIMESTAMP: u64 = 1 << 26;
+    pub(crate) const NOT_NUMERIC_DATE: u64 = 1 << 27;
 
     /// It came from JSON, where a number is no kind of string.
-    pub(crate) const FROM_JSON: u32 = 1 << 28;
+    pub(crate) const FROM_JSON: u64 = 1 << 28;
     /// No type but JSON text holds it.
-    pub(crate) const ONLY_JSON: u32 = 1 << 29;
+    pub(crate) const ONLY_JSON: u64 = 1 << 29;
 
     /// A number whose digits are in groups that are surely thousands, and one whose groups may not be.
-    pub(crate) const THOUSANDS: u32 = 1 << 30;
-    pub(crate) const GROUPS_IN_DOUBT: u32 = 1 << 31;
+    pub(crate) const THOUSANDS: u64 = 1 << 30;
+    pub(crate) const GROUPS_IN_DOUBT: u64 = 1 << 31;
+    /// Its mark could be a thousands separator, and its file suggests that it is one.
+    pub(crate) const DOUBTFUL_MARK: u64 = 1 << 32;
 }
 
-const NUMBERS: u32 = NUMBER | NOT_FINITE;
-const TEMPORAL: u32 = DATE | TIME | LOCAL_TIMESTAMP | ZONED_TIMESTAMP;
-const YEAR_LAST: u32 = SLASHED_DATE | DOTTED_DATE | DASHED_DATE;
-pub(super) const MARKS: u32 = DECIMAL_POINT | DECIMAL_COMMA;
+const NUMBERS: u64 = NUMBER | NOT_FINITE;
+const TEMPORAL: u64 = DATE | TIME | LOCAL_TIMESTAMP | ZONED_TIMESTAMP;
+const YEAR_LAST: u64 = SLASHED_DATE | DOTTED_DATE | DASHED_DATE;
+const MARKS: u64 = DECIMAL_POINT | DECIMAL_COMMA;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Seen {
-    pub(crate) flags: u32,
+    pub(crate) flags: u64,
     /// The most digits before a number's point, and after it.
     pub(crate) whole_digits: u32,
     pub(crate) scale: u32,
@@ -72,14 +74,14 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
-    pub(crate) fn with(flags: u32) -> Self {
+    pub(crate) fn with(flags: u64) -> Self {
         Self {
             flags,
             ..Self::default()
         }
     }
 
-    pub(crate) fn has(&self, flags: u32) -> bool {
+    pub(crate) fn has(&self, flags: u64) -> bool {
         self.flags & flags != 0
     }
 
@@ -103,23 +105,19 @@ impl Seen {
         self.has(ONLY_JSON) || (self.has(FROM_JSON) && self.has(BOOLEAN | NUMBERS))
     }
 
-    /// The decimal mark, if the column has only numbers, and one that shows it to be that.
-    pub(super) fn certain_mark(&self) -> u32 {
-        let is_certain = self.has(NOT_THOUSANDS) || self.whole_digits > 3;
-        match is_certain && self.flat_type().is_some() {
-            true => self.flags & MARKS,
-            false => 0,
-        }
+    /// Whether no value shows that a doubtful mark is a decimal one.
+    fn is_mark_in_doubt(&self) -> bool {
+        self.has(DOUBTFUL_MARK) && !self.has(NOT_THOUSANDS | THOUSANDS)
     }
 
     pub(crate) fn spelling(&self) -> Spelling {
-        let only = |flag: u32, other: u32| self.has(flag) && !self.has(other);
+        let only = |flag: u64, other: u64| self.has(flag) && !self.has(other);
         Spelling {
             is_inferred: true,
             is_day_first: only(NOT_MONTH_FIRST, NOT_DAY_FIRST),
             is_month_first: only(NOT_DAY_FIRST, NOT_MONTH_FIRST),
-            has_decimal_comma: only(DECIMAL_COMMA, DECIMAL_POINT),
-            has_decimal_point: only(DECIMAL_POINT, DECIMAL_COMMA),
+            has_decimal_comma: only(DECIMAL_COMMA, DECIMAL_POINT) && !self.is_mark_in_doubt(),
+            has_decimal_point: only(DECIMAL_POINT, DECIMAL_COMMA) && !self.is_mark_in_doubt(),
             has_thousands: self.has(THOUSANDS),
             ..Spelling::default()
         }
@@ -147,7 +145,7 @@ impl Seen {
         let precision = self.whole_digits.saturating_add(self.scale);
         let (precision, scale) = (u8::try_from(precision).unwrap_or(u8::MAX), self.scale as i8);
         Some(match precision {
-            _ if self.flags & MARKS == MARKS => return None,
+            _ if self.flags & MARKS == MARKS || self.is_mark_in_doubt() => return None,
             _ if self.has(GROUPS_IN_DOUBT) && !self.has(THOUSANDS) => return None,
             _ if is_finite && !self.has(NOT_NUMERIC_DATE) && self.has(NUMERIC_TIMESTAMP) => {
                 DataType::Timestamp(TimeUnit::Microsecond, None)

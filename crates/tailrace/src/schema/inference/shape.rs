@@ -6,8 +6,7 @@ use std::sync::Arc;
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DataType, Field, Fields};
 
-use super::flag::{FROM_JSON, TEXT};
-use super::seen::MARKS;
+use super::flag::FROM_JSON;
 use super::spelling::JSON_EXTENSION;
 use super::{Seen, Spelling};
 use crate::schema::casts::Casts;
@@ -60,7 +59,16 @@ impl Members {
 
     fn are_sparse(&self, max_keys: usize) -> bool {
         let distinct = self.shapes.len();
-        distinct > max_keys / SPARSE && self.keys < self.objects * (distinct / SPARSE) as u64
+        // A few keys at each of several levels are many too.
+        let is_large = || distinct > max_keys / SPARSE || self.fields() > 2 * max_keys as u64;
+        self.keys < self.objects * (distinct / SPARSE) as u64 && is_large()
+    }
+
+    fn fields(&self) -> u64 {
+        self.shapes
+            .iter()
+            .map(|(_, shape)| 1 + shape.fields())
+            .sum()
     }
 }
 
@@ -129,10 +137,7 @@ impl Shape {
     /// The number of fields under it.
     pub(crate) fn fields(&self) -> u64 {
         let of_object = match &self.object {
-            Some(Object::Struct(members)) => {
-                let shapes = members.shapes.iter();
-                shapes.map(|(_, shape)| 1 + shape.fields()).sum()
-            }
+            Some(Object::Struct(members)) => members.fields(),
             Some(Object::Map(values)) => 2 + values.fields(),
             None => 0,
         };
@@ -183,16 +188,7 @@ impl Typing {
                 return vec![spelling.onto(Field::new(WHOLE_ROW, data_type, true))].into();
             }
         };
-        let shapes = members.shapes.iter();
-        let marks = shapes.fold(0, |all, (_, shape)| all | shape.scalars.certain_mark());
-        let column = |(name, shape): &(Arc<str>, Shape)| {
-            // Beside a column with decimal commas, `1.234` may well be a thousand and more.
-            let own = shape.scalars.flags & MARKS;
-            if own != 0 && marks & !own != 0 && shape.scalars.certain_mark() == 0 {
-                return self.field(name, Some(name), &Shape::of_scalars(Seen::with(TEXT)), rows);
-            }
-            self.field(name, Some(name), shape, rows)
-        };
+        let column = |(name, shape): &(Arc<str>, Shape)| self.field(name, Some(name), shape, rows);
         members.shapes.iter().map(column).collect()
     }
 

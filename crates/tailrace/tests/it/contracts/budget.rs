@@ -145,11 +145,15 @@ fn many_pipelines_finish_on_one_thread_and_one_byte() {
     let input = batches(6, 300);
     let pipeline = async |from, to| {
         let file = write(from, &schema(), &input, WriteOptions::new())?;
-        let reader = Reader::open(file, reading(&budget).threads(1).batch_rows(100)).await?;
+        let reader = Reader::open(
+            file,
+            reading(&budget).format(from).threads(1).batch_rows(100),
+        )
+        .await?;
         let output = MemoryFile::new();
         let mut writer = Writer::create(&output, reader.schema(), writing(to, &budget).threads(1))?;
         reader.forward(&mut writer).await?;
-        read(output.bytes().unwrap(), ReadOptions::new())
+        read(output.bytes().unwrap(), ReadOptions::new().format(to))
     };
     let pairs = FORMATS
         .iter()

@@ -2,6 +2,7 @@
 
 use super::dialect::Dialect;
 use super::scan::Syntax;
+use crate::format::csv::NULL_WORDS;
 use crate::format::text::read::column::{Cells, Span};
 use crate::format::text::read::value::{Style, Value, trim_spaces};
 
@@ -97,7 +98,7 @@ impl<const IS_PLAIN: bool> Cells for CsvCells<'_, IS_PLAIN> {
     #[inline(always)]
     fn string_span(&self, (start, end): Span) -> Option<Span> {
         let quotes = usize::from(self.is_quoted(start));
-        if self.has_escapes && (quotes == 1 || self.dialect.syntax.escape.is_some()) {
+        if self.has_escapes && (quotes == 1 || self.dialect.syntax.quote.is_none()) {
             return None;
         }
         Some((start + quotes, end - quotes))
@@ -119,8 +120,7 @@ impl<const IS_PLAIN: bool> Cells for CsvCells<'_, IS_PLAIN> {
             // pandas writes a null so if it has no other way to make a row of it.
             b"" if self.dialect.width == 1 => return Value::NullWord,
             b"" => true,
-            b"NA" | b"NULL" | b"null" | b"\\N" => self.dialect.nulls.is_none(),
-            _ => self.text[span.0..span.1] == *b"\\N" && self.dialect.nulls.is_none(),
+            word => NULL_WORDS.contains(&word) && self.dialect.nulls.is_none(),
         };
         match is_null && may_be_null {
             true => Value::NullWord,
@@ -136,6 +136,7 @@ pub(super) fn unescape<'a>(field: &'a [u8], syntax: Syntax, scratch: &'a mut Vec
         Some(_) => trim_spaces(field)
             .get(1..trim_spaces(field).len() - 1)
             .unwrap_or_default(),
+        None if syntax.quote.is_some() => return field,
         None => field,
     };
     let Some((first, second)) = quote.or(syntax.escape).zip(syntax.escape.or(quote)) else {

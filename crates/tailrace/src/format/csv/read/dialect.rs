@@ -5,15 +5,17 @@ use std::sync::Arc;
 use encoding_rs::UTF_8;
 use memchr::memchr2;
 
-use super::header::{Row, Sample};
 use super::options::CsvReadOptions;
+use super::sample::Sample;
 use super::scan::Syntax;
 use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
 use crate::format::registry::extensions;
 use crate::format::text::read::parser::{Fault, Head};
 use crate::format::text::read::value::Style;
+use crate::schema::inference::flag;
 use crate::settings::limits::Limit;
+use std::cmp::Reverse;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -78,14 +80,16 @@ pub(super) fn find(head: &Head, request: &ScanRequest) -> Result<Option<(Dialect
             forbids_decimal_point: options.decimal_comma == Some(true),
             allows_decimal_comma: options.decimal_comma.unwrap_or(separator == b';'),
             is_mark_given: options.decimal_comma.is_some(),
+            doubtful_mark: None,
             date_format: options.date_format.clone(),
         };
+        let is_usual = given.is_some() || separator == if is_tsv { b'\t' } else { b',' };
         samples.push(Sample::new(
             head,
             start,
-            syntax,
-            style,
-            options.skip.is_none(),
+            (syntax, style),
+            &options,
+            is_usual,
         ));
     }
     let sample = choose(samples, is_tsv)?;
@@ -121,7 +125,10 @@ pub(super) fn find(head: &Head, request: &ScanRequest) -> Result<Option<(Dialect
         quotes_all: layout.quotes_all,
         names,
         syntax: sample.syntax,
-        style: sample.style.clone(),
+        style: Style {
+            doubtful_mark: doubtful_mark(&sample),
+            ..sample.style.clone()
+        },
         nulls: options.nulls,
         keeps_empty_rows: options.keeps_empty_rows,
         encoding,
@@ -170,21 +177,45 @@ fn check(syntax: Syntax) -> Result<()> {
     }
 }
 
-/// The separator with which most rows have as many fields as the header, and more than one.
+/// Where either mark is allowed, `1.234` is in doubt, unless the first rows have decimal points and no
+/// decimal commas. Then `1,234` is.
+fn doubtful_mark(sample: &Sample) -> Option<u8> {
+    if !sample.style.allows_decimal_comma || sample.style.is_mark_given {
+        return None;
+    }
+    let fields = sample.table().iter().flat_map(|row| &row.fields);
+    let certain = fields
+        .map(|field| sample.seen(field))
+        .filter(|seen| seen.has(flag::NOT_THOUSANDS));
+    let marks =
+        certain.fold(0, |all, seen| all | seen.flags) & (flag::DECIMAL_POINT | flag::DECIMAL_COMMA);
+    Some(if marks == flag::DECIMAL_POINT {
+        b','
+    } else {
+        b'.'
+    })
+}
+
+/// The separator that makes a table of several columns, with the fewest rows taken for a title.
 fn choose<'a>(mut samples: Vec<Sample<'a>>, is_tsv: bool) -> Result<Sample<'a>, Fault> {
-    let width = |sample: &Sample| sample.table().first().map_or(0, Row::width);
     let score = |sample: &Sample| {
-        let (share, is_untitled) = sample.regular_share();
-        // In a file of one column, a value that has a separator does not make those above it a title.
-        let is_table = is_untitled || (share >= 80 && sample.table().len() > 1);
-        (width(sample) > 1 && is_table).then_some((share, is_untitled))
+        let ([header, rows @ ..], share) = (sample.table(), sample.regular_share()) else {
+            return None;
+        };
+        let is_sound = match sample.titles {
+            0 => share >= 50 && rows.first().is_none_or(|row| row.fits(header)),
+            // In a file of one column, a value that has a separator does not make those above it a title.
+            _ if share < 80 || rows.is_empty() => return None,
+            _ => !sample.is_title_in_doubt,
+        };
+        (header.width() > 1).then_some((is_sound, Reverse(sample.titles), share))
     };
     let best = samples.iter().map(score).max().flatten();
     if best.is_none() {
         // One column, in which a quoted field shows no separator to be wrong.
         return Ok(samples.swap_remove(0));
     }
-    let is_tabbed = is_tsv && score(&samples[0]).is_some_and(|(share, _)| share >= 50);
+    let is_tabbed = is_tsv && score(&samples[0]).is_some_and(|(is_sound, ..)| is_sound);
     samples.retain(|sample| score(sample) == best || is_tabbed);
     if let [first, second, ..] = &samples[..]
         && !is_tabbed

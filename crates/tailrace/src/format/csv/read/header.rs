@@ -1,247 +1,21 @@
-//! Finds the header among a file's first rows, below any title.
+//! Settles which of a file's first rows is the header, and names the columns.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::cells::unescape;
 use super::options::CsvReadOptions;
-use super::parser::after_quote;
-use super::scan::{Fields, Scanner, Syntax};
+use super::sample::{Kind, MAX_TITLE_ROWS, Row, Sample, is_blank};
 use crate::codec::request::ScanRequest;
 use crate::error::error;
-use crate::format::text::read::parser::{Fault, Head};
-use crate::format::text::read::value::{Style, Value, trim_spaces};
-use crate::kernel::masks::with_masks;
+use crate::format::text::read::parser::Fault;
 use crate::schema::inference::flag;
 
-const SAMPLE_ROWS: usize = 200;
-const MAX_TITLE_ROWS: usize = 30;
-
-/// A row that is not blank.
-pub(super) struct Row<'a> {
-    /// With its line end.
-    pub(super) range: Range<usize>,
-    /// With their quotes.
-    fields: Vec<&'a [u8]>,
-    follows_blank: bool,
-}
-
-impl Row<'_> {
-    pub(super) fn width(&self) -> usize {
-        self.fields.len()
-    }
-
-    /// Its width without the empty fields at its end.
-    fn used(&self) -> usize {
-        self.fields
-            .iter()
-            .rposition(|field| !is_blank(field))
-            .map_or(0, |last| last + 1)
-    }
-}
-
-fn is_blank(field: &[u8]) -> bool {
-    matches!(trim_spaces(field), b"" | b"\"\"")
-}
-
-/// The first rows of a file, as one separator splits them.
-pub(super) struct Sample<'a> {
-    pub(super) syntax: Syntax,
-    pub(super) style: Style,
-    rows: Vec<Row<'a>>,
-    /// How many of them may be a title.
-    titles: usize,
-    /// A quote that put an end to the sample.
-    pub(super) fault: Option<Fault>,
-    start: usize,
-}
-
-/// What a field of the sample is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Null,
-    Text,
-    /// A number, a date or the like.
-    Typed,
+fn ambiguous(row: &Row, message: &str) -> Fault {
+    Fault::new(row.range.start, error!(Usage, "{message}"))
 }
 
 impl<'a> Sample<'a> {
-    pub(super) fn new(
-        head: &Head<'a>,
-        start: usize,
-        syntax: Syntax,
-        style: Style,
-        may_have_title: bool,
-    ) -> Self {
-        let mut sample = Self {
-            syntax,
-            style,
-            rows: Vec::new(),
-            titles: 0,
-            fault: None,
-            start,
-        };
-        // Each separator is first taken with the spaces after it, and stays so if they are always there.
-        for skips_spaces in [syntax.separator != b' ', false] {
-            sample.syntax.skips_spaces = skips_spaces;
-            sample.scan(head);
-            sample.titles = if may_have_title {
-                sample.count_titles()
-            } else {
-                0
-            };
-            let is_spaced = |row: &Row| {
-                let mut fields = row.fields[1..row.used().max(1)].iter();
-                row.used() > 1 && fields.all(|field| field.is_empty() || field[0] == b' ')
-            };
-            if sample.table().first().is_some_and(is_spaced) {
-                break;
-            }
-        }
-        sample
-    }
-
-    fn scan(&mut self, head: &Head<'a>) {
-        let (text, mut scanner, mut fields) =
-            (head.text, Scanner::new(self.syntax), Fields::default());
-        let is_enough = |_, rows, _| rows >= 4 * SAMPLE_ROWS + text.len().saturating_sub(1 << 16);
-        with_masks!(|masks| fields.scan(
-            masks,
-            &mut scanner,
-            (text, self.start),
-            head.is_whole,
-            is_enough
-        ));
-        self.rows.clear();
-        let (mut follows_blank, mut end) = (false, self.start);
-        for row in fields.rows() {
-            let from = fields.starts[row.start] as usize;
-            end = (fields.starts[row.end] as usize).min(text.len());
-            if scanner.after_quote.is_some_and(|at| at < end) || self.rows.len() == SAMPLE_ROWS {
-                break;
-            }
-            let spans = row.map(|field| fields.span(field));
-            let row = Row {
-                range: from..end + usize::from(text[end - 1..].starts_with(b"\r\n")),
-                fields: spans.map(|(from, to)| &text[from..to]).collect(),
-                follows_blank,
-            };
-            let is_line_feed = from > 0 && text[from - 1..].starts_with(b"\r\n");
-            let is_comment = text.get(from).copied() == self.syntax.comment;
-            if !is_line_feed && !is_comment {
-                follows_blank = row.used() == 0;
-                self.rows.extend((!follows_blank).then_some(row));
-            }
-        }
-        let is_open = head.is_whole && scanner.is_in_quotes();
-        let open = is_open.then(|| super::parser::never_closed(end));
-        self.fault = scanner.after_quote.map(after_quote).or(open);
-    }
-
-    /// The rows below the title.
-    pub(super) fn table(&self) -> &[Row<'a>] {
-        &self.rows[self.titles..]
-    }
-
-    /// The percentage of the rows that are as wide as the first below the title, and
-    /// whether there is no title.
-    pub(super) fn regular_share(&self) -> (usize, bool) {
-        let table = self.table();
-        let is_regular = |row: &&Row| {
-            row.width() == table[0].width()
-                || row.used() <= table[0].width() && row.width() >= table[0].used()
-        };
-        let total = table.len() + usize::from(self.fault.is_some());
-        (
-            100 * table.iter().filter(is_regular).count() / total.max(1),
-            self.titles == 0,
-        )
-    }
-
-    fn kind(&self, field: &[u8]) -> Kind {
-        let mut scratch = Vec::new();
-        match trim_spaces(unescape(trim_spaces(field), self.syntax, &mut scratch)) {
-            b"" | b"NA" | b"NULL" | b"null" | b"\\N" => Kind::Null,
-            text => match Value::parse(text, &self.style) {
-                Value::NotFinite(_) => Kind::Null,
-                Value::Text => Kind::Text,
-                _ => Kind::Typed,
-            },
-        }
-    }
-
-    /// For each column of the table that starts at row `first`, what that row has and whether the
-    /// rows below have only typed values.
-    fn contrasts(&self, first: usize) -> impl Iterator<Item = (Kind, bool)> {
-        self.rows[first]
-            .fields
-            .iter()
-            .enumerate()
-            .map(move |(column, field)| {
-                let below = self.rows[first + 1..]
-                    .iter()
-                    .filter_map(|row| row.fields.get(column));
-                let mut kinds = below
-                    .map(|field| self.kind(field))
-                    .filter(|kind| *kind != Kind::Null)
-                    .peekable();
-                (
-                    self.kind(field),
-                    kinds.peek().is_some() && kinds.all(|kind| kind == Kind::Typed),
-                )
-            })
-    }
-
-    /// Whether row `first` has a name above a column of typed values.
-    fn names_values(&self, first: usize) -> bool {
-        self.contrasts(first)
-            .any(|contrast| contrast == (Kind::Text, true))
-    }
-
-    /// A title's rows are narrower than the table, whose first row then has to look like a header.
-    fn count_titles(&self) -> usize {
-        let mut counts = HashMap::new();
-        for row in self.rows.iter().filter(|row| row.used() > 1) {
-            *counts.entry(row.width()).or_insert(0) += 1;
-        }
-        let Some((_, width)) = counts
-            .into_iter()
-            .map(|(width, count)| (count, width))
-            .max()
-        else {
-            return 0;
-        };
-        let widest = self
-            .rows
-            .iter()
-            .filter(|row| row.width() == width)
-            .map(Row::used)
-            .max();
-        let is_narrow = |row: &&Row| {
-            row.used() < widest.unwrap_or(0) && (row.used() <= 2 || row.width() != width)
-        };
-        let count = self
-            .rows
-            .iter()
-            .take(MAX_TITLE_ROWS)
-            .take_while(is_narrow)
-            .count();
-        let is_header = |row: &Row| {
-            let kinds = || row.fields.iter().map(|field| self.kind(field));
-            let (names, values) = (
-                kinds().filter(|it| *it == Kind::Text).count(),
-                kinds().any(|it| it == Kind::Typed),
-            );
-            names > 0 && (!values || row.follows_blank && self.names_values(count))
-        };
-        match self.rows.get(count) {
-            Some(row) if count > 0 && is_header(row) => count,
-            _ => 0,
-        }
-    }
-
-    /// Settles what is title, header and values, or fails if that is ambiguous.
+    /// Fails if it is ambiguous what is title, header and values.
     pub(super) fn layout(
         &self,
         options: &CsvReadOptions,
@@ -257,63 +31,38 @@ impl<'a> Sample<'a> {
                 quotes_all: false,
             });
         };
-        if let Some(title) = self.rows[..self.titles].last() {
-            // R leaves the column of row names without one, and one column may have commas in it.
-            let may_be_header = title.used() + 1 >= first.used() || title.width() == first.width();
-            if may_be_header && !first.follows_blank && !self.names_values(self.titles) {
-                let error = error!(
-                    Usage,
-                    "this row may be a title, or a header with too few names; give the number of lines above the header with csv.skip"
-                );
-                return Err(Fault::new(title.range.start, error));
-            }
+        if self.is_title_in_doubt {
+            let message = "this row may be a title, or the header of fewer columns than later rows have; give the number of lines above the header with csv.skip, or set csv.separator";
+            return Err(ambiguous(&self.rows[0], message));
         }
-        let is_all_names = |row: &Row| row.fields.iter().all(|it| self.kind(it) == Kind::Text);
-        if first.fields[1..first.used()]
-            .iter()
-            .any(|field| is_blank(field))
-            && below.first().is_some_and(is_all_names)
-            && self.names_values(self.titles + 1)
-            && options.skip.is_none()
-            && options.header != Some(false)
-        {
-            let error = error!(
-                Usage,
-                "this row or the next may be the header; give the number of lines above it with csv.skip"
-            );
-            return Err(Fault::new(first.range.start, error));
+        if options.skip.is_none() && options.header.is_none() && self.has_second_header() {
+            let message = "this row or a later one may be the header; give the number of lines above it with csv.skip";
+            return Err(ambiguous(first, message));
         }
-        let has_header = match options.header {
-            Some(given) => given,
-            None if self.is_header(request) => true,
-            None => {
-                let error = error!(
-                    Usage,
-                    "this row looks like values, not like the names of columns; set csv.header=false, or csv.header=true if it is a header"
-                );
-                return Err(Fault::new(first.range.start, error));
-            }
-        };
+        if options.header.is_none() && !self.is_header(request) {
+            let message = "this row looks like values, not like the names of columns; set csv.header=false, or csv.header=true if it is a header";
+            return Err(ambiguous(first, message));
+        }
+        let has_header = options.header != Some(false);
         // The header or the rows may end in separators that the other lacks.
-        let width = match below.first().filter(|_| has_header) {
-            Some(row) if row.width() >= first.used() && row.used() <= first.width() => row.width(),
-            _ => first.width(),
+        let is_usual = |row: &&Row| {
+            2 * below.iter().filter(|it| it.width() == row.width()).count() > below.len()
         };
-        let is_quoted = |field: &&[u8]| {
-            self.syntax
-                .quote
-                .is_some_and(|it| trim_spaces(field).first() == Some(&it))
-        };
+        let usual = below
+            .iter()
+            .find(is_usual)
+            .filter(|row| has_header && row.fits(first));
+        let width = usual.unwrap_or(first).width();
+        let values = &self.table()[has_header.into()..];
         let mut fields = self
             .table()
             .iter()
             .flat_map(|row| &row.fields[..row.width().min(first.used())]);
-        let has_number = |row: &Row| row.fields.iter().any(|it| self.is_number(it));
+        let has_number = |row: &Row| row.fields.iter().any(|it| self.seen(it).has(flag::NUMBER));
         let start = match has_header {
             true => first.range.end,
             // A blank line may be a null.
-            false if width == 1 && self.titles == 0 => self.start,
-            false => first.range.start,
+            false => self.start,
         };
         Ok(Layout {
             sample: self,
@@ -321,43 +70,71 @@ impl<'a> Sample<'a> {
             start,
             columns: width.min(first.width()),
             width,
-            quotes_all: fields.all(is_quoted)
-                && self.table()[has_header.into()..].iter().any(has_number),
+            quotes_all: fields.all(|field| self.is_quoted(field)) && values.iter().any(has_number),
         })
     }
 
-    fn is_number(&self, field: &[u8]) -> bool {
-        let mut scratch = Vec::new();
-        let text = unescape(trim_spaces(field), self.syntax, &mut scratch);
-        Value::parse(text, &self.style)
-            .seen(&self.style)
-            .has(flag::NUMBER)
+    /// Whether a later row names the values, below groups of columns or below a blank line.
+    fn has_second_header(&self) -> bool {
+        let first = &self.table()[0];
+        let has_groups = first.fields[1..first.used()]
+            .iter()
+            .any(|field| is_blank(field));
+        let mut later = self
+            .rows
+            .iter()
+            .enumerate()
+            .skip(self.titles + 1)
+            .take(MAX_TITLE_ROWS);
+        later.any(|(index, row)| {
+            (row.follows_blank || has_groups && index == self.titles + 1)
+                && row.width() > 1
+                && row
+                    .fields
+                    .iter()
+                    .all(|field| self.kind(field) == Kind::Text)
+                && self.names_values(index)
+                && !self.names_values(self.titles)
+        })
     }
 
     fn is_header(&self, request: &ScanRequest) -> bool {
-        let first = &self.table()[0];
-        // pandas numbers the columns of a frame that has no names.
-        let numbered = first.fields.iter().skip(1).zip(0..);
-        let is_numbered = first.fields[0].is_empty()
-            && numbered
-                .clone()
-                .all(|(it, n)| *it == n.to_string().as_bytes());
-        let is_given = |field: &&[u8]| {
-            let name =
-                String::from_utf8_lossy(unescape(trim_spaces(field), self.syntax, &mut Vec::new()))
-                    .into_owned();
-            request
-                .types
-                .as_ref()
-                .is_some_and(|types| types.find(&name).is_some())
-        };
-        first
-            .fields
+        let (first, below) = (&self.table()[0].fields, &self.table()[1..]);
+        let is_typed = |field: &[u8]| self.kind(field) == Kind::Typed;
+        // Quotes mark a name, unless values have them too.
+        let mut values = below.iter().flat_map(|row| &row.fields);
+        let quotes_values = values.any(|field| self.is_quoted(field) && is_typed(field));
+        let is_value = |field: &&[u8]| is_typed(field) && (quotes_values || !self.is_quoted(field));
+        let doubtful = Vec::from_iter(first.iter().copied().filter(is_value));
+        let numbers = doubtful
             .iter()
-            .all(|field| self.kind(field) != Kind::Typed)
-            || self.names_values(self.titles)
+            .map(|it| str::from_utf8(&self.text(it)).ok()?.parse().ok());
+        let numbers: Vec<u32> = numbers.collect::<Option<_>>().unwrap_or_default();
+        // Columns may be years, and pandas numbers those that have no names.
+        let counts = numbers.len() > 1
+            && numbers
+                .windows(2)
+                .all(|pair| pair[0].abs_diff(pair[1]) == 1);
+        let are_years = !numbers.is_empty() && numbers.iter().all(|it| (1900..2100).contains(it));
+        let is_numbered =
+            is_blank(first[0]) && numbers.iter().copied().eq(0..first.len() as u32 - 1);
+        let names = self
+            .above_values(self.titles)
+            .filter(|it| self.kind(it) == Kind::Text)
+            .count();
+        let given = request
+            .types
+            .iter()
+            .flatten()
+            .map(|field| field.name().as_bytes());
+        let given = HashSet::<_>::from_iter(given);
+        doubtful.is_empty()
+            || names > doubtful.len()
+            || (are_years && (counts || names > 0))
             || is_numbered
-            || first.fields.iter().all(is_given)
+            || first
+                .iter()
+                .all(|field| given.contains(&self.text(field)[..]))
     }
 }
 
@@ -386,12 +163,9 @@ impl Layout<'_, '_> {
         let mut names = vec![String::new(); self.columns];
         match (self.header, &request.given_names) {
             (Some(header), _) => {
-                let mut scratch = Vec::new();
                 for (name, field) in names.iter_mut().zip(&header.fields) {
-                    let text = unescape(trim_spaces(field), self.sample.syntax, &mut scratch);
-                    str::from_utf8(text)
-                        .map_err(|_| not_text(header.range.start))?
-                        .clone_into(name);
+                    *name = String::from_utf8(self.sample.text(field))
+                        .map_err(|_| not_text(header.range.start))?;
                 }
             }
             (None, Some(given)) if self.columns > 0 => {

@@ -5,6 +5,7 @@ mod dialect;
 mod header;
 mod options;
 mod parser;
+mod sample;
 mod scan;
 
 use std::sync::Arc;

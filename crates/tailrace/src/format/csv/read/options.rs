@@ -73,8 +73,8 @@ impl CsvReadOptions {
         self
     }
 
-    /// The ASCII character before a quote, separator or line end that is text: `csv.escape`. A
-    /// doubled quote is one anyway.
+    /// The ASCII character before a quote or itself inside quotes: `csv.escape`. Without quotes, it
+    /// also makes a separator or line end text.
     pub fn escape(mut self, escape: char) -> Self {
         self.escape = Some(byte(escape));
         self

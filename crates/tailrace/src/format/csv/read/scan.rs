@@ -159,7 +159,8 @@ impl Scanner {
                     self.after_quote.get_or_insert(start + index);
                     Unquoted
                 }
-                _ if is(escape) => Escaped,
+                // Spark escapes only inside quotes, so a backslash elsewhere is text.
+                _ if is(escape) && quote.is_none() => Escaped,
                 FieldStart if byte == b' ' && skips_spaces => continue,
                 _ => Unquoted,
             };

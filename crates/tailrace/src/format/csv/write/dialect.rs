@@ -8,6 +8,8 @@ use arrow_array::Array;
 use super::formula::{SIGNS, is_formula};
 use super::options::{CsvWriteOptions, Formulas};
 use crate::error::{Error, Result, error};
+use crate::format::csv::NULL_WORDS;
+use crate::format::text::read::value::{self, Value};
 use crate::format::text::write::bind::Cells;
 use crate::format::text::write::buffer::Text;
 use crate::format::text::write::column::Values;
@@ -15,8 +17,6 @@ use crate::format::text::write::strings::{Escaping, strings};
 use crate::kernel::digits::Room;
 use crate::kernel::plain_text::{Window, copy_if_plain, find};
 
-/// Readers take these for null unless they have quotes.
-const NULL_WORDS: [&[u8]; 3] = [b"NA", b"NULL", b"\\N"];
 /// At the start of a file, readers take these for a byte-order mark and for Excel's hint.
 const PREAMBLES: [&[u8]; 2] = ["\u{feff}".as_bytes(), b"sep="];
 /// A reader that is not told the separator chooses among these.
@@ -29,8 +29,6 @@ pub(super) struct Dialect {
     null: Vec<u8>,
     formulas: Formulas,
     quotes_text: bool,
-    /// With one column, a field is a whole line: it must not look blank, or like several fields.
-    is_one_column: bool,
     /// The bytes that call for quotes.
     is_special: [bool; 256],
     /// A few bytes that, with the control characters, cover those. `None` if there are too many.
@@ -47,7 +45,7 @@ struct Suspects {
 }
 
 impl Suspects {
-    fn new(null: &[u8], is_one_column: bool) -> Self {
+    fn new(null: &[u8]) -> Self {
         let (mut first, mut second, mut len) = ([0; 256], [0; 256], [0; 256]);
         let any: Vec<u8> = (0..=255).collect();
         let mut bit = 1u8;
@@ -68,18 +66,15 @@ impl Suspects {
         let starts = [SIGNS, b"\xef", &any[..usize::from(b' ')]].concat();
         add(&starts, &any, &any);
         let after_space = [&starts[..], b" "].concat();
-        add(b" ", if is_one_column { &any } else { &after_space }, &any);
+        add(b" ", &after_space, &any);
+        add(b" ", &any, &[1]);
         add(b"sS", b"eE", &any[4..]);
-        for word in NULL_WORDS
-            .into_iter()
-            .chain([null])
-            .filter(|word| !word.is_empty())
-        {
-            add(
-                &word[..1],
-                word.get(1..2).unwrap_or(&any),
-                &[word.len() as u8],
-            );
+        for words in [&NULL_WORDS[..], &[null]] {
+            let words = || words.iter().filter(|word| !word.is_empty());
+            let firsts = Vec::from_iter(words().map(|word| word[0]));
+            let seconds = words().flat_map(|word| word.get(1..2).unwrap_or(&any));
+            let lens = Vec::from_iter(words().map(|word| word.len() as u8));
+            add(&firsts, &Vec::from_iter(seconds.copied()), &lens);
         }
         Self { first, second, len }
     }
@@ -130,6 +125,7 @@ impl Dialect {
                 "`csv.null` cannot hold the separator, the quote or a line end"
             ));
         }
+        // With one column, a field is a whole line, which must not look like several.
         let is_one_column = columns == 1;
         let mut special = vec![separator, quote, escape, b'\r', b'\n'];
         special.extend(SEPARATORS.iter().filter(|_| is_one_column));
@@ -145,10 +141,9 @@ impl Dialect {
             null: null.to_vec(),
             formulas: options.formulas,
             quotes_text: options.quote_text,
-            is_one_column,
             is_special,
             marks: (special.len() <= 4 && !options.quote_text).then_some(marks),
-            suspects: Suspects::new(null, is_one_column),
+            suspects: Suspects::new(null),
         })
     }
 
@@ -164,11 +159,10 @@ impl Dialect {
         text[first_mark..]
             .iter()
             .any(|byte| self.is_special[usize::from(*byte)])
-            || text.is_empty()
             || text == self.null
             || NULL_WORDS.contains(&text)
             || PREAMBLES.iter().any(starts_with)
-            || (self.is_one_column && text.trim_ascii().is_empty())
+            || text.trim_ascii().is_empty()
     }
 
     fn write_quoted(&self, lead: &[u8], text: &[u8], out: &mut Text) {
@@ -202,8 +196,10 @@ impl Dialect {
     }
 
     pub(super) fn write_name(&self, name: &str, out: &mut Text) -> Result<()> {
-        // Readers trim names, and find the separator by the header.
-        let must_quote = name.trim() != name || name.bytes().any(|byte| SEPARATORS.contains(&byte));
+        // Readers trim names, find the separator by the header, and take a row with numbers for values.
+        let must_quote = name.trim() != name
+            || name.bytes().any(|byte| SEPARATORS.contains(&byte))
+            || Value::parse(name.as_bytes(), &value::Style::default()).is_typed();
         let written = self.write_text(name.as_bytes(), must_quote, out);
         written.map_err(|error| error!(Value, "the header: {error}").in_column(name))
     }

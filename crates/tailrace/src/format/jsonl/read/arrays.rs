@@ -360,11 +360,18 @@ impl<'a> Arrays<'a> {
     fn list(&self, node: &Node, item: &FieldRef, rows: Option<&Rows>) -> Made {
         let none = Node::of(item, self.task);
         let items = node.items.as_deref().unwrap_or(&none);
-        let (seen, values) = self.array(
+        let made = self.array(
             items,
             Some(item),
             rows.map(|_| Rows::of_all(items)).as_ref(),
-        )?;
+        );
+        let (seen, values) = made.map_err(|mut fault| {
+            // A cast names the fields of a list's items, but not the items.
+            if fault.error.column().is_none() {
+                fault.remedy = fault.remedy.map(|item| DataType::new_list(item, true));
+            }
+            fault
+        })?;
         let build = |(values, rows): (ArrayRef, &Rows)| {
             self.built(ListArray::try_new(
                 without_spelling(item),
@@ -397,7 +404,13 @@ impl<'a> Arrays<'a> {
                 (None, true) => None,
                 _ => self.flat(keys, Some(key), all.as_ref())?.1,
             };
-            let (shape, value_array) = self.array(values, Some(value), all.as_ref())?;
+            let made = self.array(values, Some(value), all.as_ref());
+            let (shape, value_array) = made.map_err(|mut fault| match fault.remedy.take() {
+                Some(_) => fault.adding(
+                    "; the type of this map's values comes from the first rows: give a schema",
+                ),
+                None => fault,
+            })?;
             let mut array = None;
             if let Some(((key_array, value_array), rows)) = key_array.zip(value_array).zip(rows) {
                 let entries = without_spelling(entries);

@@ -10,6 +10,7 @@ static STYLE: Style = Style {
     forbids_decimal_point: false,
     allows_decimal_comma: false,
     is_mark_given: false,
+    doubtful_mark: None,
     date_format: None,
 };
 

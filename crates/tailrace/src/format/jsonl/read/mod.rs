@@ -43,7 +43,15 @@ pub(super) fn inspector(request: &ScanRequest) -> Result<Box<dyn Decoder>> {
 
 fn open(head: &Head, request: &ScanRequest) -> Result<Option<Opened>, Fault> {
     let first = tokenizer::skip_whitespace(head.text, 0);
-    let is_array = head.text.get(first) == Some(&b'[');
+    let second = head
+        .text
+        .get(tokenizer::skip_whitespace(head.text, first + 1));
+    let is_bracket = head.text.get(first) == Some(&b'[');
+    if is_bracket && second.is_none() && !head.is_whole {
+        return Ok(None);
+    }
+    // A line of a log may start with a bracket too.
+    let is_array = is_bracket && matches!(second, Some(b'{' | b']') | None);
     let parser = Arc::new(JsonParser {
         is_array,
         limits: request.limits,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr2_iter, memrchr2};
+use memchr::{memchr2, memchr2_iter, memrchr2};
 
 use super::JsonParser;
 use super::tokenizer::skip_whitespace;
@@ -64,21 +64,35 @@ pub(super) fn around(text: &[u8], at: usize, parser: JsonParser) -> Range<usize>
         true
     });
     let start = if is_open { start } else { at };
-    let mut end = text.len();
-    if parser.is_array {
-        brackets(text, start, |position, depth, is_opening| {
-            let is_next = depth == 0 && is_opening && position > start;
-            end = if is_next { position } else { end };
-            !is_next
+    let line_end = memchr2(b'\n', b'\r', &text[start..]).map_or(text.len(), |at| start + at);
+    let by_brackets = |within: usize| {
+        let mut next = None;
+        brackets(&text[..within], start, |position, depth, is_opening| {
+            next = Some(position).filter(|_| depth == 0 && is_opening && position > start);
+            next.is_none()
         });
-    } else {
+        next
+    };
+    let by_lines = |is_row: &dyn Fn(usize) -> bool| {
+        let lines = memchr2_iter(b'\n', b'\r', &text[start..]).map(|at| start + at + 1);
+        let mut firsts = lines.map(|line| {
+            line + text[line..]
+                .iter()
+                .take_while(|it| b" \t".contains(it))
+                .count()
+        });
+        firsts.find(|first| text.get(*first) == Some(&b'{') && is_row(*first))
+    };
+    let end = match text[start..line_end].trim_ascii() {
+        b"{" if parser.is_array => by_brackets(text.len()),
+        // In a row that is spread over lines, an object that starts a line may be a part of it.
+        b"{" => by_lines(&|first| text[..first].trim_ascii_end().ends_with(b"}")),
         // A row that is cut short takes the next line for its own, so that one gets another chance.
-        let mut starts = memchr2_iter(b'\n', b'\r', &text[start..]).map(|at| start + at + 1);
-        end = starts
-            .find(|start| text.get(*start) == Some(&b'{'))
-            .unwrap_or(end);
-    }
-    start..end
+        _ => by_brackets(line_end)
+            .filter(|_| parser.is_array)
+            .or_else(|| by_lines(&|_| true)),
+    };
+    start..end.unwrap_or(text.len())
 }
 
 /// Calls `visit` with each bracket outside strings from `start` on: its position, the depth outside

@@ -103,7 +103,10 @@ fn around_faults(parser: &dyn Parser, text: &[u8], place: &Place, task: Task) ->
                 let start = here.range.start;
                 losses.push(Loss {
                     range: start + row.start as u64..start + row.end as u64,
-                    rows: (!row.is_empty()).then_some(1),
+                    // Several lines may have been several rows.
+                    rows: Some(rest[row.clone()].trim_ascii())
+                        .filter(|row| !row.is_empty() && !row.contains(&b'\n'))
+                        .map(|_| 1),
                     cause: here.error(rest, with_remedy(fault)),
                 });
                 (row.start, row.end)

@@ -12,7 +12,7 @@ use super::table::Table;
 use crate::codec::decoder::{Decoder, FileMetadata, Header, Step};
 use crate::codec::input::Input;
 use crate::codec::request::ScanRequest;
-use crate::error::{Result, error};
+use crate::error::{ErrorKind, Result, error};
 use crate::info::{GroupInfo, Loss};
 use crate::schema::inference::Typing;
 use crate::schema::projection::Columns;
@@ -111,8 +111,14 @@ impl TextDecoder {
             (Some(names), None) => Wanted::new(&Columns::Named(names.clone())).filter(&types),
             _ => types,
         };
-        let table = Arc::new(Table::new(&parser, &types, request)?);
         let goes_on = !inference.as_ref().is_some_and(Inference::has_reached_limit);
+        let table = Table::new(&parser, &types, request).map_err(|error| match error.kind() {
+            ErrorKind::Usage if !goes_on => {
+                error.adding("; only the rows within the limit were looked at")
+            }
+            _ => error,
+        });
+        let table = Arc::new(table?);
         let has_seen_all = inference.is_some() && goes_on && self.framer.has_ended;
         let mut chunks = inference.map_or_else(VecDeque::new, |found| found.chunks);
         chunks.retain(|chunk| self.is_in_range(&chunk.place));

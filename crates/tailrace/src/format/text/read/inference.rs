@@ -126,8 +126,6 @@ pub(super) struct Inference {
     keeps: bool,
     /// Whether all rows are looked at even if the input can be read only once.
     is_inspecting: bool,
-    /// Whether every column that is wanted has been cast.
-    is_needless: bool,
     /// The bytes of text that were framed, and those of which the batches were kept.
     framed_bytes: usize,
     kept_bytes: u64,
@@ -159,10 +157,8 @@ impl Inference {
             ..Shape::default()
         };
         let types = looker.wanted.filter(&looker.typing.columns(&casts));
-        let wanted = names.iter().filter(|name| looker.wanted.has(name)).count();
-        let is_needless = wanted > 0 && wanted == types.len() && !is_inspecting;
         let guess = Guess {
-            shape: Arc::new(if is_needless { casts } else { Shape::default() }),
+            shape: Arc::default(),
             types: if request.types.is_some() {
                 Fields::empty()
             } else {
@@ -186,7 +182,6 @@ impl Inference {
             max_jobs: request.threads + 2,
             started: VecDeque::new(),
             is_inspecting,
-            is_needless,
             framed_bytes: 0,
             kept_bytes: 0,
             chunks: VecDeque::new(),
@@ -215,7 +210,7 @@ impl Inference {
             self.join(looked, file, is_pipe)?;
             framer.expect_columns(self.guess.shape.fields() as usize);
         }
-        if self.has_reached_limit() || self.is_needless {
+        if self.has_reached_limit() {
             self.started.clear();
             return Ok(None);
         }

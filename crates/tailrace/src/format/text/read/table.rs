@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::{Array, ArrayRef, new_null_array};
-use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use bytes::Bytes;
 
 use super::chunk::{self, Outcome};
@@ -21,6 +21,7 @@ use crate::schema::convert::convert;
 use crate::schema::inference::without_spelling;
 use crate::schema::projection::{MayLack, Selection};
 use crate::settings::limits::Limit;
+use std::collections::HashMap;
 
 pub(super) struct Table {
     parser: Arc<dyn Parser>,
@@ -39,6 +40,11 @@ pub(super) struct Table {
 fn count_fields(field: &Field) -> usize {
     let children = children(field.data_type()).into_iter();
     1 + children.map(|child| count_fields(child)).sum::<usize>()
+}
+
+fn by_name(fields: &Fields) -> HashMap<&str, (usize, &FieldRef)> {
+    let numbered = fields.iter().enumerate();
+    numbered.map(|it| (it.1.name().as_str(), it)).collect()
 }
 
 fn schema_of(types: &Fields) -> SchemaRef {
@@ -84,11 +90,13 @@ impl Table {
     /// Whether the batch of the first pass has the right values, though it may lack some fields.
     pub(super) fn can_use(&self, kept: &Kept) -> bool {
         let mut columns = kept.types.iter().zip(&kept.columns);
-        kept.types == self.types
-            || columns.all(|(field, column)| {
-                let wanted = self.types.find(field.name());
+        kept.types == self.types || {
+            let wanted = by_name(&self.types);
+            columns.all(|(field, column)| {
+                let wanted = wanted.get(field.name().as_str());
                 wanted.is_some_and(|(_, wanted)| is_part(field, wanted) || is_blank(column))
             })
+        }
     }
 
     pub(super) fn kept_unit(self: &Arc<Self>, kept: Kept, rows: usize) -> Unit {
@@ -100,9 +108,10 @@ impl Table {
                 if kept.types == table.types {
                     return table.decoded(kept.columns, rows, kept.losses);
                 }
+                let found = by_name(&kept.types);
                 let columns = table.types.iter().map(|wanted| {
                     let wanted = without_spelling(wanted);
-                    match kept.types.find(wanted.name()) {
+                    match found.get(wanted.name().as_str()).copied() {
                         Some((index, field)) if !is_blank(&kept.columns[index]) => {
                             convert(&kept.columns[index], &without_spelling(field), &wanted)
                         }
@@ -207,10 +216,14 @@ fn is_part(field: &Field, whole: &Field) -> bool {
     match (field.data_type(), whole.data_type()) {
         (DataType::Null, _) => true,
         (DataType::List(item), DataType::List(wanted)) => is_part(item, wanted),
-        (DataType::Struct(fields), DataType::Struct(wanted)) => fields.iter().all(|field| {
-            let wanted = wanted.find(field.name());
-            wanted.is_some_and(|(_, wanted)| is_part(field, wanted))
-        }),
+        (DataType::Struct(fields), DataType::Struct(wanted)) => {
+            let wanted = by_name(wanted);
+            fields.iter().all(|field| {
+                wanted
+                    .get(field.name().as_str())
+                    .is_some_and(|(_, wanted)| is_part(field, wanted))
+            })
+        }
         _ => field == whole,
     }
 }

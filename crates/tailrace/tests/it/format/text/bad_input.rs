@@ -4,6 +4,7 @@ use tailrace::blocking::Reader;
 use tailrace::{ErrorKind, Limit};
 
 use super::*;
+use arrow_schema::{DataType, Field, Schema};
 
 fn salvaged(text: impl AsRef<[u8]>, options: ReadOptions) -> (Vec<String>, Vec<u64>) {
     let mut reader = Reader::open(memory(text), options.salvage(true)).unwrap();
@@ -45,9 +46,8 @@ fn a_bad_row_of_csv_is_named_wherever_it_is() {
 
 #[test]
 fn the_first_bad_row_is_the_one_named() {
-    let options = csv(&[])
-        .cast("a", arrow_schema::DataType::Int8)
-        .cast("b", arrow_schema::DataType::Int8);
+    let fields = ["a", "b"].map(|name| Field::new(name, DataType::Int8, true));
+    let options = csv(&[]).schema(Schema::new(fields.to_vec()).into());
     let text = "a,b\n1,1\n1,x\nx,1\n1\n2,2\n";
     assert_eq!(failure(memory(text), options.clone()).line(), Some(3));
     assert_eq!(
@@ -104,6 +104,19 @@ fn bad_json_is_named() {
         salvaged(r#"[{"a":1},{"a":x},{"a":3},{"a"#, jsonl()).0,
         ["1", "3"]
     );
+}
+
+#[test]
+fn salvage_finds_the_next_row_of_json_and_invents_none() {
+    let texts = [
+        "[INFO] start\n{\"a\":1}\n{\"a\":3}\n",
+        "[\n  {\"a\":1},\n  {\"a\":2,\n  {\"a\":3}\n]",
+        " {\"a\":1}\n {\"a\":\"2}\n {\"a\":3}\n",
+        "{\"a\":1}\n{\n\"a\":x,\n\"l\":[\n{\n\"a\":9\n},\n{\n\"a\":9\n}\n]\n}\n{\n\"a\":3\n}\n",
+    ];
+    for text in texts {
+        assert_eq!(salvaged(text, jsonl()).0, ["1", "3"], "{text}");
+    }
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn ordinary_ways_of_saving_give_the_same_table() {
         format!("sep=;\r\n{}", with(";")),
         format!("sep=^\n{}", with("^")),
         format!("Prices\n{CLEAN}"),
+        format!("Preise\n{}", with(";").replace("1.5", "1,5")),
         format!("Prices, May 2026\n\n{CLEAN}"),
         format!("Prices,,\n,,\n{CLEAN}"),
         format!("Exported:;2026-05-01\nBy:;shop\n\n{}", with(";")),
@@ -113,7 +114,11 @@ fn options_say_what_the_file_does_not() {
 
 #[test]
 fn what_is_ambiguous_names_its_option() {
-    let cases: [(&[u8], &str); 8] = [
+    let cases: [(&[u8], &str); 12] = [
+        (b"genres\nA|B|C\nD|E|F\n", "csv.skip"),
+        (b"id,name\nA1,Ann\nA3,Cy,Fox,SF\nA4,Di,Ox,LA\n", "csv.skip"),
+        (b"Sales, Q1\n\nid,name\n1,a\n", "csv.skip"),
+        (b"1,Ann,unknown\n2,Bob,31\n", "csv.header=false"),
         (b"Who,,Pay\nid,name,net\n1,x,5\n", "csv.skip"),
         (b"a,b;c\n1,2;3\n", "csv.separator"),
         (b"ann,30\nbob,40\n", "csv.header=false"),
@@ -126,6 +131,75 @@ fn what_is_ambiguous_names_its_option() {
     for (bytes, option) in cases {
         assert_says(&failure(memory(bytes), csv(&[])), &[option, "line "]);
     }
+}
+
+#[test]
+fn no_row_is_taken_for_a_title_to_make_the_others_fit() {
+    for text in [
+        "a;b;c;d\nA;1,5;2,5;x\nB;2,5;3,5;y\nC;1,5;2,5\n",
+        "id,tags\n1,A|B|C\n2,D|E|F\n3,x,G|H|I\n4,J|K|L\n",
+    ] {
+        assert_says(&failure(memory(text), csv(&[])), &["line 4,", "fields"]);
+    }
+    assert_eq!(
+        failure(memory("a,b\n1,2,\n4,5\n6,7\n"), csv(&[])).line(),
+        Some(2)
+    );
+    assert_eq!(
+        Table::of(memory("ann,,\nbob,NY,x\n"), csv(&["csv.header=false"])).rows,
+        ["ann|∅|∅", "bob|NY|x"]
+    );
+    Table::of(memory("tags\nA|B\nC|D\n"), csv(&["csv.header=true"]))
+        .is("tags: string", &["A|B", "C|D"]);
+}
+
+#[test]
+fn years_and_quoted_numbers_may_be_names() {
+    Table::of(memory("c,2025,2026\nx,1,2\n"), csv(&[]))
+        .is("c: string, 2025: int64, 2026: int64", &["x|1|2"]);
+    Table::of(memory("\"7\",b\n1,x\n"), csv(&[])).is("7: int64, b: string", &["1|x"]);
+}
+
+#[test]
+fn an_escape_counts_only_inside_quotes_if_there_are_any() {
+    let text = "a,b\n\"C:\\\\dir, x\",\\\\srv\nx,end\\\n";
+    assert_eq!(
+        Table::of(memory(text), csv(&["csv.escape=\\"])).rows,
+        ["C:\\dir, x|\\\\srv", "x|end\\"]
+    );
+    assert_eq!(
+        Table::of(
+            memory("a,b\nx\\,y,z\n"),
+            csv(&["csv.escape=\\", "csv.quote=none"])
+        )
+        .rows,
+        ["x,y|z"]
+    );
+}
+
+#[test]
+fn a_doubtful_mark_is_settled_by_no_cast_and_no_choice_of_columns() {
+    for text in ["p;x\n1.500;1,5\n2.250;2,5\n", "p;x\n1.500;a\n2.250,5;b\n"] {
+        let text = text.to_owned() + &";z\n".repeat(20);
+        assert_eq!(
+            Table::of(memory(&text), csv(&[]).columns(["p"])).rows[0],
+            "1.500"
+        );
+        let cast = |options: ReadOptions| {
+            options
+                .columns(["p"])
+                .cast("p", arrow_schema::DataType::Float64)
+        };
+        assert_says(
+            &failure(memory(&text), cast(csv(&[]))),
+            &["line 2,", "csv.decimal"],
+        );
+        assert_eq!(
+            Table::of(memory(&text), cast(csv(&["csv.decimal=comma"]))).rows[0],
+            "1500.0"
+        );
+    }
+    Table::of(memory("p;x\n1.500;0.125\n"), csv(&[])).is("p: float64, x: float64", &["1.5|0.125"]);
 }
 
 #[test]
@@ -200,7 +274,7 @@ fn thousands_are_read_where_the_column_or_an_option_settles_them() {
     }
     let text = "a;b;c\n1.234;192.168.100.200;1 234\n";
     Table::of(memory(text), csv(&[])).is(
-        "a: float64, b: string, c: string",
+        "a: string, b: string, c: string",
         &["1.234|192.168.100.200|1 234"],
     );
     Table::of(

@@ -221,3 +221,14 @@ fn a_schema_reads_what_it_names() {
     );
     assert_eq!((error.line(), error.column()), (Some(2), Some("s.x")));
 }
+
+#[test]
+fn a_few_sparse_keys_at_several_levels_are_a_map() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let mut key = || format!("\"k{}\"", random.u8(..90));
+    let text = String::from_iter(
+        (0..3000).map(|_| format!("{{\"a\":{{{}:{{{}:{{{}:1}}}}}}}}\n", key(), key(), key())),
+    );
+    let schema = read(memory(text), jsonl()).unwrap().0;
+    assert!(type_name(schema.field(0).data_type()).starts_with("map<string, map<string, struct<k"));
+}

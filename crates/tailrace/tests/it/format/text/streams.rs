@@ -12,6 +12,13 @@ use crate::support::process::isolate;
 #[test]
 fn a_late_surprise_in_a_pipe_names_its_line_and_the_remedy() {
     let cases = [
+        (
+            jsonl(),
+            "\n",
+            "{\"a\":[1]}\n",
+            "{\"a\":[1.5]}\n",
+            "--cast 'a=list<float64>'",
+        ),
         (csv(&[]), "a,b\n", "1,x\n", "1.5,x\n", "--cast a=float64"),
         (
             csv(&[]),

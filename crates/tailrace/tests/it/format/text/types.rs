@@ -380,3 +380,45 @@ fn a_cast_or_a_schema_is_the_parse_type() {
         assert_says(&error, &[value]);
     }
 }
+
+#[test]
+fn a_cast_takes_what_it_takes_from_other_formats() {
+    let seconds = DataType::Timestamp(TimeUnit::Second, None);
+    let options = csv(&[])
+        .cast("a", DataType::Boolean)
+        .cast("b", seconds)
+        .cast("c", DataType::Date32);
+    let table = Table::of(
+        memory("a,b,c\nyes,86400,01/02/2026\nN,0,25/02/2026\n"),
+        options,
+    );
+    assert_eq!(
+        table.rows,
+        [
+            "true|1970-01-02T00:00:00|2026-02-01",
+            "false|1970-01-01T00:00:00|2026-02-25"
+        ]
+    );
+}
+
+#[test]
+fn a_date_format_loses_nothing() {
+    let cases = [
+        ("%d/%m/%Y", "v\n01/02/2026\n02/25/2026\n"),
+        ("%d/%m/%y %T%.f", "v\n01/02/26 10:00:00.1234567891\n"),
+    ];
+    for (format, text) in cases {
+        assert_eq!(
+            Table::of(
+                memory(text),
+                csv(&[]).set("csv.date-format", format).unwrap()
+            )
+            .columns,
+            "v: string"
+        );
+    }
+    assert_says(
+        &csv(&[]).set("csv.date-format", "%F %R %Z").unwrap_err(),
+        &["%Z"],
+    );
+}

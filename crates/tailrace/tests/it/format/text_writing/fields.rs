@@ -44,12 +44,15 @@ fn layouts(values: &[&str]) -> impl Iterator<Item = RecordBatch> + use<> {
 #[test]
 fn only_text_that_could_be_misread_is_quoted() {
     let bare = [
-        "a", " a ", "N", "NAME", "null", "a;b\tc", "-5", "=)", "@alice", "sepia", "5'", "\\", "，",
+        "a", " a ", "N", "NAME", "nul", "a;b\tc", "-5", "=)", "@alice", "sepia", "5'", "\\", "，",
     ];
     let quoted = [
         "",
         "NA",
         "NULL",
+        "null",
+        " ",
+        "  ",
         "\\N",
         "a,b",
         "a\nb",

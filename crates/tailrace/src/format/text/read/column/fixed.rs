@@ -116,7 +116,10 @@ impl Fixed {
         scratch: &mut Vec<u8>,
     ) -> usize {
         let (text, style) = (cells.text(), cells.style());
-        let has_comma = self.spelling.has_decimal_comma || style.forbids_decimal_point;
+        // Numbers with a mark that is in doubt have to go the slow way.
+        let doubts_point = style.doubtful_mark == Some(b'.') && !self.spelling.has_decimal_point;
+        let has_comma =
+            self.spelling.has_decimal_comma || style.forbids_decimal_point || doubts_point;
         let mark = if has_comma { b',' } else { b'.' };
         let is_iso = style.date_format.is_none();
         let mut flags = 0;
@@ -211,7 +214,7 @@ impl Fixed {
                         (end - start == 4) & (word as u32 == u32::from_le_bytes(*b"true"));
                     let is_false =
                         (end - start == 5) & (word << 24 == u64::from_le_bytes(*b"\0\0\0false"));
-                    flags |= flag::BOOLEAN * u32::from(is_true | is_false);
+                    flags |= flag::BOOLEAN * u64::from(is_true | is_false);
                     (is_true | is_false | (start == end)).then_some(is_true.into())
                 },
             ),
@@ -225,7 +228,7 @@ impl Fixed {
                     let (start, end) = cells.temporal_span(span)?;
                     let day = iso_date(text, start).filter(|_| end - start == 10)?;
                     flags |=
-                        flag::DATE | (flag::NOT_NANOSECONDS * u32::from(!fits_nanoseconds(day)));
+                        flag::DATE | (flag::NOT_NANOSECONDS * u64::from(!fits_nanoseconds(day)));
                     Some(i64::from(day) * per_day)
                 },
             ),
@@ -239,7 +242,7 @@ impl Fixed {
                     let (start, end) = cells.temporal_span(span)?;
                     let ((second, nanos), _) =
                         iso_time(text, start, end).filter(|it| it.1 == end)?;
-                    flags |= flag::TIME | (flag::NOT_MICROSECONDS * u32::from(nanos % 1000 != 0));
+                    flags |= flag::TIME | (flag::NOT_MICROSECONDS * u64::from(nanos % 1000 != 0));
                     ticks(second.into(), nanos, per_second)
                 },
             ),
@@ -263,7 +266,7 @@ impl Fixed {
                             }
                         };
                         matches!(text[start + 10], b'T' | b' ').then_some(())?;
-                        flags |= kind | (flag::NOT_MICROSECONDS * u32::from(nanos % 1000 != 0));
+                        flags |= kind | (flag::NOT_MICROSECONDS * u64::from(nanos % 1000 != 0));
                         let second =
                             i64::from(day) * SECONDS_A_DAY + i64::from(second as i32 - offset);
                         ticks(second, nanos, per_second)

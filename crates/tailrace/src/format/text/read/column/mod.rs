@@ -191,14 +191,21 @@ impl<'a> Column<'a> {
             _ => flag::TEXT,
         };
         let span = cells.span(index);
-        let is_year_last = self
-            .seen
-            .has(flag::SLASHED_DATE | flag::DOTTED_DATE | flag::DASHED_DATE);
         let fault = misfit(field, cells.text(), span, seen.flat_type());
-        match is_year_last && !self.spelling.is_inferred && field.data_type().is_temporal() {
-            true => fault
-                .adding("; for CSV, the option csv.date-format gives the order of day and month"),
-            false => fault,
+        let is_temporal = field.data_type().is_temporal();
+        match self.seen {
+            _ if self.spelling.is_inferred => fault,
+            seen if is_temporal
+                && seen.has(flag::SLASHED_DATE | flag::DOTTED_DATE | flag::DASHED_DATE) =>
+            {
+                fault.adding(
+                    "; for CSV, the option csv.date-format gives the order of day and month",
+                )
+            }
+            seen if !is_temporal && seen.has(flag::DOUBTFUL_MARK | flag::GROUPS_IN_DOUBT) => {
+                fault.adding("; for CSV, the option csv.decimal says which is the decimal mark")
+            }
+            _ => fault,
         }
     }
 

@@ -91,13 +91,16 @@ impl Target {
                     Some(_) => spelling.has_decimal_point,
                     None => false,
                 };
-                let is_in_doubt = number.is_in_doubt(style) && !spelling.has_thousands;
+                let has_mark = spelling.has_decimal_comma || spelling.has_decimal_point;
+                let is_in_doubt = (number.is_in_doubt(style) && !spelling.has_thousands)
+                    || (number.has_doubtful_mark(style) && !has_mark);
                 !(is_other_mark || is_in_doubt || number.is_code && spelling.is_inferred)
             }),
             _ => None,
         };
         let stored: i128 = match (self, value) {
             (Self::Boolean, Value::Boolean(value)) => (*value).into(),
+            (Self::Boolean, Value::YesOrNo(value)) if !spelling.is_inferred => (*value).into(),
             (Self::Boolean, _) if !spelling.is_inferred => {
                 number?.integer().filter(|it| (0..=1).contains(it))?
             }
@@ -116,6 +119,12 @@ impl Target {
             (Self::Double, _) => number?.double()?.to_bits().into(),
             (Self::Float, _) => number?.float()?.to_bits().into(),
             (Self::Decimal { precision, scale }, _) => return number?.scaled(precision, scale),
+            // A count of the type's unit.
+            (Self::Timestamp { .. }, Value::Number(_))
+                if !spelling.is_inferred && style.date_format.is_none() =>
+            {
+                i64::try_from(number?.integer()?).ok()?.into()
+            }
             _ => self.fit_temporal(value.temporal(style)?, spelling)?.into(),
         };
         Some(i256::from_i128(stored))

@@ -4,6 +4,7 @@ pub(crate) mod double;
 pub(crate) mod number;
 pub(crate) mod temporal;
 
+use crate::schema::casts::parse_bool;
 use crate::schema::inference::{Seen, flag};
 use number::Number;
 use temporal::{DateFormat, Temporal};
@@ -15,6 +16,8 @@ pub(crate) struct Style {
     pub(crate) allows_decimal_comma: bool,
     /// Whether the caller said which it is.
     pub(crate) is_mark_given: bool,
+    /// The mark that may as well separate thousands in this file, as in `1.234`.
+    pub(crate) doubtful_mark: Option<u8>,
     pub(crate) date_format: Option<DateFormat>,
 }
 
@@ -24,6 +27,8 @@ pub(crate) enum Value<'a> {
     /// `NA` or the like.
     NullWord,
     Boolean(bool),
+    /// Text that a cast takes for a boolean.
+    YesOrNo(bool),
     Number(Number<'a>),
     NotFinite(f64),
     /// The same, as a JSON string.
@@ -39,6 +44,8 @@ impl<'a> Value<'a> {
             Self::Number(number)
         } else if text.eq_ignore_ascii_case(b"true") || text.eq_ignore_ascii_case(b"false") {
             Self::Boolean(text.len() == 4)
+        } else if let Some(value) = str::from_utf8(text).ok().and_then(parse_bool) {
+            Self::YesOrNo(value)
         } else if let Some(value) = not_finite(text) {
             Self::NotFinite(value)
         } else {
@@ -46,9 +53,14 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether it is a number, a boolean, a date or a time.
+    pub(crate) fn is_typed(&self) -> bool {
+        matches!(self, Self::Boolean(_) | Self::Number(_) | Self::Temporal(_))
+    }
+
     pub(crate) fn seen(&self, style: &Style) -> Seen {
         match self {
-            Self::Text => Seen::with(flag::TEXT),
+            Self::Text | Self::YesOrNo(_) => Seen::with(flag::TEXT),
             Self::NullWord => Seen::with(flag::NULL_WORD),
             Self::Boolean(_) => Seen::with(flag::BOOLEAN),
             Self::NotFinite(_) => Seen::with(flag::NOT_FINITE),

@@ -157,6 +157,19 @@ impl<'a> Number<'a> {
         self.group.is_some() && self.mark.is_none() && !is_settled
     }
 
+    /// Whether its mark could be a thousands separator, going by the digits around it.
+    fn may_have_thousands(&self) -> bool {
+        matches!(self.whole, [b'1'..=b'9', ..])
+            && self.whole.len() <= 3
+            && self.fraction.len() == 3
+            && self.exponent.is_none()
+    }
+
+    /// Whether it may be a thousand times what it is read as.
+    pub(crate) fn has_doubtful_mark(&self, style: &Style) -> bool {
+        self.mark == style.doubtful_mark && self.may_have_thousands()
+    }
+
     pub(super) fn seen(&self, style: &Style) -> Seen {
         if self.is_code {
             return Seen::with(flag::TEXT);
@@ -178,7 +191,11 @@ impl<'a> Number<'a> {
                 flag::THOUSANDS,
                 self.group.is_some() && !self.is_in_doubt(style),
             ),
-            (flag::NOT_THOUSANDS, !matches!(self.fraction.len(), 0 | 3)),
+            (
+                flag::NOT_THOUSANDS,
+                self.mark.is_some() && !self.may_have_thousands(),
+            ),
+            (flag::DOUBTFUL_MARK, self.has_doubtful_mark(style)),
         ];
         let set = flags.into_iter().filter(|(_, is_set)| *is_set);
         let exponent = self.exponent.unwrap_or(0);

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use chrono::format::{Item, Parsed, StrftimeItems};
+use chrono::format::{Fixed, Item, Parsed, StrftimeItems};
 use chrono::{Datelike, Timelike};
 
 use super::{small_number, take_any, take_digits};
@@ -46,7 +46,7 @@ pub(crate) enum Date {
     YearLast {
         day_first: Option<i32>,
         month_first: Option<i32>,
-        separator: u32,
+        separator: u64,
     },
 }
 
@@ -72,7 +72,9 @@ impl Temporal {
             return Some(found);
         }
         let rest = &mut { text };
-        let date = take_date(rest);
+        // The caller's format has settled the order of day and month.
+        let date =
+            take_date(rest).filter(|date| format.is_none() || matches!(date, Date::Known(_)));
         match date {
             Some(_) if rest.is_empty() => {
                 let (time, offset) = (None, None);
@@ -321,6 +323,10 @@ impl FromStr for DateFormat {
 
     fn from_str(format: &str) -> Result<Self> {
         match StrftimeItems::new(format).parse_to_owned() {
+            Ok(items) if items.contains(&Item::Fixed(Fixed::TimezoneName)) => Err(error!(
+                Usage,
+                "`%Z` cannot be read, since the names of zones are ambiguous"
+            )),
             Ok(items) if format.contains('%') => Ok(Self(items)),
             _ => Err(error!(
                 Usage,
@@ -332,6 +338,11 @@ impl FromStr for DateFormat {
 
 impl DateFormat {
     pub(super) fn parse(&self, text: &[u8]) -> Option<Temporal> {
+        // `%.f` would drop what is finer than a nanosecond.
+        let mut fractions = text.split(|byte| *byte == b'.').skip(1);
+        if fractions.any(|mut fraction| take_digits(&mut fraction).len() > 9) {
+            return None;
+        }
         let mut parsed = Parsed::new();
         chrono::format::parse(&mut parsed, str::from_utf8(text).ok()?, self.0.iter()).ok()?;
         let offset = parsed.offset();

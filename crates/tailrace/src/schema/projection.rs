@@ -40,7 +40,10 @@ impl Columns {
     }
 
     pub(crate) fn if_present(self, may_lack: MayLack) -> Self {
-        Self::IfPresent(Box::new(self), may_lack)
+        match self {
+            Self::IfPresent(columns, _) => Self::IfPresent(columns, may_lack),
+            columns => Self::IfPresent(Box::new(columns), may_lack),
+        }
     }
 }
 

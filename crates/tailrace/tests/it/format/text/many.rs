@@ -45,6 +45,8 @@ fn the_types_hold_the_rows_of_every_file() {
         ["1.0|10115|2026-02-01|1", "1.5|04500|2026-02-25|2"],
     );
     Table::of(lake.path(), ReadOptions::new()).is(columns, &rows);
+    let reordered = Table::of(lake.path(), ReadOptions::new().columns(["zip", "n"]));
+    reordered.is("zip: string, n: float64", &["10115|1.0", "04500|1.5"]);
     by_splits(lake.path(), &ReadOptions::new(), 1)
         .1
         .is(columns, &rows);

@@ -27,7 +27,7 @@ LAYERS = (
 #: The same for the children of a module. A child that is not listed is in the row of `*`, or else
 #: is not checked.
 INNER_LAYERS = {
-    "format": (("*",), ("text",), ("registry",)),
+    "format": (("*",), ("text",), ("sniff",), ("registry",)),
     "format::avro": (("message",), ("read", "write"), ("schema",)),
     "format::ipc": (("read", "write"), ("dictionary",)),
     "format::parquet": (("read", "write"), ("schema",), ("encoding",), ("metadata",)),

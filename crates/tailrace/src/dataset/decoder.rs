@@ -225,11 +225,7 @@ impl FileOpener {
             source.fill(HEAD_BYTES, true).await?;
         }
         let head = source.input.peek(HEAD_BYTES);
-        recognise(
-            &head[..head.len().min(HEAD_BYTES)],
-            self.format,
-            by_extension,
-        )
+        recognise(head, self.format, by_extension)
     }
 }
 

@@ -6,6 +6,8 @@ use crate::error::{Error, Result, error};
 /// Enough to recognise every format, and no more than the shortest message of an IPC stream.
 pub(crate) const HEAD_BYTES: usize = 8;
 
+const LFS_POINTER: &str = "this looks like a Git LFS pointer, not the file that it stands for";
+
 /// Files that may hold a table in one of our formats, and what to do about them.
 const WRAPPERS: &[(&[u8], &str)] = &[
     (
@@ -16,10 +18,7 @@ const WRAPPERS: &[(&[u8], &str)] = &[
         b"\x04\x22\x4d\x18",
         "this is an LZ4 file; decompress it first",
     ),
-    (
-        b"version ",
-        "this looks like a Git LFS pointer, not the file that it stands for",
-    ),
+    (b"version ", LFS_POINTER),
 ];
 
 /// Compressors that may wrap text, and no other format.
@@ -43,6 +42,7 @@ pub(crate) fn recognise(
     required: Option<Format>,
     by_extension: Option<Format>,
 ) -> Result<Format> {
+    let head = &head[..head.len().min(HEAD_BYTES)];
     let named = required.or(by_extension);
     // Any bytes pass for text, except those of a file that we know to be something else.
     let text = named.filter(|format| format.is_text() && !is_other_than_text(head));
@@ -53,6 +53,14 @@ pub(crate) fn recognise(
         }
         (Some(format), _) => Ok(format),
         (None, _) => Err(describe(head)),
+    }
+}
+
+/// Fails if the start of a text shows that it only stands for the file.
+pub(crate) fn check_text(text: &[u8]) -> Result<()> {
+    match text.starts_with(b"version https://git-lfs.") {
+        true => Err(error!(Unsupported, "{LFS_POINTER}")),
+        false => Ok(()),
     }
 }
 

@@ -13,6 +13,7 @@ use crate::codec::encoder::TORN_SIGNATURE;
 use crate::codec::input::{Flow, Input};
 use crate::codec::request::ScanRequest;
 use crate::error::{Error, Result, error};
+use crate::format::sniff::check_text;
 use crate::settings::limits::{Limit, Limits};
 
 /// The size of the first chunk, and of the head in which a file's dialect must show.
@@ -187,6 +188,7 @@ impl Framer {
                 text: &held[..held.len().min(self.window)],
                 is_whole,
             };
+            check_text(head.text)?;
             let opened = (format.open)(&head, request);
             match opened.map_err(|fault| self.rest.error(head.text, fault))? {
                 Some(opened) => {

@@ -291,6 +291,8 @@ fn text_that_starts_like_a_binary_format_is_text() {
         &failure(memory(b"PK\x03\x04\x14\0\0\0"), csv(&[])),
         &["Excel"],
     );
+    let pointer = "version https://git-lfs.github.com/spec/v1\nsize 9\n";
+    assert_says(&failure(memory(pointer), csv(&[])), &["Git LFS"]);
     assert_says(&failure(memory(CLEAN), ReadOptions::new()), &["--from csv"]);
 }
 

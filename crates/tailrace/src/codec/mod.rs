@@ -2,6 +2,8 @@
 
 pub(crate) mod decoder;
 pub(crate) mod encoder;
+#[cfg(any(feature = "avro", feature = "csv", feature = "jsonl"))]
+pub(crate) mod group_fill;
 pub(crate) mod input;
 pub(crate) mod request;
 pub(crate) mod row_limit;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, StructArray};
-use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields};
 
 use super::cells::JsonCells;
+use super::slots::Slots;
 use super::tokenizer::Tokenizer;
 use super::tree::{Node, Token, kind, whole_row};
 use crate::array::types::item;
@@ -19,67 +19,6 @@ use crate::kernel::masks::with_masks;
 use crate::schema::inference::{Members, Object, Shape, Spelling, flag, is_json, without_spelling};
 use crate::schema::unify::entry;
 use crate::settings::limits::Limits;
-
-/// The rows of an array that a node's values go to. The other rows are null.
-#[derive(Clone)]
-struct Rows {
-    count: usize,
-    /// `None` if each value has the row of its own position.
-    of_values: Option<Vec<u32>>,
-}
-
-impl Rows {
-    fn of_all(node: &Node) -> Self {
-        Self {
-            count: node.values.len(),
-            of_values: None,
-        }
-    }
-
-    fn of(&self, value: u32) -> u32 {
-        self.of_values
-            .as_ref()
-            .map_or(value, |rows| rows[value as usize])
-    }
-
-    /// Those of a member that no object has twice.
-    fn of_member(&self, member: &Node) -> Self {
-        let rows = member.values.iter().map(|token| self.of(token.parent));
-        Self {
-            count: self.count,
-            of_values: (member.values.len() != self.count).then(|| rows.collect()),
-        }
-    }
-
-    fn spread<'a>(&self, values: &'a [Token]) -> Cow<'a, [Token]> {
-        let Some(rows) = &self.of_values else {
-            return values.into();
-        };
-        let mut spread = vec![Token::default(); self.count];
-        for (row, token) in rows.iter().zip(values) {
-            spread[*row as usize] = *token;
-        }
-        spread.into()
-    }
-
-    fn nulls(&self, node: &Node) -> Option<NullBuffer> {
-        let values = self.spread(&node.values);
-        let valid =
-            BooleanBuffer::collect_bool(self.count, |row| values[row].start < values[row].end);
-        Some(NullBuffer::new(valid)).filter(|nulls| nulls.null_count() > 0)
-    }
-
-    fn offsets(&self, items: &Node) -> OffsetBuffer<i32> {
-        let mut offsets = vec![0; self.count + 1];
-        for (end, token) in (1..).zip(&items.values) {
-            offsets[self.of(token.parent) as usize + 1] = end;
-        }
-        for row in 0..self.count {
-            offsets[row + 1] = offsets[row + 1].max(offsets[row]);
-        }
-        OffsetBuffer::new(offsets.into())
-    }
-}
 
 /// What was seen, and the array if one was asked for and all fitted.
 type Made<T = ArrayRef> = Result<(Shape, Option<T>), Fault>;
@@ -96,7 +35,7 @@ impl<'a> Arrays<'a> {
     }
 
     pub(super) fn columns(&self, root: &Node) -> Made<Vec<ArrayRef>> {
-        let rows = Some(Rows::of_all(root)).filter(|_| self.task.mode.keeps_values);
+        let rows = Some(Slots::of_all(root)).filter(|_| self.task.mode.keeps_values);
         if root.kinds & kind::NOT_UNICODE != 0 || root.members.repeated_key.is_some() {
             let (at, what) = match root.members.repeated_key {
                 Some(at) => (at, "comes twice in its row"),
@@ -141,7 +80,7 @@ impl<'a> Arrays<'a> {
     }
 
     /// Without `rows`, the values are only looked at.
-    fn array(&self, node: &Node, field: Option<&Field>, rows: Option<&Rows>) -> Made {
+    fn array(&self, node: &Node, field: Option<&Field>, rows: Option<&Slots>) -> Made {
         let Some(field) = field else {
             return Ok((self.seen(node)?, None));
         };
@@ -152,7 +91,7 @@ impl<'a> Arrays<'a> {
                 if kinds & !kind::OBJECT == 0 && is_sound && !node.members.has_overflowed =>
             {
                 let (shape, children) = self.members(node, fields, rows)?;
-                let build = |(children, rows): (Vec<ArrayRef>, &Rows)| {
+                let build = |(children, rows): (Vec<ArrayRef>, &Slots)| {
                     let fields = fields.iter().map(|field| without_spelling(field)).collect();
                     self.built(StructArray::try_new_with_length(
                         fields,
@@ -253,7 +192,7 @@ impl<'a> Arrays<'a> {
         Ok(self.flat(node, None, None)?.0)
     }
 
-    fn flat(&self, node: &Node, field: Option<&Field>, rows: Option<&Rows>) -> Made {
+    fn flat(&self, node: &Node, field: Option<&Field>, rows: Option<&Slots>) -> Made {
         let mode = Mode {
             keeps_values: rows.is_some(),
             ..self.task.mode
@@ -321,7 +260,7 @@ impl<'a> Arrays<'a> {
     }
 
     /// The node's first members are `fields`.
-    fn members(&self, node: &Node, fields: &Fields, rows: Option<&Rows>) -> Made<Vec<ArrayRef>> {
+    fn members(&self, node: &Node, fields: &Fields, rows: Option<&Slots>) -> Made<Vec<ArrayRef>> {
         let mut seen = Members::default();
         let is_object =
             |token: &&Token| token.start < token.end && self.text[token.start as usize] == b'{';
@@ -357,13 +296,13 @@ impl<'a> Arrays<'a> {
         Ok((shape, arrays))
     }
 
-    fn list(&self, node: &Node, item: &FieldRef, rows: Option<&Rows>) -> Made {
+    fn list(&self, node: &Node, item: &FieldRef, rows: Option<&Slots>) -> Made {
         let none = Node::of(item, self.task);
         let items = node.items.as_deref().unwrap_or(&none);
         let made = self.array(
             items,
             Some(item),
-            rows.map(|_| Rows::of_all(items)).as_ref(),
+            rows.map(|_| Slots::of_all(items)).as_ref(),
         );
         let (seen, values) = made.map_err(|mut fault| {
             // A cast names the fields of a list's items, but not the items.
@@ -372,7 +311,7 @@ impl<'a> Arrays<'a> {
             }
             fault
         })?;
-        let build = |(values, rows): (ArrayRef, &Rows)| {
+        let build = |(values, rows): (ArrayRef, &Slots)| {
             self.built(ListArray::try_new(
                 without_spelling(item),
                 rows.offsets(items),
@@ -387,7 +326,7 @@ impl<'a> Arrays<'a> {
         Ok((shape, values.zip(rows).map(build).transpose()?.flatten()))
     }
 
-    fn map(&self, node: &Node, entries: &FieldRef, rows: Option<&Rows>) -> Made {
+    fn map(&self, node: &Node, entries: &FieldRef, rows: Option<&Slots>) -> Made {
         let [key, value] = entry(entries) else {
             return Err(error!(Usage, "a map's entries must have a key and a value").into());
         };
@@ -399,7 +338,7 @@ impl<'a> Arrays<'a> {
             return Ok((seen.clone(), None));
         }
         self.with_entries(node, Some(value), |[keys, values]| {
-            let all = rows.map(|_| Rows::of_all(keys));
+            let all = rows.map(|_| Slots::of_all(keys));
             let key_array = match (&all, self.task.mode.is_guess) {
                 (None, true) => None,
                 _ => self.flat(keys, Some(key), all.as_ref())?.1,

@@ -6,6 +6,7 @@
 mod arrays;
 mod cells;
 mod rows;
+mod slots;
 mod string;
 mod tokenizer;
 mod tree;

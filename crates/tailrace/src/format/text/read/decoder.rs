@@ -151,7 +151,7 @@ impl TextDecoder {
             return Ok(Step::Info(Box::new(found)));
         }
         for chunk in &mut chunks {
-            chunk.kept.take_if(|kept| !table.can_use(kept));
+            chunk.kept.take_if(|kept| !table.can_use(kept, chunk.rows));
         }
         let header = Header {
             schema: table.schema(),

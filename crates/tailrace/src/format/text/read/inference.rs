@@ -208,7 +208,10 @@ impl Inference {
         let is_pipe = file.size.is_none() && !self.is_inspecting;
         if let Some(looked) = file.take_joined() {
             self.join(looked, file, is_pipe)?;
-            framer.expect_columns(self.guess.shape.fields() as usize);
+            // Only the first chunk is sure to be joined before the next is cut.
+            if self.chunks.len() == 1 {
+                framer.expect_columns(self.guess.shape.fields() as usize);
+            }
         }
         if self.has_reached_limit() {
             self.started.clear();

@@ -87,8 +87,12 @@ impl Table {
         Arc::clone(&self.selection.schema)
     }
 
-    /// Whether the batch of the first pass has the right values, though it may lack some fields.
-    pub(super) fn can_use(&self, kept: &Kept) -> bool {
+    /// Whether the batch of the first pass is the one that parsing again would give, but for fields that
+    /// it lacks.
+    pub(super) fn can_use(&self, kept: &Kept, rows: usize) -> bool {
+        if rows > self.max_rows {
+            return false;
+        }
         let mut columns = kept.types.iter().zip(&kept.columns);
         kept.types == self.types || {
             let wanted = by_name(&self.types);

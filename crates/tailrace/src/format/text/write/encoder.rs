@@ -9,18 +9,17 @@ use super::buffer::Text;
 use super::compress::Compressor;
 use super::rows::RowFormat;
 use super::size::TextSize;
-use crate::array::size::{leading_within, rows_bytes};
+use crate::array::size::rows_bytes;
 use crate::codec::encoder::{
-    Cut, Encoder, FileEncoder, FileEncoders, Group, GroupEncoder, TORN_SIGNATURE, Then,
+    Cut, Encoder, FileEncoder, FileEncoders, Group, GroupEncoder, TORN_SIGNATURE,
 };
+use crate::codec::group_fill::GroupFill;
 use crate::codec::request::EncodeRequest;
 use crate::codec::spool::Spool;
 use crate::codec::workers::Workers;
 use crate::error::{Error, Result};
 use crate::info::ColumnInfo;
 
-/// Rows are encoded once about this much of their text is waiting.
-const MAX_WAITING_BYTES: usize = 1 << 20;
 /// Plain text is gathered in pieces of this size. A longer line is a piece of its own.
 const PIECE_BYTES: usize = 128 << 10;
 
@@ -49,10 +48,8 @@ pub(crate) fn encoder(
         size: TextSize::new(fields, format.cells.is_none()),
         format: Arc::new(format),
         file,
-        group_bytes: group_bytes.min(request.max_group_bytes),
+        fill: GroupFill::new(group_bytes.min(request.max_group_bytes)),
         rows: 0,
-        taken: 0,
-        waiting: 0,
         growth: 0,
     }))
 }
@@ -61,18 +58,14 @@ struct TextEncoder {
     format: Arc<RowFormat>,
     file: TextFile,
     size: TextSize,
-    group_bytes: usize,
+    fill: GroupFill,
     rows: u64,
-    /// The estimated text of the open group.
-    taken: usize,
-    /// That of its rows that are in no job yet.
-    waiting: usize,
     growth: usize,
 }
 
 impl Encoder for TextEncoder {
     fn open_group(&mut self) -> Box<dyn GroupEncoder> {
-        (self.taken, self.waiting) = (0, 0);
+        self.fill.open_group();
         Box::new(LineEncoder {
             format: Arc::clone(&self.format),
             compressor: self.file.compressor,
@@ -83,23 +76,11 @@ impl Encoder for TextEncoder {
     }
 
     fn cut(&mut self, batch: &RecordBatch) -> Cut {
-        let room = self.group_bytes.saturating_sub(self.taken);
-        let rows = leading_within(batch.num_rows(), room, |rows| self.size.of(batch, rows));
-        let rows = rows.max(usize::from(self.taken == 0));
+        let rows = self.fill.fitting(batch, |rows| self.size.of(batch, rows));
         let bytes = self.size.of(batch, 0..rows).min(usize::MAX >> 2);
         self.growth = bytes.saturating_sub(rows_bytes(batch, 0..rows));
         self.rows += rows as u64;
-        self.taken += bytes;
-        self.waiting += bytes;
-        let then = if rows < batch.num_rows() || self.taken >= self.group_bytes {
-            Then::EndGroup
-        } else if self.waiting >= MAX_WAITING_BYTES {
-            self.waiting = 0;
-            Then::Encode
-        } else {
-            Then::Wait
-        };
-        Cut { rows, then }
+        self.fill.take(batch, rows, bytes)
     }
 
     fn growth(&self) -> usize {

@@ -232,3 +232,25 @@ fn a_few_sparse_keys_at_several_levels_are_a_map() {
     let schema = read(memory(text), jsonl()).unwrap().0;
     assert!(type_name(schema.field(0).data_type()).starts_with("map<string, map<string, struct<k"));
 }
+
+#[test]
+fn batches_end_at_the_same_rows_at_any_thread_count_and_pressure() {
+    let row = |id: usize| format!("{{\"pad\":\"{}\",\"k{}\":1}}\n", "x".repeat(900), id / 20);
+    let text = String::from_iter((0..9000).map(row));
+    let sizes = |threads, is_crowded: bool| {
+        let options = jsonl().threads(threads).budget(Budget::new(64 << 20));
+        let _others = Vec::from_iter(
+            (0..4)
+                .filter(|_| is_crowded)
+                .map(|_| tailrace::blocking::Reader::open(memory(&text), options.clone())),
+        );
+        Vec::from_iter(
+            read(memory(&text), options)
+                .unwrap()
+                .1
+                .iter()
+                .map(RecordBatch::num_rows),
+        )
+    };
+    assert_eq!(sizes(1, false), sizes(8, true));
+}

@@ -1,5 +1,6 @@
 //! Parses the cells of one flat column into an Arrow array, and records what they were.
 
+mod filler;
 mod fixed;
 mod strings;
 mod target;

@@ -22,8 +22,8 @@ use crate::settings::by_format::Effect;
 const FILES_AT_ONCE: usize = 16;
 
 /// Describes one file from its metadata, without decoding its values: the schema, the number of
-/// rows, and each row group, batch or block with its statistics. An Avro file or IPC stream has no
-/// index, so it is walked to its end.
+/// rows, and each row group, batch or block with its statistics. Avro, text and an IPC stream have no
+/// index, so they are walked to their end.
 ///
 /// It is safe to cancel.
 ///

@@ -32,7 +32,7 @@ impl<'a> Sample<'a> {
             });
         };
         if self.is_title_in_doubt {
-            let message = "this row may be a title, or the header of fewer columns than later rows have; give the number of lines above the header with csv.skip, or set csv.separator";
+            let message = "this row may be a title, or the header of fewer columns than later rows have; give the number of lines above the header with csv.skip, or set csv.header=true if the file has one column";
             return Err(ambiguous(&self.rows[0], message));
         }
         if options.skip.is_none() && options.header.is_none() && self.has_second_header() {

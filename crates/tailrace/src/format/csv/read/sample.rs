@@ -246,8 +246,9 @@ impl<'a> Sample<'a> {
     fn is_title_certain(&self, is_usual: bool) -> bool {
         let (titles, header) = (&self.rows[..self.titles], &self.rows[self.titles]);
         let is_heading = |row: &Row| row.used() == 1 && (is_usual || row.width() > 1);
+        let has_one_cell = titles.iter().all(|row| row.used() == 1);
         header.follows_blank
-            || self.names_values(self.titles)
+            || (has_one_cell && self.names_values(self.titles))
             || (header.used() > 2 && titles.iter().all(is_heading))
     }
 }

@@ -114,7 +114,8 @@ fn options_say_what_the_file_does_not() {
 
 #[test]
 fn what_is_ambiguous_names_its_option() {
-    let cases: [(&[u8], &str); 12] = [
+    let cases: [(&[u8], &str); 13] = [
+        (b"name,age\nbob,NY,x\nal,3,4\n", "csv.skip"),
         (b"genres\nA|B|C\nD|E|F\n", "csv.skip"),
         (b"id,name\nA1,Ann\nA3,Cy,Fox,SF\nA4,Di,Ox,LA\n", "csv.skip"),
         (b"Sales, Q1\n\nid,name\n1,a\n", "csv.skip"),

@@ -199,7 +199,7 @@ def test_errors_fit_pythons_own(ipc_stream):
         ({"limit": "ten"}, TypeError, "limit"),
         ({"limit": -1}, tailrace.UsageError, "limit"),
         ({"memory": "lots"}, tailrace.UsageError, "not a size"),
-        ({"format": "csv"}, tailrace.UsageError, "csv"),
+        ({"format": "orc"}, tailrace.UsageError, "orc"),
         ({"options": {"batch-row": 1}}, tailrace.UsageError, "batch-rows"),
         ({"columns": ["nme"]}, ValueError, "nme"),
     ],

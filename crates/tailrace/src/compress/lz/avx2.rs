@@ -6,7 +6,7 @@ use bytemuck::cast;
 
 use super::cpu::Cpu;
 use super::scan::{GROUP, Group, Hashing, MULTIPLIERS};
-use super::snappy_steps::{BEYOND, BLOCK, Steps};
+use super::snappy_steps::{BEYOND, BLOCK, Pairing, Steps};
 use crate::kernel::cpu::Avx2;
 
 /// Picks the four bytes at each of eight consecutive positions.
@@ -23,12 +23,14 @@ const WORDS: [u8; 32] = {
 // SAFETY: the token proves the instructions, a slot is the top `bits` bits of a hash, and the tests
 // compare the results with the portable ones.
 unsafe impl Cpu for Avx2 {
+    type Vector = __m256i;
+
     const MEASURES: bool = true;
 
     #[inline(always)]
-    fn measure(self, input: &[u8; BLOCK + BEYOND], steps: &mut Steps) {
+    fn measure(self, input: &[u8; BLOCK + BEYOND], pairing: Pairing, steps: &mut Steps) {
         // SAFETY: `self` proves AVX2.
-        unsafe { steps.measure_avx2(input) }
+        unsafe { steps.measure_avx2(input, pairing) }
     }
 
     #[inline(always)]

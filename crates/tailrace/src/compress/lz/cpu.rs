@@ -1,7 +1,7 @@
 //! The steps that have vector forms, and their portable forms.
 
 use super::scan::{GROUP, Group, Hashing};
-use super::snappy_steps::{BEYOND, BLOCK, Steps};
+use super::snappy_steps::{BEYOND, BLOCK, Pairing, Steps};
 use crate::kernel::cpu::Portable;
 
 /// The vector operations of one instruction set.
@@ -13,10 +13,13 @@ use crate::kernel::cpu::Portable;
 /// - `equal_bytes` is exact, since the matches that the encoder trusts are measured with it.
 /// - `measure` is exact, since the decoder follows its steps unchecked.
 pub(super) unsafe trait Cpu: Copy {
+    /// 32 bytes, as a type that stays in registers.
+    type Vector: Copy;
+
     /// Whether [`measure`](Self::measure) takes less time than it saves.
     const MEASURES: bool;
 
-    fn measure(self, input: &[u8; BLOCK + BEYOND], steps: &mut Steps);
+    fn measure(self, input: &[u8; BLOCK + BEYOND], pairing: Pairing, steps: &mut Steps);
 
     /// Calls `work`, which is compiled for this instruction set if it is inlined.
     fn run<T>(self, work: impl FnOnce() -> T) -> T;
@@ -37,10 +40,12 @@ pub(super) unsafe trait Cpu: Copy {
 
 // SAFETY: this is the reference. `Hashing::place` keeps only `bits` bits for a slot.
 unsafe impl Cpu for Portable {
+    type Vector = [u8; 32];
+
     const MEASURES: bool = false;
 
-    fn measure(self, input: &[u8; BLOCK + BEYOND], steps: &mut Steps) {
-        steps.measure_plain(input);
+    fn measure(self, input: &[u8; BLOCK + BEYOND], pairing: Pairing, steps: &mut Steps) {
+        steps.measure_plain(input, pairing);
     }
 
     #[inline(always)]

@@ -27,6 +27,7 @@ mod scan;
 mod snappy_decode;
 mod snappy_encode;
 mod snappy_steps;
+mod snappy_tags;
 #[cfg(test)]
 mod tests;
 mod walk;

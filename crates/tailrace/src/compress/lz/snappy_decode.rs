@@ -1,76 +1,25 @@
 //! Reading Snappy's elements.
 
 use std::hint::select_unpredictable;
+use std::mem::MaybeUninit;
 
 use super::copy::{
     OVERRUN, append_literals, append_match, reaches_before, repeat, take_number, wide, word,
 };
 use super::cpu::Cpu;
-use super::snappy_steps::{BEYOND, BLOCK, LONGEST_FIRST, Steps};
+use super::snappy_steps::{BEYOND, BLOCK, LONGEST_FIRST, Pairing, Steps};
+use super::snappy_tags::{HISTORY, SEQUENCE_COPY, SHORT, TAGS};
 use super::{Fault, Window};
 
 /// The most bytes that a tag alone can call for.
 const LONGEST: usize = 64;
-/// The most bytes in a short element, which is copied as one vector.
-const SHORT: usize = 16;
 /// The slack in the input and in the output: room for a short element, a longer one and a tag.
 const READ: usize = (1 + SHORT) + (1 + LONGEST) + 1;
 const WRITE: usize = SHORT + LONGEST + OVERRUN;
-/// The fast loop starts once this much is written.
-const HISTORY: usize = 16;
-/// The input is measured while it has at least this many bytes for each element that is not short.
-const MEASURED_FROM: usize = 64;
-
-/// What a tag says, laid out so that literals and copies take the same steps.
-#[derive(Clone, Copy)]
-struct Tag {
-    /// The bits of the next two bytes that belong to the offset.
-    mask: u32,
-    /// The rest of the offset. For literals it is `HISTORY`, which passes every check.
-    offset: u32,
-    /// The length of a short element. For any other it is more than any offset.
-    short_len: u32,
-    /// Zero for the rare elements that the fast loop leaves alone.
-    len: u32,
-}
-
-static TAGS: [Tag; 256] = {
-    let mut tags = [Tag {
-        mask: 0,
-        offset: 0,
-        short_len: u32::MAX,
-        len: 0,
-    }; 256];
-    let mut tag = 0;
-    while tag < 256 {
-        let high = tag as u32 >> 2;
-        let (mask, offset, len) = match tag & 3 {
-            0 if high < 60 => (0, HISTORY as u32, high + 1),
-            1 => (0xff, high >> 3 << 8, (high & 7) + 4),
-            2 => (0xffff, 0, high + 1),
-            _ => (0, 0, 0),
-        };
-        // With its tag, a short literal is no longer than a first element may be.
-        let longest = if tag & 3 == 0 {
-            LONGEST_FIRST - 1
-        } else {
-            SHORT
-        };
-        let short_len = if len > 0 && len <= longest as u32 {
-            len
-        } else {
-            u32::MAX
-        };
-        tags[tag] = Tag {
-            mask,
-            offset,
-            short_len,
-            len,
-        };
-        tag += 1;
-    }
-    tags
-};
+/// The input is measured while it has at least this many bytes for each element that is too long for that.
+const MEASURED_FROM: usize = 48;
+/// How many measured blocks follow each choice of how to pair elements.
+const PAIRED_ALIKE: usize = 24;
 
 pub(super) fn decode(
     cpu: impl Cpu,
@@ -120,7 +69,7 @@ fn one_element(input: &mut &[u8], window: Window, out: &mut Vec<u8>) -> Result<(
 struct Cursor {
     from: *const u8,
     /// The byte at `from`.
-    tag: usize,
+    tag: u8,
     base: *mut u8,
     to: *mut u8,
 }
@@ -148,18 +97,25 @@ fn common_elements<C: Cpu>(
         let (last_from, last_to) = (from.add(input.len() - READ), start.add(room - WRITE));
         let mut cursor = Cursor {
             from,
-            tag: input[0].into(),
+            tag: input[0],
             base: start.add(window.start),
             to: start.add(out.len()),
         };
-        let mut is_mostly_short = false;
+        let (mut is_mostly_short, mut pairing, mut measured) = (false, Pairing::Any, 0);
         while cursor.from < last_from && cursor.to < last_to {
             let left = last_from.offset_from_unsigned(cursor.from);
             let longer = if C::MEASURES && is_mostly_short && left >= BLOCK {
-                let steps = steps.get_or_insert_with(Steps::new);
                 const { assert!(BEYOND <= READ) };
-                cpu.measure(&*cursor.from.cast(), steps);
-                cursor.measured_block(cpu, steps, last_to)
+                let (steps, block) = (steps.get_or_insert_with(Steps::new), &*cursor.from.cast());
+                if measured % PAIRED_ALIKE == 0 {
+                    pairing = Pairing::suited_to(block);
+                }
+                measured += 1;
+                cpu.measure(block, pairing, steps);
+                match pairing {
+                    Pairing::Any => cursor.pairs(cpu, steps, last_to),
+                    Pairing::Sequences => cursor.sequences(cpu, steps, last_to),
+                }
             } else {
                 cursor.block(cpu, cursor.from.add(left.min(BLOCK)), last_to)
             };
@@ -172,8 +128,8 @@ fn common_elements<C: Cpu>(
 }
 
 impl Cursor {
-    /// Decodes until it passes `last_from` or `last_to`. Gives how many elements were not short, or
-    /// `None` at one that is rare or wrong.
+    /// Decodes until it passes `last_from` or `last_to`. Gives how many elements were too long to be
+    /// measured, or `None` at one that is rare or wrong.
     ///
     /// # Safety
     /// All the slack follows both places.
@@ -189,25 +145,21 @@ impl Cursor {
         unsafe {
             while self.from < last_from && self.to < last_to {
                 if !(self.short() && self.short()) {
+                    longer +=
+                        usize::from(TAGS.copy_len[usize::from(self.tag)] as usize > SEQUENCE_COPY);
                     self.longer(cpu).then_some(())?;
-                    longer += 1;
                 }
             }
         }
         Some(longer)
     }
 
-    /// The same for the block that `steps` describes.
+    /// The same for the block that `steps` describes as [`Pairing::Any`].
     ///
     /// # Safety
     /// The block starts at `from`, and all the slack follows it and `last_to`.
     #[inline(always)]
-    unsafe fn measured_block(
-        &mut self,
-        cpu: impl Cpu,
-        steps: &Steps,
-        last_to: *mut u8,
-    ) -> Option<usize> {
+    unsafe fn pairs(&mut self, cpu: impl Cpu, steps: &Steps, last_to: *mut u8) -> Option<usize> {
         let (start, mut at, mut longer) = (self.from, 0, 0);
         // SAFETY: as in `block`. The steps are exact for short elements.
         unsafe {
@@ -223,6 +175,62 @@ impl Cursor {
                 self.longer(cpu).then_some(())?;
                 (at, longer) = (self.from.offset_from_unsigned(start), longer + 1);
             }
+            self.move_to(start.add(at));
+        }
+        Some(longer)
+    }
+
+    /// The same for the block that `steps` describes as [`Pairing::Sequences`].
+    ///
+    /// # Safety
+    /// As for [`pairs`](Self::pairs).
+    #[inline(always)]
+    unsafe fn sequences<C: Cpu>(
+        &mut self,
+        cpu: C,
+        steps: &Steps,
+        last_to: *mut u8,
+    ) -> Option<usize> {
+        const { assert!(LONGEST_FIRST <= SHORT && size_of::<C::Vector>() == SEQUENCE_COPY) };
+        let (start, base, mut at, mut longer) = (self.from, self.base, 0, 0);
+        // SAFETY: as in `block`. The steps are exact, and a copy is made here only if its source lies
+        // between `base` and the literals.
+        unsafe {
+            let (mut done, last) = (
+                self.to.offset_from_unsigned(base),
+                last_to.offset_from_unsigned(base),
+            );
+            while at < BLOCK && done < last {
+                let (literals, step) = (start.add(at + 1), usize::from(steps.one[at]));
+                let middle = done + step - usize::from(step > 0);
+                self.move_to(start.add(at + step));
+                let len = TAGS.copy_len[usize::from(self.tag)] as usize;
+                if let Some(source) = middle.checked_sub(self.offset())
+                    && source + len <= done
+                {
+                    // Loading first lets the processor forward a near source from the last copy's store.
+                    let copied = base
+                        .add(source)
+                        .cast::<MaybeUninit<C::Vector>>()
+                        .read_unaligned();
+                    wide::<SHORT>(literals, base.add(done));
+                    base.add(middle)
+                        .cast::<MaybeUninit<C::Vector>>()
+                        .write_unaligned(copied);
+                    (at, done) = (at + usize::from(steps.two[at]), middle + len);
+                    continue;
+                }
+                unlikely();
+                wide::<SHORT>(literals, base.add(done));
+                self.to = base.add(middle);
+                self.longer(cpu).then_some(())?;
+                (at, done) = (
+                    self.from.offset_from_unsigned(start),
+                    self.to.offset_from_unsigned(base),
+                );
+                longer += 1;
+            }
+            self.to = base.add(done);
             self.move_to(start.add(at));
         }
         Some(longer)
@@ -253,8 +261,10 @@ impl Cursor {
     unsafe fn copy_short(&mut self) -> bool {
         // SAFETY: the caller gives the room, and a copy lies within the initialised bytes.
         unsafe {
-            let (tag, offset) = self.element();
-            let len = tag.short_len as usize;
+            let (len, offset) = (
+                TAGS.short_len[usize::from(self.tag)] as usize,
+                self.offset(),
+            );
             if offset < len || reaches_before(self.to, offset, self.base) {
                 return false;
             }
@@ -274,8 +284,8 @@ impl Cursor {
     unsafe fn longer(&mut self, cpu: impl Cpu) -> bool {
         // SAFETY: the caller gives the room, and a copy starts within the initialised bytes.
         unsafe {
-            let (tag, offset) = self.element();
-            let (len, is_literal) = (tag.len as usize, self.tag & 3 == 0);
+            let (len, offset) = (TAGS.len[usize::from(self.tag)] as usize, self.offset());
+            let is_literal = self.tag & 3 == 0;
             if offset == 0 || reaches_before(self.to, offset, self.base) {
                 return false;
             }
@@ -295,15 +305,16 @@ impl Cursor {
         }
     }
 
-    /// The next element's tag and offset, which is zero for a rare element.
+    /// The next element's offset, which is zero for a rare element.
     ///
     /// # Safety
     /// Two bytes follow the tag.
     #[inline(always)]
-    unsafe fn element(&self) -> (&'static Tag, usize) {
-        // SAFETY: a tag is one byte, and the caller gives the next two.
-        let (tag, stored) = unsafe { (TAGS.get_unchecked(self.tag), word(self.from.add(1))) };
-        (tag, (stored as u32 & tag.mask | tag.offset) as usize)
+    unsafe fn offset(&self) -> usize {
+        // SAFETY: the caller gives the bytes.
+        let stored = unsafe { word(self.from.add(1)) };
+        (stored as u32 & TAGS.mask[usize::from(self.tag)] | TAGS.offset[usize::from(self.tag)])
+            as usize
     }
 
     /// # Safety
@@ -311,8 +322,8 @@ impl Cursor {
     #[inline(always)]
     unsafe fn pass_element(&mut self) {
         // Finding the next tag sets the pace, so it uses arithmetic rather than the table.
-        let kind = self.tag & 3;
-        let body = select_unpredictable(kind == 0, (self.tag >> 2) + 1, kind);
+        let tag = usize::from(self.tag);
+        let body = select_unpredictable(tag & 3 == 0, (tag >> 2) + 1, tag & 3);
         // SAFETY: the caller vouches for the step.
         unsafe { self.move_to(self.from.add(body + 1)) }
     }
@@ -322,6 +333,11 @@ impl Cursor {
     #[inline(always)]
     unsafe fn move_to(&mut self, tag: *const u8) {
         // SAFETY: the caller gives the byte.
-        (self.from, self.tag) = (tag, usize::from(unsafe { *tag }));
+        (self.from, self.tag) = (tag, unsafe { *tag });
     }
 }
+
+/// Keeps the path that calls it out of the way of the others.
+#[cold]
+#[inline(always)]
+fn unlikely() {}

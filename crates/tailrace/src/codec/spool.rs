@@ -92,6 +92,34 @@ impl Spool {
         Ok(())
     }
 
+    /// A function that gives any range of the bytes, spilled or not.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn reader(&self) -> impl Fn(Range<u64>) -> Result<Vec<u8>> {
+        let mut starts = vec![0];
+        for piece in &self.pieces {
+            let len = match piece {
+                Piece::Held(bytes) => bytes.len() as u64,
+                Piece::Spilled(_, range) => range.end - range.start,
+            };
+            starts.push(starts[starts.len() - 1] + len);
+        }
+        move |range| {
+            let mut bytes = Vec::with_capacity((range.end - range.start) as usize);
+            let first = starts.partition_point(|start| *start <= range.start) - 1;
+            for index in (first..self.pieces.len()).take_while(|index| starts[*index] < range.end) {
+                let start = range.start.saturating_sub(starts[index]);
+                let end = range.end.min(starts[index + 1]) - starts[index];
+                match &self.pieces[index] {
+                    Piece::Held(held) => bytes.extend(&held[start as usize..end as usize]),
+                    Piece::Spilled(spill, at) => {
+                        bytes.extend_from_slice(&spill.load(at.start + start..at.start + end)?)
+                    }
+                }
+            }
+            Ok(bytes)
+        }
+    }
+
     pub(crate) fn into_pieces(self) -> Vec<Piece> {
         self.pieces
     }

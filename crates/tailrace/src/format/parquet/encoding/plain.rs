@@ -1,6 +1,8 @@
 //! `PLAIN`: little-endian values end to end, each byte array after its 4-byte length
 //! (Encodings.md, "Plain").
 
+use std::borrow::Cow;
+
 use arrow_buffer::{Buffer, MutableBuffer};
 use bytes::Bytes;
 use memchr::memmem::Finder;
@@ -62,6 +64,28 @@ impl PlainDecoder {
     pub(crate) fn byte_array(&mut self) -> Result<&[u8]> {
         let len: u32 = bytemuck::pod_read_unaligned(self.fixed(1, 4)?);
         self.fixed(1, len as usize)
+    }
+
+    /// Takes the next `count` values, which are not booleans, as the encoders take them.
+    pub(crate) fn values(&mut self, count: usize, physical: PhysicalType) -> Result<Values<'_>> {
+        fn words<T: bytemuck::Pod>(bytes: &[u8]) -> Cow<'static, [T]> {
+            let words = bytes.chunks_exact(size_of::<T>());
+            words.map(bytemuck::pod_read_unaligned).collect()
+        }
+        Ok(match Values::empty(physical) {
+            Values::Bits32(_) => Values::Bits32(words(self.fixed(count, 4)?)),
+            Values::Bits64(_) => Values::Bits64(words(self.fixed(count, 8)?)),
+            Values::Fixed { width, .. } => Values::Fixed {
+                width,
+                data: self.fixed(count, width)?.into(),
+            },
+            mut values => {
+                for _ in 0..count {
+                    values.push(self.byte_array()?);
+                }
+                values
+            }
+        })
     }
 
     pub(crate) fn skip(&mut self, count: usize, physical: PhysicalType) -> Result<()> {

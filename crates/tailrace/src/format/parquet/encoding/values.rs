@@ -128,6 +128,40 @@ impl Values<'_> {
         }
     }
 
+    /// The values at `indexes`, without a copy.
+    pub(crate) fn slice(&self, indexes: Range<usize>) -> Values<'_> {
+        match self {
+            Self::Bits32(words) => Values::Bits32(words[indexes].into()),
+            Self::Bits64(words) => Values::Bits64(words[indexes].into()),
+            Self::Fixed { width, data } => Values::Fixed {
+                width: *width,
+                data: data[self.span(indexes)].into(),
+            },
+            Self::Bytes { offsets, data } => Values::Bytes {
+                offsets: offsets[indexes.start..=indexes.end].into(),
+                data: data[..].into(),
+            },
+        }
+    }
+
+    /// Keeps the first `len` values, and frees the rest.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        fn keep<T: Clone>(values: &mut Cow<'_, [T]>, len: usize) {
+            values.to_mut().truncate(len);
+            values.to_mut().shrink_to_fit();
+        }
+        let end = self.span(0..len).end;
+        match self {
+            Self::Bits32(words) => keep(words, len),
+            Self::Bits64(words) => keep(words, len),
+            Self::Fixed { data, .. } => keep(data, end),
+            Self::Bytes { offsets, data } => {
+                keep(offsets, len + 1);
+                keep(data, end);
+            }
+        }
+    }
+
     /// The values at `ids`.
     pub(crate) fn gather(&self, ids: &[u32]) -> Values<'static> {
         let ids = ids.iter().map(|id| *id as usize);

@@ -7,7 +7,7 @@ use crate::settings::by_format::OwnOptions;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Encoding {
-    /// A dictionary where that is smaller, and plain values elsewhere.
+    /// A dictionary, or runs of booleans, where that is smaller, and plain values elsewhere.
     #[default]
     Auto,
     /// Plain values.
@@ -167,7 +167,7 @@ impl Default for ParquetWriteOptions {
             page_rows: 1 << 15,
             page_size: 1 << 20,
             page_version: PageVersion::V1,
-            dictionary_size: 4 << 20,
+            dictionary_size: 16 << 20,
             drop_unused_values: None,
             statistics_size: 64,
             page_index: true,
@@ -198,8 +198,8 @@ impl ParquetWriteOptions {
     }
 
     /// The most bytes of Arrow data in a row group. The default is 64 MiB, or for a wide table
-    /// 128 KiB a column, up to 512 MiB. A dictionary column counts by its keys, and whatever is
-    /// expanded counts at its full size.
+    /// 128 KiB a column, and it grows by the repeats of long values, up to 512 MiB in all. A
+    /// dictionary column counts by its keys, and whatever is expanded counts at its full size.
     pub fn row_group_bytes(mut self, bytes: usize) -> Self {
         self.row_group_bytes = Some(bytes);
         self
@@ -224,7 +224,7 @@ impl ParquetWriteOptions {
     }
 
     /// The size at which a column gives up its dictionary for the rest of the row group. The
-    /// default is 4 MiB. An Arrow dictionary is kept at any size.
+    /// default is 16 MiB. An Arrow dictionary is kept at any size.
     pub fn dictionary_size(mut self, bytes: usize) -> Self {
         self.dictionary_size = bytes;
         self
@@ -257,7 +257,8 @@ impl ParquetWriteOptions {
     }
 
     /// Stores the nearest types that older engines know: no views, nanoseconds or half floats, a UUID
-    /// as text, and a decimal as bytes. A time with a part of a microsecond is then an error.
+    /// as text, a decimal as bytes, and booleans bit-packed. A time with a part of a microsecond is
+    /// then an error.
     pub fn compatible(mut self, compatible: bool) -> Self {
         self.compatible = compatible;
         self

@@ -21,6 +21,8 @@ use crate::settings::suggest;
 
 /// What the open pages of all columns may hold between jobs.
 const OPEN_PAGES_BYTES: usize = 32 << 20;
+/// No row group is larger unless an option says so.
+const MAX_USUAL_GROUP_BYTES: usize = 512 << 20;
 
 pub(super) struct WritePlan {
     pub(super) options: ParquetWriteOptions,
@@ -34,6 +36,8 @@ pub(super) struct WritePlan {
     pub(super) is_sorted: bool,
     /// The most bytes in a row group.
     pub(super) max_group_bytes: usize,
+    /// What that may grow to where long values repeat.
+    pub(super) max_bytes_with_repeats: usize,
     /// An estimate of the rows in a full row group, from the widths of the physical types.
     pub(super) expected_rows: usize,
     /// The most bytes that one column buffers between jobs while a page fills.
@@ -107,11 +111,14 @@ impl WritePlan {
             ColumnPlan::new(leaf, chosen, compression, drops)
         });
         let columns: Vec<_> = columns.collect::<Result<_>>()?;
-        let usual_bytes = (columns.len() << 17).clamp(64 << 20, 512 << 20);
-        let max_group_bytes = options
-            .row_group_bytes
-            .unwrap_or(usual_bytes)
-            .min(request.max_group_bytes);
+        let usual_bytes = (columns.len() << 17).clamp(64 << 20, MAX_USUAL_GROUP_BYTES);
+        let [max_group_bytes, max_bytes_with_repeats] =
+            [usual_bytes, MAX_USUAL_GROUP_BYTES].map(|usual| {
+                options
+                    .row_group_bytes
+                    .unwrap_or(usual)
+                    .min(request.max_group_bytes)
+            });
         let row_bytes: usize = columns
             .iter()
             .map(|column| column.leaf.column_type.physical.width())
@@ -131,6 +138,7 @@ impl WritePlan {
             inherits_order,
             is_sorted: inherits_order && request.is_sorted,
             max_group_bytes,
+            max_bytes_with_repeats,
             expected_rows: options
                 .row_group_rows
                 .min(max_group_bytes / row_bytes.max(1)),
@@ -187,12 +195,12 @@ impl ColumnPlan {
                 "a bloom filter's share of false positives lies between 0 and 1, not at {fpp}"
             ));
         }
-        let has_few_values = leaf.column_type.physical == PhysicalType::Boolean
-            || leaf.column_type.logical == Some(LogicalType::Null);
-        let encoding = if has_few_values {
-            Encoding::Plain
-        } else {
-            options.encoding.unwrap_or_default()
+        let is_boolean = leaf.column_type.physical == PhysicalType::Boolean;
+        let has_few_values = is_boolean || leaf.column_type.logical == Some(LogicalType::Null);
+        let encoding = match options.encoding.unwrap_or_default() {
+            Encoding::Auto if is_boolean && leaf.keys.is_none() => Encoding::Auto,
+            _ if has_few_values => Encoding::Plain,
+            encoding => encoding,
         };
         if !matches!(encoding, Encoding::Auto | Encoding::Dictionary) && leaf.keys.take().is_some()
         {

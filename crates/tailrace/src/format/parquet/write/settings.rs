@@ -95,7 +95,7 @@ pub(crate) static SETTINGS: &[Setting<FormatOptions>] = &[
         "dictionary-size",
         dictionary_size,
         parse_bytes,
-        "size at which a dictionary is given up (4MiB)"
+        "size at which a dictionary is given up (16MiB)"
     ),
     setting!(
         "drop-unused-values",

@@ -2,33 +2,51 @@
 
 use std::cmp::Ordering;
 
-use super::page::{EncodedDataPage, EncodedPage, PageEncoder};
+use super::frame::EncodedPage;
+use super::page::{EncodedDataPage, PageEncoder};
 use super::snappy_sampling::SnappyMode;
 use super::statistics::{ColumnStats, compare};
 use crate::codec::spool::Spool;
 use crate::format::parquet::encoding::values::Values;
 use crate::format::parquet::metadata::column_chunk::{ColumnMetaData, PageEncodingStats};
-use crate::format::parquet::metadata::enums::{BoundaryOrder, PageEncoding};
+use crate::format::parquet::metadata::enums::{BoundaryOrder, PageEncoding, PageType};
 use crate::format::parquet::metadata::page_index::{
     ColumnIndexEntry, PageLocation, encode_column_index,
 };
 use crate::format::parquet::metadata::statistics::GeospatialStatistics;
 use crate::format::parquet::metadata::types::{ColumnType, SortOrder};
+use crate::format::parquet::write::options::PageVersion;
 use crate::format::parquet::write::plan::ColumnPlan;
 
 #[derive(Clone, Copy)]
-struct PageSize {
-    size: u32,
-    rows: u32,
+pub(super) struct PageEntry {
+    pub(super) size: u32,
+    pub(super) rows: u32,
+    uncompressed_size: u32,
+    encoding: PageEncoding,
 }
 
+impl PageEntry {
+    fn of(page: &EncodedPage, rows: u32) -> Self {
+        Self {
+            size: page.bytes.len() as u32,
+            rows,
+            uncompressed_size: page.uncompressed_size as u32,
+            encoding: page.encoding,
+        }
+    }
+}
+
+/// The data pages so far. Those that use the dictionary come first: the specification knows only the
+/// fallback from it (Encodings.md, "Dictionary Encoding"), and readers may rely on that.
 #[derive(Default)]
 pub(crate) struct ChunkBuilder {
-    pub(crate) data: Spool,
-    page_sizes: Vec<PageSize>,
+    dictionary_encoded: Spool,
+    /// The pages after those.
+    pub(super) fallback: Spool,
+    first_fallback: usize,
+    pages: Vec<PageEntry>,
     statistics: Vec<ColumnStats>,
-    encoding_stats: Vec<PageEncodingStats>,
-    uncompressed_size: u64,
     /// Whether the levels and the values shrank when compressing them was last tried.
     pub(crate) shrank: [Option<bool>; 2],
 }
@@ -38,49 +56,82 @@ impl ChunkBuilder {
     /// next.
     pub(crate) fn snappy_modes(&self, ahead: usize) -> [SnappyMode; 2] {
         self.shrank
-            .map(|shrank| SnappyMode::for_page(self.page_sizes.len() + ahead, shrank))
+            .map(|shrank| SnappyMode::for_page(self.pages.len() + ahead, shrank))
+    }
+
+    pub(crate) fn spools(&mut self) -> [&mut Spool; 2] {
+        [&mut self.dictionary_encoded, &mut self.fallback]
     }
 
     pub(crate) fn push(&mut self, page: EncodedDataPage) {
-        self.count(&page.encoded);
-        self.shrank = [0, 1].map(|part| page.encoded.shrank[part].or(self.shrank[part]));
-        self.page_sizes.push(PageSize {
-            size: page.encoded.bytes.len() as u32,
-            rows: page.rows as u32,
-        });
+        let encoded = page.encoded;
+        self.shrank = [0, 1].map(|part| encoded.shrank[part].or(self.shrank[part]));
+        self.pages.push(PageEntry::of(&encoded, page.rows as u32));
         self.statistics.push(page.statistics);
-        self.data.append(page.encoded.bytes);
-    }
-
-    fn count(&mut self, page: &EncodedPage) {
-        self.uncompressed_size += page.uncompressed_size as u64;
-        let is_same = |stats: &&mut PageEncodingStats| {
-            stats.page_type == page.page_type && stats.encoding == page.encoding
-        };
-        match self.encoding_stats.iter_mut().find(is_same) {
-            Some(stats) => stats.count += 1,
-            None => self.encoding_stats.push(PageEncodingStats {
-                page_type: page.page_type,
-                encoding: page.encoding,
-                count: 1,
-            }),
+        if let PageEncoding::RLE_DICTIONARY | PageEncoding::PLAIN_DICTIONARY = encoded.encoding {
+            self.first_fallback += 1;
+            debug_assert_eq!(self.first_fallback, self.pages.len());
+            self.dictionary_encoded.append(encoded.bytes);
+        } else {
+            self.fallback.append(encoded.bytes);
         }
     }
 
+    /// The pages in `fallback`.
+    pub(super) fn fallback_pages(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (&PageEntry, &ColumnStats)> {
+        let first = self.first_fallback;
+        self.pages[first..].iter().zip(&self.statistics[first..])
+    }
+
+    /// Replaces the pages in `fallback` with the same rows in dictionary encoding.
+    pub(super) fn replace_fallback(&mut self, pages: Vec<EncodedPage>) {
+        for (entry, page) in self.pages[self.first_fallback..].iter_mut().zip(pages) {
+            *entry = PageEntry::of(&page, entry.rows);
+            self.dictionary_encoded.append(page.bytes);
+        }
+        self.first_fallback = self.pages.len();
+        self.fallback = Spool::default();
+        // Whether values shrank says nothing about ids.
+        self.shrank[1] = None;
+    }
+
     pub(crate) fn finish(
-        mut self,
+        self,
         page_encoder: PageEncoder<'_>,
         dictionary: Option<EncodedPage>,
         bloom_filter: Option<Vec<u8>>,
     ) -> EncodedChunk {
+        let mut encoding_stats: Vec<PageEncodingStats> = Vec::new();
+        let mut uncompressed_size = 0;
+        let mut count = |page_type, page: &PageEntry| {
+            uncompressed_size += u64::from(page.uncompressed_size);
+            let is_same = |stats: &&mut PageEncodingStats| {
+                stats.page_type == page_type && stats.encoding == page.encoding
+            };
+            match encoding_stats.iter_mut().find(is_same) {
+                Some(stats) => stats.count += 1,
+                None => encoding_stats.push(PageEncodingStats {
+                    page_type,
+                    encoding: page.encoding,
+                    count: 1,
+                }),
+            }
+        };
         let mut data = Spool::default();
         if let Some(dictionary) = dictionary {
-            self.count(&dictionary);
-            self.encoding_stats.rotate_right(1);
+            count(PageType::DICTIONARY_PAGE, &PageEntry::of(&dictionary, 0));
             data = dictionary.bytes;
         }
+        let page_type = match page_encoder.plan.options.page_version {
+            PageVersion::V1 => PageType::DATA_PAGE,
+            PageVersion::V2 => PageType::DATA_PAGE_V2,
+        };
+        self.pages.iter().for_each(|page| count(page_type, page));
         let dictionary_size = data.len();
-        data.append(self.data);
+        data.append(self.dictionary_encoded);
+        data.append(self.fallback);
         let mut statistics = ColumnStats::default();
         self.statistics
             .iter()
@@ -94,18 +145,14 @@ impl ChunkBuilder {
             data,
             bloom_filter,
             dictionary_size,
-            uncompressed_size: self.uncompressed_size,
+            uncompressed_size,
             column_index: if has_index {
                 column_index(&self.statistics, page_encoder.column)
             } else {
                 Vec::new()
             },
-            page_sizes: if has_index {
-                self.page_sizes
-            } else {
-                Vec::new()
-            },
-            encoding_stats: self.encoding_stats,
+            pages: if has_index { self.pages } else { Vec::new() },
+            encoding_stats,
             statistics,
         }
     }
@@ -125,7 +172,7 @@ pub(crate) struct EncodedChunk {
     /// The values of an ordered dictionary.
     pub(crate) categories: Option<Values<'static>>,
     dictionary_size: u64,
-    page_sizes: Vec<PageSize>,
+    pages: Vec<PageEntry>,
     encoding_stats: Vec<PageEncodingStats>,
 }
 
@@ -154,7 +201,7 @@ impl EncodedChunk {
     pub(crate) fn page_locations(&self, start: u64) -> impl ExactSizeIterator<Item = PageLocation> {
         let mut offset = start + self.dictionary_size;
         let mut row = 0;
-        self.page_sizes.iter().map(move |page| {
+        self.pages.iter().map(move |page| {
             let location = PageLocation {
                 range: offset..offset + u64::from(page.size),
                 first_row: row,

@@ -1,28 +1,31 @@
-//! Encodes the pages of a column chunk, with a dictionary or without.
+//! Encodes the pages of a column chunk, and chooses between a dictionary and plain values.
+//!
+//! The first page with values makes the first choice. A dictionary falls back to plain pages when it
+//! stops paying. Plain pages are [written again](super::rewrite) when it turns out that one would.
 
 use std::ops::Range;
 
 use arrow_array::Array;
 
+use super::arrow_dictionary::ArrowDictionary;
 use super::chunk::{ChunkBuilder, EncodedChunk};
-use super::page::{EncodedDataPage, PageEncoder, PageValues};
-use super::snappy_sampling::SnappyMode;
-use super::statistics::{PageStats, used_ids};
+use super::page::{EncodedDataPage, PageEncoder};
+use super::rewrite::{rewrite, rewrite_if_smaller};
+use super::statistics::PageStats;
 use crate::codec::workers::Workers;
 use crate::compress::Method;
 use crate::error::Result;
 use crate::format::parquet::encoding::values::Values;
 use crate::format::parquet::metadata::bloom::BloomFilter;
 use crate::format::parquet::metadata::types::PhysicalType;
-use crate::format::parquet::write::dictionary::arrow_keys::KeyMap;
 use crate::format::parquet::write::dictionary::builder::DictionaryBuilder;
+use crate::format::parquet::write::dictionary::estimate::{SizeEstimate, ValueSample};
 use crate::format::parquet::write::dictionary::heuristics::{
     is_still_worthwhile, is_worthwhile, looks_distinct,
 };
 use crate::format::parquet::write::options::Encoding;
 use crate::format::parquet::write::shred::convert::to_physical;
 use crate::format::parquet::write::shred::levels::PageLevels;
-use crate::format::parquet::write::shred::nested::leaf_array;
 use crate::format::parquet::write::shred::{Shredded, shred};
 
 /// How the next page is encoded.
@@ -30,55 +33,24 @@ enum ChunkMode {
     /// No value has come yet.
     Undecided,
     /// Values are looked up in a dictionary that the writer builds.
-    Dictionary(DictionaryBuilder),
-    /// The column is an Arrow dictionary, so a page's values are ids already.
-    ArrowDictionary(DictionaryBuilder, KeyMap),
-    /// Values are written as they are. After a fallback, earlier pages refer to these dictionary
-    /// entries.
-    NoDictionary(Option<Values<'static>>),
-}
-
-/// The rows of a page that cannot be encoded yet, copied out of their batches.
-pub(crate) struct BufferedPage {
-    pub(crate) levels: PageLevels,
-    pub(crate) values: Values<'static>,
-}
-
-impl BufferedPage {
-    pub(crate) fn new(page_encoder: PageEncoder<'_>) -> Self {
-        let leaf = &page_encoder.column.leaf;
-        let physical = if leaf.keys.is_some() {
-            PhysicalType::Int32
-        } else {
-            leaf.column_type.physical
-        };
-        Self {
-            levels: PageLevels::all_valid(0),
-            values: Values::empty(physical),
-        }
-    }
-
-    pub(crate) fn append(
-        &mut self,
-        page_encoder: PageEncoder<'_>,
-        levels: &PageLevels,
-        values: &Values<'_>,
-    ) {
-        self.levels
-            .append(levels, page_encoder.column.leaf.max_definition);
-        self.values.append(values);
-    }
-
-    pub(crate) fn memory(&self) -> usize {
-        self.levels.memory() + self.values.memory()
-    }
+    Dictionary {
+        dictionary: DictionaryBuilder,
+        /// The share of new values with which a rewrite found it to pay, in bytes.
+        paying_share: f64,
+    },
+    ArrowDictionary(Box<ArrowDictionary>),
+    /// Values are written as they are.
+    NoDictionary {
+        /// What the pages before a fallback refer to.
+        entries: Option<Values<'static>>,
+        /// Set for as long as the pages may still get a dictionary.
+        estimate: Option<Box<SizeEstimate>>,
+    },
 }
 
 pub(crate) struct ChunkEncoder {
     mode: ChunkMode,
-    /// Full pages that wait for the dictionary: pages of nulls before the first value, or all pages
-    /// when unused values are dropped.
-    held: Vec<BufferedPage>,
+    /// The values of the pages without a dictionary.
     bloom: Option<BloomFilter>,
     pub(crate) chunk: ChunkBuilder,
 }
@@ -86,17 +58,19 @@ pub(crate) struct ChunkEncoder {
 impl ChunkEncoder {
     pub(crate) fn new(page_encoder: PageEncoder<'_>) -> Self {
         let leaf = &page_encoder.column.leaf;
-        let mode = match page_encoder.column.encoding {
-            _ if leaf.keys.is_some() => ChunkMode::ArrowDictionary(
-                DictionaryBuilder::new(leaf.column_type.physical),
-                KeyMap::default(),
-            ),
-            Encoding::Auto | Encoding::Dictionary => ChunkMode::Undecided,
-            _ => ChunkMode::NoDictionary(None),
+        let is_boolean = leaf.column_type.physical == PhysicalType::Boolean;
+        let mode = match (leaf.keys, page_encoder.column.encoding) {
+            (Some(keys), _) => {
+                ChunkMode::ArrowDictionary(ArrowDictionary::new(page_encoder, keys).into())
+            }
+            (None, Encoding::Auto | Encoding::Dictionary) if !is_boolean => ChunkMode::Undecided,
+            (None, _) => ChunkMode::NoDictionary {
+                entries: None,
+                estimate: None,
+            },
         };
         Self {
             mode,
-            held: Vec::new(),
             bloom: None,
             chunk: ChunkBuilder::default(),
         }
@@ -105,12 +79,14 @@ impl ChunkEncoder {
     pub(crate) fn working_memory(&self) -> usize {
         let dictionary = match &self.mode {
             ChunkMode::Undecided => 0,
-            ChunkMode::Dictionary(dictionary) => dictionary.memory(),
-            ChunkMode::ArrowDictionary(dictionary, keys) => dictionary.memory() + keys.memory(),
-            ChunkMode::NoDictionary(entries) => entries.as_ref().map_or(0, Values::memory),
+            ChunkMode::Dictionary { dictionary, .. } => dictionary.memory(),
+            ChunkMode::ArrowDictionary(dictionary) => dictionary.memory(),
+            ChunkMode::NoDictionary { entries, estimate } => {
+                entries.as_ref().map_or(0, Values::memory)
+                    + estimate.as_deref().map_or(0, SizeEstimate::memory)
+            }
         };
-        let held: usize = self.held.iter().map(BufferedPage::memory).sum();
-        held + dictionary + self.bloom.as_ref().map_or(0, BloomFilter::memory)
+        dictionary + self.bloom.as_ref().map_or(0, BloomFilter::memory)
     }
 
     /// Whether values are going into the file plain and uncompressed.
@@ -119,12 +95,12 @@ impl ChunkEncoder {
             .column
             .method
             .is_none_or(|method| method == Method::Snappy && self.chunk.shrank[1] == Some(false));
-        matches!(self.mode, ChunkMode::NoDictionary(_)) && is_uncompressed
+        matches!(self.mode, ChunkMode::NoDictionary { .. }) && is_uncompressed
     }
 
     /// Whether pages share no state, so that they can be encoded in parallel.
     pub(crate) fn has_independent_pages(&self, page_encoder: PageEncoder<'_>) -> bool {
-        matches!(self.mode, ChunkMode::NoDictionary(_))
+        matches!(self.mode, ChunkMode::NoDictionary { .. })
             && page_encoder.column.bloom_filter.is_none()
     }
 
@@ -134,41 +110,43 @@ impl ChunkEncoder {
         page_encoder: PageEncoder<'_>,
         array: &dyn Array,
     ) -> Result<()> {
-        let leaf = &page_encoder.column.leaf;
-        match (&mut self.mode, leaf.keys) {
-            (ChunkMode::ArrowDictionary(dictionary, map), Some(keys)) => map.update(
-                leaf_array(array, &leaf.steps),
-                keys,
-                page_encoder.column.drops_unused && !keys.ordered,
-                &leaf.column_type,
-                dictionary,
-            ),
+        match &mut self.mode {
+            ChunkMode::ArrowDictionary(dictionary) => dictionary.update(page_encoder, array),
             _ => Ok(()),
         }
     }
 
-    /// Encodes a page for each range of rows, in parallel.
+    /// Encodes a page for each range of rows, in parallel, and says how many it added. It stops at a
+    /// page that the ones before it would have had encoded in another way.
     pub(crate) fn write_independent(
         &mut self,
         page_encoder: PageEncoder<'_>,
         array: &dyn Array,
-        pages: Vec<Range<usize>>,
+        pages: &[Range<usize>],
         workers: &dyn Workers,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let leaf = &page_encoder.column.leaf;
         let chunk = &self.chunk;
-        let pages = workers.map(pages.into_iter().enumerate(), |(ahead, rows)| {
-            let shredded = shred(leaf, array, rows)?;
+        let is_sampled = self.is_sampled();
+        let pages = workers.map(pages.iter().enumerate(), |(ahead, rows)| {
+            let shredded = shred(leaf, array, rows.clone())?;
             let values = to_physical(shredded.array(), &shredded.selection, &leaf.column_type)?;
-            page_encoder.data(
-                &shredded.levels,
-                PageValues::Values(&values),
-                page_stats(page_encoder, &values),
-                chunk.snappy_modes(ahead),
-            )
+            let snappy_modes = chunk.snappy_modes(ahead);
+            let page = page_encoder.values(&shredded.levels, &values, None, snappy_modes)?;
+            let sample = is_sampled.then(|| ValueSample::of(&values));
+            Ok((page, sample, snappy_modes))
         })?;
-        pages.into_iter().for_each(|page| self.chunk.push(page));
-        Ok(())
+        let mut added = 0;
+        for (page, sample, snappy_modes) in pages {
+            if !self.has_independent_pages(page_encoder)
+                || snappy_modes != self.chunk.snappy_modes(0)
+            {
+                break;
+            }
+            self.push_values(page_encoder, page, sample)?;
+            added += 1;
+        }
+        Ok(added)
     }
 
     /// The values as [`add_page`](Self::add_page) takes them.
@@ -178,8 +156,8 @@ impl ChunkEncoder {
         shredded: &'a Shredded<'_>,
     ) -> Result<Values<'a>> {
         match &self.mode {
-            ChunkMode::ArrowDictionary(_, map) => Ok(Values::Bits32(
-                map.ids(shredded.array(), &shredded.selection),
+            ChunkMode::ArrowDictionary(dictionary) => Ok(Values::Bits32(
+                dictionary.map.ids(shredded.array(), &shredded.selection),
             )),
             _ => to_physical(
                 shredded.array(),
@@ -197,220 +175,163 @@ impl ChunkEncoder {
         values: &Values<'_>,
         is_last: bool,
     ) -> Result<()> {
-        let options = &page_encoder.plan.options;
-        let snappy_modes = self.chunk.snappy_modes(0);
-        let page = match &mut self.mode {
-            ChunkMode::Undecided if values.len() > 0 => {
-                self.choose_mode(page_encoder, levels, values, is_last)?
+        let limit = page_encoder.plan.options.dictionary_size;
+        let is_forced = page_encoder.column.encoding == Encoding::Dictionary;
+        let mut stats = None;
+        match &mut self.mode {
+            ChunkMode::ArrowDictionary(dictionary) => {
+                return dictionary.add_page(page_encoder, &mut self.chunk, levels, values);
             }
-            ChunkMode::ArrowDictionary(dictionary, _) if !page_encoder.column.drops_unused => {
-                ids_page(
-                    page_encoder,
-                    levels,
-                    as_ids(values),
-                    dictionary.entries(),
-                    None,
-                    snappy_modes,
-                )?
+            ChunkMode::Undecided if values.len() == 0 => {}
+            ChunkMode::Undecided => {
+                if is_forced || !looks_distinct(values, is_last) {
+                    let mut dictionary =
+                        DictionaryBuilder::new(page_encoder.column.leaf.column_type.physical);
+                    stats = number_stats(page_encoder, values);
+                    let range = stats.as_ref().and_then(|stats| stats.range);
+                    let ids = dictionary.intern_from_end(values, range);
+                    let expected =
+                        (!is_last).then(|| expected_values(page_encoder, levels, values));
+                    if is_forced || is_worthwhile(values, dictionary.entries(), limit, expected) {
+                        // The pages so far hold only nulls.
+                        if let Some(pages) = rewrite(page_encoder, &self.chunk, &mut dictionary)? {
+                            self.chunk.replace_fallback(pages);
+                        }
+                        let (entries, modes) = (dictionary.entries(), self.chunk.snappy_modes(0));
+                        self.chunk
+                            .push(page_encoder.ids(levels, &ids, entries, stats, modes)?);
+                        self.mode = ChunkMode::Dictionary {
+                            dictionary,
+                            paying_share: 0.0,
+                        };
+                        return Ok(());
+                    }
+                }
+                self.fall_back(page_encoder, None, !is_last);
             }
-            ChunkMode::Undecided | ChunkMode::ArrowDictionary(..) => {
-                let mut page = BufferedPage::new(page_encoder);
-                page.append(page_encoder, levels, values);
-                self.held.push(page);
-                return Ok(());
-            }
-            ChunkMode::Dictionary(dictionary) => {
-                let before = dictionary.entries().plain_size();
-                let (ids, stats) = intern(page_encoder, dictionary, values);
-                let page = ids_page(
-                    page_encoder,
-                    levels,
-                    &ids,
-                    dictionary.entries(),
-                    stats,
-                    snappy_modes,
-                )?;
-                let after = dictionary.entries().plain_size();
-                let before = if page_encoder.column.encoding == Encoding::Dictionary {
-                    after
-                } else {
-                    before
-                };
-                if !ids.is_empty()
-                    && !is_still_worthwhile(values, before, after, options.dictionary_size)
+            ChunkMode::Dictionary {
+                dictionary,
+                paying_share,
+            } => {
+                let known = dictionary.entries().len();
+                stats = number_stats(page_encoder, values);
+                let ids = dictionary.intern(values, stats.as_ref().and_then(|stats| stats.range));
+                let entries = dictionary.entries();
+                if ids.is_empty()
+                    || match is_forced {
+                        true => entries.plain_size() <= limit,
+                        false => is_still_worthwhile(values, entries, known, *paying_share, limit),
+                    }
                 {
-                    let full = std::mem::replace(
-                        dictionary,
-                        DictionaryBuilder::new(PhysicalType::ByteArray),
-                    );
-                    self.mode = ChunkMode::NoDictionary(Some(full.into_entries()));
+                    let snappy_modes = self.chunk.snappy_modes(0);
+                    let page = page_encoder.ids(levels, &ids, entries, stats, snappy_modes)?;
                     self.chunk.push(page);
-                    // Whether ids shrank says nothing about plain values.
-                    self.chunk.shrank[1] = None;
                     return Ok(());
                 }
-                page
+                let entries = dictionary.take_entries(known);
+                self.fall_back(page_encoder, Some(entries), !is_forced);
             }
-            ChunkMode::NoDictionary(_) => self.values_page(
-                page_encoder,
-                levels,
-                values,
-                page_stats(page_encoder, values),
-                is_last,
-            )?,
-        };
-        self.chunk.push(page);
-        Ok(())
+            ChunkMode::NoDictionary { .. } => {}
+        }
+        self.add_to_bloom_filter(page_encoder, levels, values, is_last);
+        let page = page_encoder.values(levels, values, stats, self.chunk.snappy_modes(0))?;
+        let sample = self.is_sampled().then(|| ValueSample::of(values));
+        self.push_values(page_encoder, page, sample)
     }
 
-    /// Chooses a dictionary or none, and encodes the first page that has values.
-    fn choose_mode(
+    /// Goes on without a dictionary, for good unless it `may_return`.
+    fn fall_back(
         &mut self,
         page_encoder: PageEncoder<'_>,
-        levels: &PageLevels,
-        values: &Values<'_>,
-        is_last: bool,
-    ) -> Result<EncodedDataPage> {
-        let is_forced = page_encoder.column.encoding == Encoding::Dictionary;
-        let mut known_stats = None;
-        if is_forced || !looks_distinct(values, is_last) {
+        entries: Option<Values<'static>>,
+        may_return: bool,
+    ) {
+        let limit = page_encoder.plan.options.dictionary_size;
+        let estimate = may_return.then(|| SizeEstimate::new(entries.as_ref(), limit).into());
+        self.mode = ChunkMode::NoDictionary { entries, estimate };
+        // Whether ids shrank says nothing about plain values.
+        self.chunk.shrank[1] = None;
+    }
+
+    fn is_sampled(&self) -> bool {
+        matches!(&self.mode, ChunkMode::NoDictionary { estimate, .. } if estimate.is_some())
+    }
+
+    /// Adds a page without a dictionary.
+    fn push_values(
+        &mut self,
+        page_encoder: PageEncoder<'_>,
+        page: EncodedDataPage,
+        sample: Option<ValueSample>,
+    ) -> Result<()> {
+        if let (ChunkMode::NoDictionary { estimate, .. }, Some(sample)) = (&mut self.mode, sample) {
+            let stored = page.encoded.bytes.len() as usize;
+            estimate.take_if(|it| !it.add(&sample, stored, page.encoded.uncompressed_size));
+        }
+        self.chunk.push(page);
+        self.choose_again(page_encoder, false)
+    }
+
+    /// Returns to the dictionary if the plain pages so far are smaller with it.
+    fn choose_again(&mut self, page_encoder: PageEncoder<'_>, is_end: bool) -> Result<()> {
+        if let ChunkMode::NoDictionary {
+            entries,
+            estimate: Some(estimate),
+        } = &mut self.mode
+            && estimate.is_worth_trying(is_end)
+        {
             let mut dictionary =
                 DictionaryBuilder::new(page_encoder.column.leaf.column_type.physical);
-            let ids;
-            (ids, known_stats) = intern(page_encoder, &mut dictionary, values);
-            let expected = (!is_last).then(|| expected_values(page_encoder, levels, values));
-            if is_forced
-                || is_worthwhile(
-                    values,
-                    dictionary.entries(),
-                    page_encoder.plan.options.dictionary_size,
-                    expected,
-                )
-            {
-                let page = ids_page(
-                    page_encoder,
-                    levels,
-                    &ids,
-                    dictionary.entries(),
-                    known_stats,
-                    self.chunk.snappy_modes(0),
-                )?;
-                self.flush_null_pages(page_encoder, ChunkMode::Dictionary(dictionary))?;
-                return Ok(page);
+            if let Some(entries) = entries {
+                dictionary.intern(entries, None);
+            }
+            if rewrite_if_smaller(page_encoder, &mut self.chunk, &mut dictionary)? {
+                let known = entries.as_ref().map_or(0, Values::plain_size);
+                let added = dictionary.entries().plain_size() - known;
+                let paying_share = added as f64 / estimate.plain as f64;
+                self.mode = ChunkMode::Dictionary {
+                    dictionary,
+                    paying_share,
+                };
+                self.bloom = None;
             }
         }
-        self.flush_null_pages(page_encoder, ChunkMode::NoDictionary(None))?;
-        self.values_page(
-            page_encoder,
-            levels,
-            values,
-            known_stats.unwrap_or_else(|| page_stats(page_encoder, values)),
-            is_last,
-        )
-    }
-
-    /// Writes the pages of nulls that came before the first value.
-    fn flush_null_pages(&mut self, page_encoder: PageEncoder<'_>, mode: ChunkMode) -> Result<()> {
-        for page in std::mem::take(&mut self.held) {
-            let content = if matches!(mode, ChunkMode::Dictionary(_)) {
-                PageValues::Ids(&[], 0)
-            } else {
-                PageValues::Values(&page.values)
-            };
-            self.chunk.push(page_encoder.data(
-                &page.levels,
-                content,
-                PageStats::default(),
-                self.chunk.snappy_modes(0),
-            )?);
-        }
-        self.mode = mode;
         Ok(())
     }
 
-    fn values_page(
+    fn add_to_bloom_filter(
         &mut self,
         page_encoder: PageEncoder<'_>,
         levels: &PageLevels,
         values: &Values<'_>,
-        stats: PageStats,
         is_last: bool,
-    ) -> Result<EncodedDataPage> {
+    ) {
         if let Some(fpp) = page_encoder.column.bloom_filter
             && values.len() > 0
         {
-            let bloom = match (&mut self.bloom, &self.mode) {
-                (Some(bloom), _) => bloom,
-                (unset, ChunkMode::NoDictionary(None)) if is_last => {
-                    unset.insert(BloomFilter::new(values.len(), fpp))
-                }
-                (unset, _) => {
-                    // Later pages may have fewer nulls.
-                    let max_distinct = expected_values(page_encoder, levels, values)
-                        .max(page_encoder.plan.expected_rows);
-                    unset.insert(BloomFilter::new(
-                        max_distinct.min(page_encoder.plan.max_group_bytes / 4),
-                        fpp,
-                    ))
-                }
+            let max_distinct = match &self.mode {
+                ChunkMode::NoDictionary { entries: None, .. } if is_last => values.len(),
+                // Later pages may have fewer nulls.
+                _ => expected_values(page_encoder, levels, values)
+                    .max(page_encoder.plan.expected_rows)
+                    .min(page_encoder.plan.max_group_bytes / 4),
             };
-            bloom.extend(values.iter());
+            self.bloom
+                .get_or_insert_with(|| BloomFilter::new(max_distinct, fpp))
+                .extend(values.iter());
         }
-        page_encoder.data(
-            levels,
-            PageValues::Values(values),
-            stats,
-            self.chunk.snappy_modes(0),
-        )
-    }
-
-    /// Drops the `entries` that no held page uses, encodes those pages, and gives the other
-    /// entries.
-    fn drop_unused(
-        &mut self,
-        page_encoder: PageEncoder<'_>,
-        entries: &Values<'_>,
-    ) -> Result<Values<'static>> {
-        let used = used_ids(
-            entries.len(),
-            self.held.iter().map(|page| as_ids(&page.values)),
-        );
-        let mut new_ids = vec![0; entries.len()];
-        used.iter()
-            .zip(0..)
-            .for_each(|(old, new)| new_ids[*old as usize] = new);
-        let entries = entries.gather(&used);
-        for page in std::mem::take(&mut self.held) {
-            let ids: Vec<_> = as_ids(&page.values)
-                .iter()
-                .map(|id| new_ids[*id as usize])
-                .collect();
-            self.chunk.push(ids_page(
-                page_encoder,
-                &page.levels,
-                &ids,
-                &entries,
-                None,
-                self.chunk.snappy_modes(0),
-            )?);
-        }
-        Ok(entries)
     }
 
     pub(crate) fn finish(mut self, page_encoder: PageEncoder<'_>) -> Result<EncodedChunk> {
-        let is_merged =
-            matches!(&self.mode, ChunkMode::ArrowDictionary(_, map) if !map.is_identity);
-        let entries = match std::mem::replace(&mut self.mode, ChunkMode::Undecided) {
-            ChunkMode::Undecided => self
-                .flush_null_pages(page_encoder, ChunkMode::NoDictionary(None))
-                .map(|()| None)?,
-            ChunkMode::ArrowDictionary(dictionary, _) if page_encoder.column.drops_unused => {
-                Some(self.drop_unused(page_encoder, dictionary.entries())?)
+        self.choose_again(page_encoder, true)?;
+        let is_merged = matches!(&self.mode, ChunkMode::ArrowDictionary(it) if !it.map.is_identity);
+        let entries = match self.mode {
+            ChunkMode::Undecided => None,
+            ChunkMode::Dictionary { dictionary, .. } => Some(dictionary.into_entries()),
+            ChunkMode::ArrowDictionary(dictionary) => {
+                Some(dictionary.finish(page_encoder, &mut self.chunk)?)
             }
-            ChunkMode::Dictionary(dictionary) | ChunkMode::ArrowDictionary(dictionary, _) => {
-                Some(dictionary.into_entries())
-            }
-            ChunkMode::NoDictionary(entries) => entries,
+            ChunkMode::NoDictionary { entries, .. } => entries,
         };
         if let (Some(fpp), Some(entries)) = (page_encoder.column.bloom_filter, &entries) {
             self.bloom
@@ -448,59 +369,9 @@ fn expected_values(
         / levels.rows
 }
 
-fn as_ids<'a>(ids: &'a Values<'_>) -> &'a [u32] {
-    bytemuck::cast_slice(ids.data())
-}
-
-fn page_stats(page_encoder: PageEncoder<'_>, values: &Values<'_>) -> PageStats {
-    if !page_encoder.column.statistics {
-        return PageStats::default();
-    }
-    PageStats::of(
-        values,
-        &page_encoder.column.leaf.column_type,
-        page_encoder.plan.options.statistics_size,
-    )
-}
-
-/// Gives the ids of `values`. For numbers it gives their statistics too, since their range picks
-/// the lookup table. Those of strings are cheaper to find from the ids.
-fn intern(
-    page_encoder: PageEncoder<'_>,
-    dictionary: &mut DictionaryBuilder,
-    values: &Values<'_>,
-) -> (Vec<u32>, Option<PageStats>) {
-    let is_numeric = matches!(values, Values::Bits32(_) | Values::Bits64(_));
-    let stats = is_numeric.then(|| PageStats::of(values, &page_encoder.column.leaf.column_type, 0));
-    (
-        dictionary.intern(values, stats.as_ref().and_then(|stats| stats.range)),
-        stats,
-    )
-}
-
-fn ids_page(
-    page_encoder: PageEncoder<'_>,
-    levels: &PageLevels,
-    ids: &[u32],
-    entries: &Values<'_>,
-    stats: Option<PageStats>,
-    snappy_modes: [SnappyMode; 2],
-) -> Result<EncodedDataPage> {
-    let by_id = || {
-        PageStats::of_entries(
-            entries,
-            ids,
-            &page_encoder.column.leaf.column_type,
-            page_encoder.plan.options.statistics_size,
-        )
-    };
-    let stats = stats
-        .or_else(|| page_encoder.column.statistics.then(by_id))
-        .unwrap_or_default();
-    page_encoder.data(
-        levels,
-        PageValues::Ids(ids, entries.len()),
-        stats,
-        snappy_modes,
-    )
+/// The statistics of numbers, whose range picks the lookup table. Those of strings are cheaper to
+/// find from the ids.
+fn number_stats(page_encoder: PageEncoder<'_>, values: &Values<'_>) -> Option<PageStats> {
+    matches!(values, Values::Bits32(_) | Values::Bits64(_))
+        .then(|| PageStats::of(values, &page_encoder.column.leaf.column_type, 0))
 }

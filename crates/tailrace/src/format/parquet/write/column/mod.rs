@@ -1,9 +1,13 @@
 //! Cuts one column of a row group into pages.
 
+mod arrow_dictionary;
+mod buffered_page;
 pub(super) mod chunk;
 mod encoder;
+mod frame;
 mod geospatial;
 pub(super) mod page;
+mod rewrite;
 mod snappy_sampling;
 pub(super) mod statistics;
 
@@ -18,8 +22,9 @@ use crate::codec::workers::Workers;
 use crate::error::Result;
 use crate::format::parquet::metadata::statistics::GeospatialStatistics;
 use crate::format::parquet::metadata::types::LogicalType;
+use buffered_page::BufferedPage;
 use chunk::EncodedChunk;
-use encoder::{BufferedPage, ChunkEncoder};
+use encoder::ChunkEncoder;
 use page::PageEncoder;
 
 pub(crate) struct ColumnWriter {
@@ -28,6 +33,8 @@ pub(crate) struct ColumnWriter {
     open_page: Option<BufferedPage>,
     /// The size of `open_page` as plain values.
     open_page_bytes: usize,
+    /// How many independent pages to encode at once.
+    parallel_pages: usize,
     /// Set for geometries, for as long as they are all valid.
     geospatial: Option<GeospatialStatistics>,
 }
@@ -44,6 +51,7 @@ impl ColumnWriter {
             geospatial: (is_geospatial && column.statistics).then(GeospatialStatistics::default),
             open_page: None,
             open_page_bytes: 0,
+            parallel_pages: 2,
         }
     }
 
@@ -63,7 +71,7 @@ impl ColumnWriter {
         self.chunk_encoder.update_dictionary(page_encoder, array)?;
         self.bound_geometries(page_encoder, array)?;
         let mut at = self.fill_open_page(page_encoder, array, 0)?;
-        let mut independent = Vec::new();
+        let mut pages = Vec::new();
         while at < array.len() {
             let end = array.len().min(at.saturating_add(options.page_rows));
             let (rows, size) = rows_that_fit(page_encoder, array, at..end, options.page_size);
@@ -74,23 +82,42 @@ impl ColumnWriter {
             }
             i32::try_from(size).map_err(|_| too_large())?;
             at = rows.end;
-            if self.chunk_encoder.has_independent_pages(page_encoder) {
-                independent.push(rows);
-            } else {
-                let shredded = shred(&page_encoder.column.leaf, array, rows)?;
-                let values = self.chunk_encoder.values(page_encoder, &shredded)?;
-                self.chunk_encoder
-                    .add_page(page_encoder, &shredded.levels, &values, false)?;
-            }
+            pages.push(rows);
         }
-        if !independent.is_empty() {
-            self.chunk_encoder
-                .write_independent(page_encoder, array, independent, workers)?;
-        }
+        self.write_pages(page_encoder, array, &pages, workers)?;
         if at < array.len() {
             self.open_page = Some(BufferedPage::new(page_encoder));
             self.open_page_bytes = 0;
             self.fill_open_page(page_encoder, array, at)?;
+        }
+        Ok(())
+    }
+
+    /// Encodes a page for each range of rows.
+    fn write_pages(
+        &mut self,
+        page_encoder: PageEncoder<'_>,
+        array: &dyn Array,
+        mut pages: &[Range<usize>],
+        workers: &dyn Workers,
+    ) -> Result<()> {
+        let encoder = &mut self.chunk_encoder;
+        while let [rows, ..] = pages {
+            let mut added = 1;
+            if encoder.has_independent_pages(page_encoder) {
+                let tried = &pages[..pages.len().min(self.parallel_pages)];
+                added = encoder.write_independent(page_encoder, array, tried, workers)?;
+                // Pages that are encoded in vain cost no more than those before them did.
+                self.parallel_pages = match added == tried.len() {
+                    true => self.parallel_pages + added,
+                    false => added,
+                };
+            } else {
+                let shredded = shred(&page_encoder.column.leaf, array, rows.clone())?;
+                let values = encoder.values(page_encoder, &shredded)?;
+                encoder.add_page(page_encoder, &shredded.levels, &values, false)?;
+            }
+            pages = &pages[added..];
         }
         Ok(())
     }

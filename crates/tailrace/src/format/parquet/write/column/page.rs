@@ -1,21 +1,19 @@
-//! Encodes and compresses one page, and puts its header in front.
+//! Encodes the levels and values of one page.
 
 use std::cell::Cell;
 
 use arrow_buffer::Buffer;
-use bytes::Bytes;
 
+use super::frame::{EncodedPage, OpenedPage, UncompressedPage};
 use super::snappy_sampling::SnappyMode;
 use super::statistics::{ColumnStats, PageStats};
-use crate::codec::spool::Spool;
-use crate::compress::Method;
 use crate::error::Result;
-use crate::format::parquet::encoding::rle::encode::{bit_width, encode_ids};
+use crate::format::parquet::encoding::rle::encode::{encode_booleans, encode_ids};
 use crate::format::parquet::encoding::values::Values;
 use crate::format::parquet::encoding::{alp, byte_stream_split, delta, delta_byte_array, plain};
-use crate::format::parquet::metadata::enums::{PageEncoding, PageType};
-use crate::format::parquet::metadata::page_header::{PageCounts, PageHeader, PageKind};
-use crate::format::parquet::metadata::varint::write_varint;
+use crate::format::parquet::metadata::enums::PageEncoding;
+use crate::format::parquet::metadata::page_header::{PageCounts, PageKind};
+use crate::format::parquet::metadata::types::PhysicalType;
 use crate::format::parquet::write::options::{Encoding, PageVersion};
 use crate::format::parquet::write::plan::{ColumnPlan, WritePlan};
 use crate::format::parquet::write::shred::convert::too_large;
@@ -23,29 +21,17 @@ use crate::format::parquet::write::shred::levels::PageLevels;
 
 /// A buffer that grew beyond this for one huge value is not kept.
 const MAX_SCRATCH_BYTES: usize = 4 << 20;
-/// Fewer bytes than this are quicker to copy than to write as a piece of their own.
-const MIN_SHARED_BYTES: usize = 32 << 10;
-const MAX_HEADER_BYTES: usize = 64;
+/// Fewer readers know `RLE` for booleans, so it is not used to shrink a page of less than this.
+const MIN_RLE_BYTES: usize = 256;
 
 thread_local! {
     static SCRATCH: Cell<[Vec<u8>; 2]> = Cell::default();
 }
 
-pub(crate) enum PageValues<'a> {
+pub(super) enum PageValues<'a> {
     Values(&'a Values<'a>),
     /// Ids in a dictionary that has this many entries so far.
     Ids(&'a [u32], usize),
-}
-
-/// A page as it goes into the file.
-pub(crate) struct EncodedPage {
-    pub(crate) bytes: Spool,
-    pub(crate) page_type: PageType,
-    pub(crate) encoding: PageEncoding,
-    /// With the header.
-    pub(crate) uncompressed_size: usize,
-    /// Whether the levels and the values shrank, if compressing them was tried.
-    pub(crate) shrank: [Option<bool>; 2],
 }
 
 pub(crate) struct EncodedDataPage {
@@ -63,18 +49,6 @@ pub(crate) struct PageEncoder<'a> {
     pub(crate) shared_buffer: Option<&'a Buffer>,
 }
 
-/// A page's bytes before compression: `body` and then `tail`.
-struct UncompressedPage<'a> {
-    body: &'a mut Vec<u8>,
-    tail: &'a [u8],
-    /// How many of the leading bytes are levels.
-    levels: usize,
-    kind: PageKind,
-    encoding: PageEncoding,
-    num_values: usize,
-    counts: PageCounts,
-}
-
 impl PageEncoder<'_> {
     /// `PLAIN_DICTIONARY` is deprecated, but it is all that readers of format version 1 know.
     fn uses_legacy_dictionary_encoding(self) -> bool {
@@ -82,7 +56,7 @@ impl PageEncoder<'_> {
     }
 
     /// Encodes a data page. `snappy_modes` are for its levels and its values.
-    pub(crate) fn data(
+    fn data(
         self,
         levels: &PageLevels,
         content: PageValues<'_>,
@@ -160,6 +134,64 @@ impl PageEncoder<'_> {
         })
     }
 
+    /// Encodes a data page of `ids`. Its statistics are found from `entries` unless they are known.
+    pub(crate) fn ids(
+        self,
+        levels: &PageLevels,
+        ids: &[u32],
+        entries: &Values<'_>,
+        known_stats: Option<PageStats>,
+        snappy_modes: [SnappyMode; 2],
+    ) -> Result<EncodedDataPage> {
+        let column_type = &self.column.leaf.column_type;
+        let limit = self.plan.options.statistics_size;
+        let by_id = || PageStats::of_entries(entries, ids, column_type, limit);
+        let stats = known_stats
+            .or_else(|| self.column.statistics.then(by_id))
+            .unwrap_or_default();
+        let content = PageValues::Ids(ids, entries.len());
+        self.data(levels, content, stats, snappy_modes)
+    }
+
+    /// Encodes a data page without a dictionary. Its statistics are found unless they are known.
+    pub(crate) fn values(
+        self,
+        levels: &PageLevels,
+        values: &Values<'_>,
+        known_stats: Option<PageStats>,
+        snappy_modes: [SnappyMode; 2],
+    ) -> Result<EncodedDataPage> {
+        let column_type = &self.column.leaf.column_type;
+        let by_value = || PageStats::of(values, column_type, self.plan.options.statistics_size);
+        let stats = known_stats
+            .or_else(|| self.column.statistics.then(by_value))
+            .unwrap_or_default();
+        self.data(levels, PageValues::Values(values), stats, snappy_modes)
+    }
+
+    /// The data page `page` with `content` in place of its values.
+    pub(super) fn with_values(
+        self,
+        page: &OpenedPage,
+        counts: PageCounts,
+        content: PageValues<'_>,
+    ) -> Result<EncodedPage> {
+        with_scratch(|body, compressed| {
+            body.extend_from_slice(&page.levels);
+            let (encoding, tail) = self.encode(content, body);
+            let uncompressed = UncompressedPage {
+                body,
+                tail,
+                levels: page.levels.len(),
+                kind: page.header.kind,
+                encoding,
+                num_values: page.header.num_values,
+                counts,
+            };
+            self.frame(uncompressed, compressed, [SnappyMode::FIRST_TRY; 2])
+        })
+    }
+
     pub(crate) fn dictionary(self, entries: &Values<'_>) -> Result<EncodedPage> {
         let encoding = if self.uses_legacy_dictionary_encoding() {
             PageEncoding::PLAIN_DICTIONARY
@@ -186,9 +218,7 @@ impl PageEncoder<'_> {
         let values = match content {
             PageValues::Values(values) => values,
             PageValues::Ids(ids, entries) => {
-                let width = bit_width(entries.saturating_sub(1));
-                body.push(width as u8);
-                encode_ids(ids, width, body);
+                encode_ids(ids, entries, body);
                 return (
                     if self.uses_legacy_dictionary_encoding() {
                         PageEncoding::PLAIN_DICTIONARY
@@ -199,6 +229,7 @@ impl PageEncoder<'_> {
                 );
             }
         };
+        let physical = self.column.leaf.column_type.physical;
         let encoding = match (self.column.encoding, values) {
             (Encoding::Delta, Values::Bits32(words)) => {
                 delta::encode_32(words, body);
@@ -228,129 +259,27 @@ impl PageEncoder<'_> {
                 byte_stream_split::encode(values, body);
                 PageEncoding::BYTE_STREAM_SPLIT
             }
-            _ => {
-                let physical = self.column.leaf.column_type.physical;
-                return (PageEncoding::PLAIN, plain::encode(values, physical, body));
-            }
+            _ if physical == PhysicalType::Boolean => self.encode_booleans(values, body),
+            _ => return (PageEncoding::PLAIN, plain::encode(values, physical, body)),
         };
         (encoding, &[])
     }
 
-    /// Compresses a page, with the help of the empty buffer `compressed`, and adds its header.
-    fn frame(
-        self,
-        uncompressed: UncompressedPage<'_>,
-        compressed: &mut Vec<u8>,
-        snappy_modes: [SnappyMode; 2],
-    ) -> Result<EncodedPage> {
-        let UncompressedPage {
-            body,
-            mut tail,
-            levels,
-            mut kind,
-            encoding,
-            num_values,
-            counts,
-        } = uncompressed;
-        let size = body.len() + tail.len();
-        i32::try_from(size).map_err(|_| too_large())?;
-        let is_v2 = matches!(kind, PageKind::DataV2 { .. });
-        let uncompressed_prefix = if is_v2 { levels } else { 0 };
-        // Only Snappy can compress the levels and the values without joining them first.
-        if self
-            .column
-            .method
-            .is_some_and(|method| method != Method::Snappy)
-            && body.len() > uncompressed_prefix
+    /// Appends booleans as runs if that takes a quarter of the space, or else bit-packed.
+    fn encode_booleans(self, values: &Values<'_>, body: &mut Vec<u8>) -> PageEncoding {
+        let start = body.len();
+        plain::encode(values, PhysicalType::Boolean, body);
+        let packed = &body[start..];
+        if self.column.encoding == Encoding::Auto
+            && !self.plan.options.compatible
+            && packed.len() >= MIN_RLE_BYTES
+            && let Some(runs) = encode_booleans(packed, values.len(), packed.len() / 4)
         {
-            body.extend_from_slice(std::mem::take(&mut tail));
+            body.truncate(start);
+            body.extend(runs);
+            return PageEncoding::RLE;
         }
-        let (levels, values) = if tail.is_empty() {
-            body.split_at(levels)
-        } else {
-            (&body[..], tail)
-        };
-        let mut shrank = [None; 2];
-        let mut literal = &[][..];
-        match self.column.method {
-            None => {}
-            Some(Method::Snappy) => {
-                write_varint((size - uncompressed_prefix) as u64, compressed);
-                (literal, shrank[0]) =
-                    snappy_modes[0].compress_part(&levels[uncompressed_prefix..], compressed);
-                compressed.extend_from_slice(literal);
-                (literal, shrank[1]) = snappy_modes[1].compress_part(values, compressed);
-            }
-            Some(method) => {
-                let input = if tail.is_empty() {
-                    &body[uncompressed_prefix..]
-                } else {
-                    tail
-                };
-                method.compress(self.column.compression.level(), input, compressed)?;
-            }
-        }
-        let is_compressed = self.column.method.is_some()
-            && (!is_v2 || compressed.len() + literal.len() < values.len());
-        if let PageKind::DataV2 {
-            is_compressed: flag,
-            ..
-        } = &mut kind
-        {
-            *flag = is_compressed;
-        }
-        let parts = if is_compressed {
-            [&levels[..uncompressed_prefix], &compressed[..], literal]
-        } else {
-            [levels, &[], values]
-        };
-
-        let stored_size: usize = parts.iter().map(|part| part.len()).sum();
-        i32::try_from(stored_size + MAX_HEADER_BYTES).map_err(|_| too_large())?;
-        let shared = self.share(parts[2]);
-        let mut page = Vec::with_capacity(
-            MAX_HEADER_BYTES + stored_size - shared.as_ref().map_or(0, Buffer::len),
-        );
-        let crc = self.plan.options.checksums.then(|| {
-            let mut checksum = crc32fast::Hasher::new();
-            parts.iter().for_each(|part| checksum.update(part));
-            checksum.finalize()
-        });
-        let header = PageHeader {
-            uncompressed_size: size,
-            compressed_size: stored_size,
-            crc,
-            kind,
-            num_values,
-            encoding,
-        };
-        header.encode(counts, &mut page);
-        let uncompressed_size = page.len() + size;
-        let copied = &parts[..if shared.is_some() { 2 } else { 3 }];
-        copied.iter().for_each(|part| page.extend_from_slice(part));
-        let mut bytes = Spool::default();
-        bytes.push(page);
-        bytes.push(shared.map_or_else(Bytes::new, Bytes::from));
-        Ok(EncodedPage {
-            bytes,
-            page_type: kind.page_type(),
-            encoding,
-            uncompressed_size,
-            shrank,
-        })
-    }
-
-    /// `part` without a copy, if it lies inside `shared_buffer`.
-    fn share(self, part: &[u8]) -> Option<Buffer> {
-        let shared_buffer = self
-            .shared_buffer
-            .filter(|_| part.len() >= MIN_SHARED_BYTES)?;
-        let offset = part
-            .as_ptr()
-            .addr()
-            .checked_sub(shared_buffer.as_ptr().addr())?;
-        (offset + part.len() <= shared_buffer.len())
-            .then(|| shared_buffer.slice_with_length(offset, part.len()))
+        PageEncoding::PLAIN
     }
 }
 

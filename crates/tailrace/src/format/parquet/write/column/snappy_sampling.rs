@@ -11,6 +11,8 @@ const RETRY_INTERVAL: usize = 16;
 const MAX_SAMPLE: usize = 64 << 10;
 /// A shorter one would miss the repeats that small pages have, and save little time.
 const MIN_SAMPLE: usize = 8 << 10;
+/// Between retries, a part of at least [`MAX_SAMPLE`] bytes is checked for a change by this many.
+const SHORT_SAMPLE: usize = 2 << 10;
 /// A part of up to this size is always compressed.
 const TINY_PART: usize = 1 << 10;
 
@@ -18,11 +20,12 @@ const TINY_PART: usize = 1 << 10;
 const LITERAL_WITH_4_BYTE_LENGTH: u8 = 63 << 2;
 
 /// Whether to compress a part of a page.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum SnappyMode {
     Compress,
     /// Compress it if a sample shrinks. The sample is its length divided by this, within limits.
     Sample(usize),
+    /// Store it as a literal, unless it is long and a very short sample shrinks well.
     Literal,
 }
 
@@ -51,7 +54,8 @@ impl SnappyMode {
         let mut shrinks = |input: &[u8]| {
             out.truncate(start);
             snappy_encode(input, out);
-            out.len() - start < input.len() - input.len() / 32
+            let is_short = self == Self::Literal && input.len() == SHORT_SAMPLE;
+            out.len() - start < input.len() - input.len() / if is_short { 8 } else { 32 }
         };
         let sample = match self {
             _ if part.is_empty() => return (&[], None),
@@ -62,6 +66,7 @@ impl SnappyMode {
             Self::Compress => part.len(),
             Self::Sample(_) if part.len() <= 2 * MIN_SAMPLE => part.len(),
             Self::Sample(fraction) => (part.len() / fraction).clamp(MIN_SAMPLE, MAX_SAMPLE),
+            Self::Literal if part.len() >= MAX_SAMPLE => SHORT_SAMPLE,
             Self::Literal => 0,
         };
         if sample == part.len()

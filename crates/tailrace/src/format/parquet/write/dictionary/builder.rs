@@ -12,6 +12,8 @@ pub(crate) type IntegerRange = (i128, i128);
 
 /// The most slots of a table that values index directly. More would fall out of the cache.
 const MAX_DIRECT_SLOTS: usize = 1 << 17;
+/// More keys of four words than this take too much memory beside the entries.
+const MAX_LONG_KEYS: usize = 1 << 16;
 /// Values are probed in blocks of this many. Those that the first probe misses then get a full
 /// lookup.
 const BLOCK: usize = 64;
@@ -63,6 +65,13 @@ impl DictionaryBuilder {
         self.entries
     }
 
+    /// Gives the first `count` entries, and starts afresh.
+    pub(crate) fn take_entries(&mut self, count: usize) -> Values<'static> {
+        let mut entries = std::mem::replace(self, Self::new(self.physical)).entries;
+        entries.truncate(count);
+        entries
+    }
+
     pub(crate) fn memory(&self) -> usize {
         self.entries.memory()
             + match &self.index {
@@ -76,8 +85,31 @@ impl DictionaryBuilder {
     /// The id of each value, adding those that are new. `range` is given if they are integers and
     /// their min and max are known.
     pub(crate) fn intern(&mut self, values: &Values<'_>, range: Option<IntegerRange>) -> Vec<u32> {
+        self.prepare(values, range);
+        self.look_up(values)
+    }
+
+    /// The same, but the values near the end get the lowest ids. If the data has changed within
+    /// `values`, the pages that follow then have narrow ids.
+    pub(crate) fn intern_from_end(
+        &mut self,
+        values: &Values<'_>,
+        range: Option<IntegerRange>,
+    ) -> Vec<u32> {
+        const PART: usize = 4096;
+        self.prepare(values, range);
+        let mut ids = vec![0; values.len()];
+        for (number, part) in ids.chunks_mut(PART).enumerate().rev() {
+            let start = number * PART;
+            part.copy_from_slice(&self.look_up(&values.slice(start..start + part.len())));
+        }
+        ids
+    }
+
+    /// Moves to a table that can hold `values`.
+    fn prepare(&mut self, values: &Values<'_>, range: Option<IntegerRange>) {
         if values.len() == 0 {
-            return Vec::new();
+            return;
         }
         let kind = self.kind_for(values, range);
         if kind > self.kind {
@@ -92,7 +124,6 @@ impl DictionaryBuilder {
             let entries = std::mem::replace(&mut self.entries, Values::empty(self.physical));
             self.look_up(&entries);
         }
-        self.look_up(values)
     }
 
     fn kind_for(&mut self, values: &Values<'_>, range: Option<IntegerRange>) -> LookupKind {
@@ -135,12 +166,15 @@ impl DictionaryBuilder {
         match key_bytes {
             ..=8 => LookupKind::OneWord,
             9..=16 => LookupKind::TwoWords,
-            17..=32 => LookupKind::FourWords,
+            17..=32 if self.entries.len() <= MAX_LONG_KEYS => LookupKind::FourWords,
             _ => LookupKind::Hashed,
         }
     }
 
     fn look_up(&mut self, values: &Values<'_>) -> Vec<u32> {
+        if values.len() == 0 {
+            return Vec::new();
+        }
         let entries = &mut self.entries;
         match (&mut self.index, values) {
             (Lookup::Direct(slots), Values::Bits32(words)) => direct(slots, words, entries),

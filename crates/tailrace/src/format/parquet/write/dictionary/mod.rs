@@ -3,4 +3,5 @@
 pub(super) mod arrow_keys;
 pub(super) mod builder;
 pub(super) mod categories;
+pub(super) mod estimate;
 pub(super) mod heuristics;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 
 use super::RowGroupEncoder;
+use super::repeats::{LongRepeats, MIN_LONG_BYTES};
 use super::sizer::RowGroupSizer;
 use crate::array::size::{ARRAY_OVERHEAD, leading_within};
 use crate::codec::encoder::{Cut, Encoder, FileEncoders, GroupEncoder, Then};
@@ -28,6 +29,9 @@ pub(crate) struct RowGroupCutter {
     /// How much larger the rows of the last cut get when their dictionaries and runs are expanded.
     growth: usize,
     sizer: RowGroupSizer,
+    repeats: LongRepeats,
+    /// The most `bytes`, which grows with the repeats.
+    max_bytes: usize,
 }
 
 impl RowGroupCutter {
@@ -38,6 +42,8 @@ impl RowGroupCutter {
             pending_bytes: 0,
             growth: 0,
             sizer: RowGroupSizer::new(&plan),
+            repeats: LongRepeats::new(&plan),
+            max_bytes: plan.max_group_bytes,
             plan,
         }
     }
@@ -59,7 +65,7 @@ impl Encoder for RowGroupCutter {
         };
         self.bytes += dictionary_bytes;
         let options = &self.plan.options;
-        let group_room = self.plan.max_group_bytes.saturating_sub(self.bytes);
+        let group_room = self.max_bytes.saturating_sub(self.bytes);
         let job_room = MAX_JOB_BYTES.max(self.plan.columns.len() * JOB_BYTES_PER_COLUMN);
         let room = group_room.min(job_room);
         let offered = batch.num_rows().min(options.row_group_rows - self.rows);
@@ -86,6 +92,10 @@ impl Encoder for RowGroupCutter {
         self.growth = bytes.saturating_sub(in_arrow);
         self.rows += rows;
         self.bytes += bytes;
+        if self.max_bytes < self.plan.max_bytes_with_repeats && bytes / MIN_LONG_BYTES >= rows {
+            let repeated = self.repeats.add(&self.plan, batch, rows);
+            self.max_bytes = (self.max_bytes + repeated).min(self.plan.max_bytes_with_repeats);
+        }
         self.pending_bytes +=
             bytes.max(in_arrow) + dictionary_bytes + ARRAY_OVERHEAD * (1 + self.plan.columns.len());
         let then = if is_out_of_room || self.rows == options.row_group_rows {

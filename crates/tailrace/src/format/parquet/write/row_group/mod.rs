@@ -2,6 +2,7 @@
 
 pub(super) mod cutter;
 pub(super) mod order;
+mod repeats;
 mod sizer;
 
 use std::cmp::Reverse;
@@ -149,7 +150,7 @@ impl GroupEncoder for RowGroupEncoder {
     fn spools(&mut self) -> Vec<&mut Spool> {
         self.writers
             .iter_mut()
-            .map(|writer| &mut writer.chunk_encoder.chunk.data)
+            .flat_map(|writer| writer.chunk_encoder.chunk.spools())
             .collect()
     }
 

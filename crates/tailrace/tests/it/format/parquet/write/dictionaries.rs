@@ -8,10 +8,9 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::{Field, Schema};
 use bytes::Bytes;
 use parquet::basic::Encoding;
-use parquet::column::page::Page;
 
 use super::{
-    Directory, column, group_rows, metadata, naive, pages, read_back, read_by_crate, write,
+    Directory, column, data_encodings, group_rows, metadata, naive, read_back, read_by_crate, write,
 };
 use crate::support::compare::assert_same_rows;
 use crate::support::python_command;
@@ -43,17 +42,6 @@ fn checked(batches: &[RecordBatch], words: &str) -> Bytes {
     assert_same_rows(batches, &read_by_crate(&file));
     assert_same_rows(batches, &read_back(&file));
     file
-}
-
-fn data_encodings(file: &Bytes) -> (bool, Vec<Encoding>) {
-    let pages = pages(file, 0);
-    let mut encodings: Vec<_> = pages
-        .iter()
-        .filter(|page| page.is_data_page())
-        .map(Page::encoding)
-        .collect();
-    encodings.dedup();
-    (pages[0].is_dictionary_page(), encodings)
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod dictionaries;
+mod encoding_choice;
 mod naive;
 mod options;
 mod random;
@@ -16,6 +17,7 @@ use std::process::Command;
 use arrow_array::{ArrayRef, RecordBatch};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Encoding;
 use parquet::column::page::Page;
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -102,6 +104,17 @@ fn pages(file: &Bytes, column: usize) -> Vec<Page> {
         .get_column_page_reader(column)
         .unwrap();
     pages.map(Result::unwrap).collect()
+}
+
+fn data_encodings(file: &Bytes) -> (bool, Vec<Encoding>) {
+    let pages = pages(file, 0);
+    let mut encodings: Vec<_> = pages
+        .iter()
+        .filter(|page| page.is_data_page())
+        .map(Page::encoding)
+        .collect();
+    encodings.dedup();
+    (pages[0].is_dictionary_page(), encodings)
 }
 
 /// A directory of Parquet files for the readers in Python.

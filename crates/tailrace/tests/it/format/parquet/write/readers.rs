@@ -217,7 +217,7 @@ fn check(python: Command, words: &str, unknown: &[(&str, &[&str])]) {
     assert!(surprises.is_empty(), "{}", surprises.join("\n"));
 }
 
-fn old_python(script: &str) -> Option<Command> {
+pub(super) fn old_python(script: &str) -> Option<Command> {
     let Some(python) = std::env::var_os("TAILRACE_OLD_PYTHON") else {
         say_skipped("the old Parquet readers: TAILRACE_OLD_PYTHON is not set");
         return None;

@@ -44,6 +44,7 @@ mod avx2 {
     use std::arch::x86_64::*;
 
     use super::{BooleanBuffer, push_kept};
+    use crate::kernel::prefetch::prefetch_input;
 
     /// For each mask, the 32-bit lanes of the kept values, a byte each. A value has `lanes` lanes.
     const fn shuffles<const MASKS: usize>(lanes: usize) -> [u64; MASKS] {
@@ -73,6 +74,7 @@ mod avx2 {
         let (blocks, rest) = values.as_chunks::<64>();
         let words = keep.bit_chunks();
         for (block, mut bits) in blocks.iter().zip(words.iter()) {
+            prefetch_input(block);
             out.reserve(64);
             let mut len = out.len();
             for vector in block.chunks_exact(step) {

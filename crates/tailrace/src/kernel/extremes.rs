@@ -1,6 +1,7 @@
 //! The least and the greatest of many numbers.
 
 use super::cpu::vectorised;
+use super::prefetch::prefetch_input;
 
 /// The least and greatest integer, if there is any.
 pub(crate) fn integer_extremes<T: Copy + Ord>(values: &[T]) -> Option<(T, T)> {
@@ -34,20 +35,23 @@ pub(crate) fn float_extremes<T: Copy + PartialOrd + From<f32>>(
         #[inline(always)]
         || {
             let (mut least, mut greatest) = ([top; LANES], [bottom; LANES]);
-            for block in blocks {
-                least = std::array::from_fn(|lane| lower(block[lane], least[lane]));
-                greatest = std::array::from_fn(|lane| higher(block[lane], greatest[lane]));
-            }
             let mut nans = 0;
-            for part in values.chunks(1 << 30) {
-                nans += part
-                    .iter()
-                    .map(|value| u32::from(value != value))
-                    .sum::<u32>() as usize;
+            for part in blocks.chunks(1 << 30) {
+                let mut counts = [0u32; LANES];
+                for block in part {
+                    prefetch_input(block);
+                    least = std::array::from_fn(|lane| lower(block[lane], least[lane]));
+                    greatest = std::array::from_fn(|lane| higher(block[lane], greatest[lane]));
+                    counts = std::array::from_fn(|lane| {
+                        counts[lane] + u32::from(block[lane] != block[lane])
+                    });
+                }
+                nans += counts.iter().map(|count| *count as usize).sum::<usize>();
             }
             (least, greatest, nans)
         },
     );
+    let nans = nans + rest.iter().filter(|value| value != value).count();
     let least = least
         .iter()
         .chain(rest)

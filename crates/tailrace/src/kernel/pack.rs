@@ -99,23 +99,36 @@ fn join_halves(low: u64, high: u64, width: usize, out: &mut [u8]) {
 #[target_feature(enable = "avx2,bmi2")]
 fn pack_words_avx2(values: &[u32], width: usize, out: &mut Vec<u8>) {
     use std::arch::x86_64::*;
-    let odd_shift = _mm256_set1_epi64x((width as i64) << 32);
-    let pair_shift = _mm256_set_epi64x(2 * width as i64, 0, 2 * width as i64, 0);
-    let evens = _mm256_set1_epi64x(0xffff_ffff);
-    by_groups(values, width, out, |group, out| {
-        let lanes = _mm256_sllv_epi32(bytemuck::cast(*group), odd_shift);
-        let pairs = _mm256_or_si256(
-            _mm256_and_si256(lanes, evens),
-            _mm256_srli_epi64::<32>(lanes),
-        );
-        let pairs = _mm256_sllv_epi64(pairs, pair_shift);
-        let fours = _mm256_or_si256(pairs, _mm256_bsrli_epi128::<8>(pairs));
-        let (low, high) = (
-            _mm256_extract_epi64::<0>(fours),
-            _mm256_extract_epi64::<2>(fours),
-        );
-        join_halves(low as u64, high as u64, width, out);
-    });
+    let (blocks, rest) = values.as_chunks::<16>();
+    let mut at = out.len();
+    let end = at + blocks.len() * 2 * width;
+    out.resize(end + SLACK, 0);
+    let room = out.as_mut_slice();
+    let bits = width as i64;
+    let even_words = _mm256_set1_epi32(0xffff);
+    let even_pairs = _mm256_set1_epi64x(0xffff_ffff);
+    let word_shift = _mm256_set1_epi32(16 - width as i32);
+    let pair_shift = _mm256_set1_epi64x(32 - 2 * bits);
+    // A shift by 64 or more gives zero.
+    let four_shift = _mm256_set_epi64x(64, 4 * bits, 64, 4 * bits);
+    let rest_shift = _mm256_set_epi64x(64 - 4 * bits, 0, 64 - 4 * bits, 0);
+    for block in blocks {
+        let [first, second]: [__m256i; 2] = bytemuck::cast(*block);
+        let words = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packus_epi32(first, second));
+        let odd = _mm256_srlv_epi32(_mm256_andnot_si256(even_words, words), word_shift);
+        let pairs = _mm256_or_si256(_mm256_and_si256(words, even_words), odd);
+        let odd = _mm256_srlv_epi64(_mm256_andnot_si256(even_pairs, pairs), pair_shift);
+        let fours = _mm256_or_si256(_mm256_and_si256(pairs, even_pairs), odd);
+        let odd = _mm256_sllv_epi64(_mm256_bsrli_epi128::<8>(fours), four_shift);
+        let eights = _mm256_or_si256(_mm256_srlv_epi64(fours, rest_shift), odd);
+        let [low, high]: [[u8; 16]; 2] = bytemuck::cast(eights);
+        let room = &mut room[at..at + 32];
+        room[..16].copy_from_slice(&low);
+        room[width.min(16)..][..16].copy_from_slice(&high);
+        at += 2 * width;
+    }
+    out.truncate(end);
+    pack_words_portable(rest, width, out);
 }
 
 #[cfg(test)]

@@ -16,6 +16,18 @@ pub(super) fn prefetch_output(place: *const u8) {
     prefetch(place.wrapping_add(32 * LINE));
 }
 
+/// For a loop that reads a long array `block` by block. Processors stop fetching at the end of a page.
+#[cfg(any(feature = "parquet", target_arch = "x86_64"))]
+#[inline(always)]
+pub(super) fn prefetch_input<T>(block: &T) {
+    let ahead = std::ptr::from_ref(block)
+        .cast::<u8>()
+        .wrapping_add(32 * LINE);
+    for line in 0..size_of::<T>().div_ceil(LINE) {
+        prefetch(ahead.wrapping_add(line * LINE));
+    }
+}
+
 /// For a loop that will soon read `bytes` at `place`, which may be past their end.
 #[cfg(feature = "parquet")]
 #[inline(always)]

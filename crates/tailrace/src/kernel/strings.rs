@@ -23,6 +23,33 @@ fn pad(bytes: &[u8]) -> [u8; 32] {
     padded
 }
 
+/// Fills `keys` with the strings that `offsets` marks out in `data`, padded with zeros and with their
+/// lengths in the last byte. Each must be shorter than a key.
+#[cfg(feature = "parquet")]
+#[allow(unsafe_code)]
+#[inline(always)]
+pub(crate) fn load_keys<const N: usize>(offsets: &[u32], data: &[u8], keys: &mut [[u64; N]]) {
+    // The remainder shows the compiler that a length is below the size of a key.
+    let spans = offsets.iter().zip(&offsets[1..]);
+    let spans =
+        spans.map(|(start, end)| (*start as usize, end.wrapping_sub(*start) as usize % (8 * N)));
+    let with_len = |mut key: [u64; N], len: usize| {
+        key[N - 1] |= (len as u64) << 56;
+        key
+    };
+    if offsets.iter().copied().fold(0, u32::max) as usize + 8 * N > data.len() {
+        for (key, (start, len)) in keys.iter_mut().zip(spans) {
+            *key = with_len(load_words(data, start, len), len);
+        }
+        return;
+    }
+    for (key, (start, len)) in keys.iter_mut().zip(spans) {
+        // SAFETY: `data` has a whole key's bytes after the greatest offset.
+        let bytes = unsafe { data.get_unchecked(start..start + 8 * N) };
+        *key = with_len(load_words(bytes, 0, len), len);
+    }
+}
+
 /// Appends each string that `offsets` marks out in `data`, after its length in four bytes.
 #[allow(unsafe_code)]
 pub(crate) fn append_with_lengths(offsets: &[u32], data: &[u8], out: &mut Vec<u8>) {
@@ -74,6 +101,14 @@ mod tests {
             let mut out = vec![9];
             append_with_lengths(&offsets, &data, &mut out);
             assert_eq!(out, expected);
+            #[cfg(feature = "parquet")]
+            for pair in offsets.windows(2).filter(|pair| pair[1] - pair[0] < 32) {
+                let mut keys = [[0; 4]];
+                load_keys(pair, &data, &mut keys);
+                let mut expected = pad(&data[pair[0] as usize..pair[1] as usize]);
+                expected[31] = (pair[1] - pair[0]) as u8;
+                assert_eq!(keys[0].map(u64::to_le_bytes).as_flattened(), expected);
+            }
             for pair in offsets.windows(2) {
                 let string = &data[pair[0] as usize..pair[1] as usize];
                 let words = load_words::<4>(&data, pair[0] as usize, string.len());

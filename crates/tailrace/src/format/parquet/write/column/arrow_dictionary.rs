@@ -66,13 +66,7 @@ impl ArrowDictionary {
             self.held.push(page);
         } else {
             let entries = self.dictionary.entries();
-            chunk.push(page_encoder.ids(
-                levels,
-                as_ids(ids),
-                entries,
-                None,
-                chunk.snappy_modes(0),
-            )?);
+            chunk.push_ids(page_encoder, levels, as_ids(ids), entries, None)?;
         }
         Ok(())
     }
@@ -101,8 +95,7 @@ impl ArrowDictionary {
                 .iter()
                 .map(|id| new_ids[*id as usize])
                 .collect();
-            let snappy_modes = chunk.snappy_modes(0);
-            chunk.push(page_encoder.ids(&page.levels, &ids, &entries, None, snappy_modes)?);
+            chunk.push_ids(page_encoder, &page.levels, &ids, &entries, None)?;
         }
         Ok(entries)
     }

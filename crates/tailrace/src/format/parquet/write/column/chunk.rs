@@ -2,11 +2,13 @@
 
 use std::cmp::Ordering;
 
+use super::extreme_entries::ExtremeEntries;
 use super::frame::EncodedPage;
-use super::page::{EncodedDataPage, PageEncoder};
+use super::page::{EncodedDataPage, PageEncoder, PageValues};
 use super::snappy_sampling::SnappyMode;
-use super::statistics::{ColumnStats, compare};
+use super::statistics::{ColumnStats, PageStats, compare};
 use crate::codec::spool::Spool;
+use crate::error::Result;
 use crate::format::parquet::encoding::values::Values;
 use crate::format::parquet::metadata::column_chunk::{ColumnMetaData, PageEncodingStats};
 use crate::format::parquet::metadata::enums::{BoundaryOrder, PageEncoding, PageType};
@@ -17,6 +19,7 @@ use crate::format::parquet::metadata::statistics::GeospatialStatistics;
 use crate::format::parquet::metadata::types::{ColumnType, SortOrder};
 use crate::format::parquet::write::options::PageVersion;
 use crate::format::parquet::write::plan::ColumnPlan;
+use crate::format::parquet::write::shred::levels::PageLevels;
 
 #[derive(Clone, Copy)]
 pub(super) struct PageEntry {
@@ -47,6 +50,7 @@ pub(crate) struct ChunkBuilder {
     first_fallback: usize,
     pages: Vec<PageEntry>,
     statistics: Vec<ColumnStats>,
+    extremes: ExtremeEntries,
     /// Whether the levels and the values shrank when compressing them was last tried.
     pub(crate) shrank: [Option<bool>; 2],
 }
@@ -75,6 +79,34 @@ impl ChunkBuilder {
         } else {
             self.fallback.append(encoded.bytes);
         }
+    }
+
+    /// Adds a page of `ids`. Its statistics are found from `entries` unless they are known.
+    pub(super) fn push_ids(
+        &mut self,
+        page_encoder: PageEncoder<'_>,
+        levels: &PageLevels,
+        ids: &[u32],
+        entries: &Values<'_>,
+        known_stats: Option<PageStats>,
+    ) -> Result<()> {
+        let column = page_encoder.column;
+        let limit = page_encoder.plan.options.statistics_size;
+        let by_id = || {
+            PageStats::of_entries(
+                entries,
+                ids,
+                &mut self.extremes,
+                &column.leaf.column_type,
+                limit,
+            )
+        };
+        let stats = known_stats
+            .or_else(|| column.statistics.then(by_id))
+            .unwrap_or_default();
+        let content = PageValues::Ids(ids, entries.len());
+        self.push(page_encoder.data(levels, content, stats, self.snappy_modes(0))?);
+        Ok(())
     }
 
     /// The pages in `fallback`.

@@ -197,9 +197,13 @@ impl ChunkEncoder {
                         if let Some(pages) = rewrite(page_encoder, &self.chunk, &mut dictionary)? {
                             self.chunk.replace_fallback(pages);
                         }
-                        let (entries, modes) = (dictionary.entries(), self.chunk.snappy_modes(0));
-                        self.chunk
-                            .push(page_encoder.ids(levels, &ids, entries, stats, modes)?);
+                        self.chunk.push_ids(
+                            page_encoder,
+                            levels,
+                            &ids,
+                            dictionary.entries(),
+                            stats,
+                        )?;
                         self.mode = ChunkMode::Dictionary {
                             dictionary,
                             paying_share: 0.0,
@@ -223,10 +227,9 @@ impl ChunkEncoder {
                         false => is_still_worthwhile(values, entries, known, *paying_share, limit),
                     }
                 {
-                    let snappy_modes = self.chunk.snappy_modes(0);
-                    let page = page_encoder.ids(levels, &ids, entries, stats, snappy_modes)?;
-                    self.chunk.push(page);
-                    return Ok(());
+                    return self
+                        .chunk
+                        .push_ids(page_encoder, levels, &ids, entries, stats);
                 }
                 let entries = dictionary.take_entries(known);
                 self.fall_back(page_encoder, Some(entries), !is_forced);

@@ -4,6 +4,7 @@ mod arrow_dictionary;
 mod buffered_page;
 pub(super) mod chunk;
 mod encoder;
+mod extreme_entries;
 mod frame;
 mod geospatial;
 pub(super) mod page;

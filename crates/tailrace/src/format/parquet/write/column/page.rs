@@ -56,7 +56,7 @@ impl PageEncoder<'_> {
     }
 
     /// Encodes a data page. `snappy_modes` are for its levels and its values.
-    fn data(
+    pub(super) fn data(
         self,
         levels: &PageLevels,
         content: PageValues<'_>,
@@ -132,25 +132,6 @@ impl PageEncoder<'_> {
             rows: levels.rows,
             statistics,
         })
-    }
-
-    /// Encodes a data page of `ids`. Its statistics are found from `entries` unless they are known.
-    pub(crate) fn ids(
-        self,
-        levels: &PageLevels,
-        ids: &[u32],
-        entries: &Values<'_>,
-        known_stats: Option<PageStats>,
-        snappy_modes: [SnappyMode; 2],
-    ) -> Result<EncodedDataPage> {
-        let column_type = &self.column.leaf.column_type;
-        let limit = self.plan.options.statistics_size;
-        let by_id = || PageStats::of_entries(entries, ids, column_type, limit);
-        let stats = known_stats
-            .or_else(|| self.column.statistics.then(by_id))
-            .unwrap_or_default();
-        let content = PageValues::Ids(ids, entries.len());
-        self.data(levels, content, stats, snappy_modes)
     }
 
     /// Encodes a data page without a dictionary. Its statistics are found unless they are known.

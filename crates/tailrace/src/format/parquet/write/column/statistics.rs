@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::extreme_entries::ExtremeEntries;
 use crate::format::parquet::encoding::values::{Values, even_spans, spans};
 use crate::format::parquet::metadata::statistics::Statistics;
 use crate::format::parquet::metadata::types::{ColumnType, LogicalType, PhysicalType, SortOrder};
@@ -137,12 +138,18 @@ impl PageStats {
     pub(crate) fn of_entries(
         entries: &Values<'_>,
         ids: &[u32],
+        extremes: &mut ExtremeEntries,
         column_type: &ColumnType,
         limit: usize,
     ) -> Self {
         match column_type.sort_order() {
             SortOrder::Undefined => return Self::default(),
             SortOrder::Float => return Self::of(&entries.gather(ids), column_type, limit),
+            SortOrder::Unsigned if matches!(entries, Values::Bytes { .. }) => {
+                if let Some(ids) = extremes.find(entries, ids) {
+                    return Self::of(&entries.gather(&ids), column_type, limit);
+                }
+            }
             _ => {}
         }
         let distinct = (entries.len() <= 4 * ids.len()).then(|| used_ids(entries.len(), [ids]));

@@ -87,13 +87,13 @@ fn intern(
     i32::try_from(plain.plain_size()).map_err(|_| too_large())?;
     let ids = dictionary.intern(&plain, None);
     let Some(nulls) = values.nulls() else {
-        return Ok(ids);
+        return Ok(ids.to_vec());
     };
     let mut spread = vec![0; values.len()];
     nulls
         .valid_indices()
-        .zip(ids)
-        .for_each(|(index, id)| spread[index] = id);
+        .zip(ids.iter())
+        .for_each(|(index, id)| spread[index] = *id);
     Ok(spread)
 }
 

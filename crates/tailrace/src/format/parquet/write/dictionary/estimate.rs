@@ -3,13 +3,11 @@
 //! It samples by value: a hash decides, so a value is in the sample wherever it occurs, or nowhere.
 //! That finds repeats at any distance. The odds grow with a value's size, so that large ones all count.
 
-use std::collections::HashMap;
-
 use super::heuristics::{SEEDS, fits};
 use crate::format::parquet::encoding::rle::encode::bit_width;
 use crate::format::parquet::encoding::values::{Values, even_spans, spans};
 use crate::kernel::cpu::vectorised;
-use crate::kernel::intern::hash_bytes;
+use crate::kernel::intern::{Interner, hash_bytes};
 use crate::kernel::strings::load_words;
 
 /// One value is sampled for about this many bytes of distinct values.
@@ -90,20 +88,27 @@ fn strings(
     spans: impl Iterator<Item = (usize, usize)>,
     prefix: usize,
 ) -> Vec<(u64, usize)> {
+    #[inline(never)]
+    fn whole(string: &[u8]) -> u64 {
+        hash_bytes(string, SEEDS)
+    }
     let mut sampled = Vec::new();
     for (start, len) in spans {
-        let whole = || hash_bytes(&data[start..start + len], SEEDS);
+        let string = &data[start..start + len];
         // Both ends and the middle tell enough short strings apart, and take no loop.
-        let hash = if len <= 64 {
-            let last = len.saturating_sub(8);
-            let word = |at: usize| load_words::<1>(data, start + at, len)[0];
-            let mixed = word(0) ^ word(last / 2).rotate_left(21) ^ word(last).rotate_left(43);
-            (mixed ^ mixed >> 32 ^ SEEDS[1]).wrapping_mul(SEEDS[0])
-        } else {
-            whole()
+        let word = |bytes: &[u8]| u64::from_le_bytes(bytes.as_chunks().0[0]);
+        let mixed = match len {
+            0..8 => load_words::<1>(data, start, len)[0],
+            8..=64 => {
+                word(string)
+                    ^ word(&string[len / 2 - 4..]).rotate_left(21)
+                    ^ word(&string[len - 8..]).rotate_left(43)
+            }
+            _ => whole(string),
         };
+        let hash = (mixed ^ SEEDS[1]).wrapping_mul(SEEDS[0]);
         if is_sampled((hash >> 32) as u32, len + prefix) {
-            sampled.push((if len <= 64 { whole() } else { hash }, len + prefix));
+            sampled.push((if len <= 64 { whole(string) } else { mixed }, len + prefix));
         }
     }
     sampled
@@ -116,10 +121,10 @@ struct PlainPage {
 }
 
 /// Follows the plain pages at the end of a chunk. All its numbers of distinct values are estimates.
-#[derive(Default)]
 pub(crate) struct SizeEstimate {
-    /// The last page that has each sampled value, or `None` if it is in the dictionary already.
-    seen: HashMap<u64, Option<u32>>,
+    seen: Interner<1>,
+    /// The last page that has each value in `seen`, or `None` if it is in the dictionary already.
+    last_pages: Vec<Option<u32>>,
     pages: Vec<PlainPage>,
     /// The entries that the dictionary has.
     known: usize,
@@ -144,20 +149,31 @@ impl SizeEstimate {
     pub(crate) fn new(entries: Option<&Values<'_>>, limit: usize) -> Self {
         let known = entries.map_or(0, Values::len);
         let bytes = entries.map_or(0, Values::plain_size);
+        let mut seen = Interner::new(0);
         let sampled = entries.iter().flat_map(|it| ValueSample::of(it).values);
+        let distinct = sampled.filter(|(hash, _)| seen.intern([*hash], |_| true).1);
         Self {
-            seen: sampled.map(|(hash, _)| (hash, None)).collect(),
+            last_pages: distinct.map(|_| None).collect(),
+            seen,
+            pages: Vec::new(),
             known,
             entries: known,
             bytes,
             limit,
+            added_stored: 0,
+            added_samples: 0,
+            plain: 0,
+            stored: 0,
+            next_try: 0,
             next_check: bytes / 4,
-            ..Self::default()
         }
     }
 
     pub(crate) fn memory(&self) -> usize {
-        size_of::<Self>() + 20 * self.seen.capacity() + size_of_val(self.pages.as_slice())
+        size_of::<Self>()
+            + self.seen.memory()
+            + size_of_val(&self.last_pages[..])
+            + size_of_val(&self.pages[..])
     }
 
     /// Adds a page that was compressed from `uncompressed` bytes to `stored`. Says whether a
@@ -165,29 +181,29 @@ impl SizeEstimate {
     pub(crate) fn add(&mut self, sample: &ValueSample, stored: usize, uncompressed: usize) -> bool {
         let compressed =
             |bytes: usize| (bytes as u64 * stored as u64 / uncompressed as u64) as usize;
-        let page = self.pages.len();
+        let (page, bytes_before) = (self.pages.len(), self.bytes);
         self.pages.push(PlainPage {
             packed_ids: sample.packed_ids,
             last_seen: 0,
         });
-        self.seen.reserve(sample.values.len().min(256));
         for &(hash, size) in &sample.values {
             let bytes = size.max(STRIDE);
-            let count = bytes / size;
-            let last = self.seen.entry(hash).or_insert_with(|| {
+            let count = (bytes as u32 / size as u32) as usize;
+            let (id, is_new) = self.seen.intern([hash], |_| true);
+            if is_new {
+                self.last_pages.push(Some(page as u32));
                 self.entries += count;
                 self.bytes += bytes;
-                self.added_stored += compressed(bytes);
                 self.added_samples += 1;
-                self.pages[page].last_seen += count;
-                Some(page as u32)
-            });
-            if let Some(last) = last {
+            } else if let Some(last) = &mut self.last_pages[id as usize] {
                 let before = &mut self.pages[std::mem::replace(last, page as u32) as usize];
                 before.last_seen = before.last_seen.saturating_sub(count);
-                self.pages[page].last_seen += count;
+            } else {
+                continue;
             }
+            self.pages[page].last_seen += count;
         }
+        self.added_stored += compressed(self.bytes - bytes_before);
         self.plain += sample.plain_size;
         self.stored += compressed(sample.plain_size);
         fits(self.entries, self.bytes, self.limit)

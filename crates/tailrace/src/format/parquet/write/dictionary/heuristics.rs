@@ -15,7 +15,7 @@ const MAX_ENTRIES: usize = 1 << 19;
 /// A page that adds less to the dictionary says too little about the next.
 const MIN_TELLING_BYTES: usize = 4 << 10;
 
-/// Whether a sample spread over the page finds no value twice, so that a dictionary is not worth
+/// Whether a sample spread over the page finds next to no value twice, so that a dictionary is not worth
 /// trying. Sorted values in short runs count as distinct: they compress better without one.
 pub(crate) fn looks_distinct(values: &Values<'_>, is_whole_chunk: bool) -> bool {
     let samples = match values.len() {
@@ -26,7 +26,9 @@ pub(crate) fn looks_distinct(values: &Values<'_>, is_whole_chunk: bool) -> bool 
     };
     let stride = values.len() / samples;
     let scramble = |word: u64| (word ^ word >> 29).wrapping_mul(SEEDS[0]);
-    let mut seen = [0u32; 8 * SAMPLES];
+    let mut seen = [0u16; 4 * SAMPLES];
+    // Among very many values, a large sample finds one twice by chance.
+    let mut allowed = samples / SAMPLES;
     (0..samples).all(|sample| {
         // Evenly spaced samples could miss every repeat of a cycle.
         let jitter = ((scramble(scramble(sample as u64)) >> 32) as usize * stride) >> 33;
@@ -36,8 +38,9 @@ pub(crate) fn looks_distinct(values: &Values<'_>, is_whole_chunk: bool) -> bool 
             Values::Bits64(words) => scramble(scramble(words[index])),
             _ => hash_bytes(values.get(index), SEEDS),
         };
-        let mark = (hash >> 16) as u32 | 1;
-        std::mem::replace(&mut seen[(hash >> 48) as usize % (8 * SAMPLES)], mark) != mark
+        let mark = (hash >> 16) as u16 | 1;
+        std::mem::replace(&mut seen[(hash >> 48) as usize % (4 * SAMPLES)], mark) != mark
+            || std::mem::take(&mut allowed) > 0
     })
 }
 

@@ -5,3 +5,5 @@ pub(super) mod builder;
 pub(super) mod categories;
 pub(super) mod estimate;
 pub(super) mod heuristics;
+mod ids;
+mod lookup;

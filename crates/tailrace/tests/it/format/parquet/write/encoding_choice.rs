@@ -157,7 +157,8 @@ fn shapes() -> Vec<(&'static str, RecordBatch, &'static [Encoding], usize)> {
         (
             "boolean-changes",
             booleans(|row| Some(draw(row, if row / 40_960 == 1 { 2 } else { 300 }) == 0)),
-            &[RLE, PLAIN, RLE],
+            // The last page is too short to be worth runs.
+            &[RLE, PLAIN, RLE, PLAIN],
             7500,
         ),
     ]

@@ -1,0 +1,253 @@
+//! The loops that find the ids of a page's values, and add those that are new to the entries.
+//!
+//! Each takes a block of values through short steps without branches, so that their loads overlap.
+//! Only the values that the first probe misses then get a full lookup, in order.
+
+use std::ops::Range;
+
+use crate::format::parquet::encoding::values::{Values, spans};
+use crate::kernel::cpu::vectorised;
+use crate::kernel::intern::{Interner, UNKNOWN, hash_bytes, same_bytes};
+use crate::kernel::prefetch::prefetch_at;
+use crate::kernel::strings::{load_keys, load_words};
+
+const BLOCK: usize = 256;
+
+#[cold]
+#[inline(never)]
+fn add(entries: &mut Values<'static>, value: &[u8]) -> u32 {
+    entries.push(value);
+    entries.len() as u32 - 1
+}
+
+/// Sets each id to the `guess` for its key.
+#[inline(always)]
+fn guess_all<K>(keys: &[K], ids: &mut [u32], guess: impl Fn(&K) -> u32) {
+    let (groups, rest) = keys.as_chunks::<8>();
+    let (id_groups, rest_ids) = ids.as_chunks_mut::<8>();
+    for (ids, [a, b, c, d, e, f, g, h]) in id_groups.iter_mut().zip(groups) {
+        // Some processors hold a load back behind a store, so eight loads come first.
+        *ids = [
+            guess(a),
+            guess(b),
+            guess(c),
+            guess(d),
+            guess(e),
+            guess(f),
+            guess(g),
+            guess(h),
+        ];
+    }
+    for (id, key) in rest_ids.iter_mut().zip(rest) {
+        *id = guess(key);
+    }
+}
+
+/// Sets each id that is [`UNKNOWN`] to what `resolve` gives for its position.
+#[inline(always)]
+fn resolve_unknown(ids: &mut [u32], mut resolve: impl FnMut(usize) -> u32) {
+    // Real ids lack the top bit.
+    if ids.iter().fold(0, |bits, id| bits | id) != UNKNOWN {
+        return;
+    }
+    let unknown = |ids: &[u32]| {
+        let bits = ids.iter().zip(0..32).map(|(id, at)| id >> 31 << at);
+        u64::from(bits.fold(0, |all, bit| all | bit))
+    };
+    for (number, part) in ids.chunks_mut(64).enumerate() {
+        let mut missed = match part.first_chunk::<64>() {
+            Some(whole) => unknown(&whole[..32]) | unknown(&whole[32..]) << 32,
+            None => part
+                .iter()
+                .rfold(0, |bits, id| bits << 1 | u64::from(id >> 31)),
+        };
+        while missed != 0 {
+            let at = missed.trailing_zeros() as usize;
+            part[at] = resolve(64 * number + at);
+            missed &= missed - 1;
+        }
+    }
+}
+
+/// Looks up `values` in `slots` by their low bits.
+#[inline(never)]
+pub(super) fn direct<T: bytemuck::Pod + Into<u64>>(
+    slots: &mut [u32],
+    values: &[T],
+    entries: &mut Values<'static>,
+    ids: &mut [u32],
+) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            let slots = slots;
+            let Some(mask) = slots.len().checked_sub(1) else {
+                return;
+            };
+            let slot_of = move |value: &T| (*value).into() as usize & mask;
+            for (values, ids) in values.chunks(BLOCK).zip(ids.chunks_mut(BLOCK)) {
+                guess_all(values, ids, |value| slots[slot_of(value)]);
+                resolve_unknown(ids, |at| {
+                    let slot = &mut slots[slot_of(&values[at])];
+                    if *slot == UNKNOWN {
+                        *slot = add(entries, bytemuck::bytes_of(&values[at]));
+                    }
+                    *slot
+                });
+            }
+        },
+    );
+}
+
+/// Looks up a block of values by keys that hold them whole. `add` gets the position of a new one.
+#[inline(always)]
+fn by_keys<const N: usize, K>(
+    table: &mut Interner<N>,
+    keys: &[K],
+    key: impl Fn(&K) -> [u64; N],
+    ids: &mut [u32],
+    mut add: impl FnMut(usize) -> u32,
+) {
+    guess_all(
+        keys,
+        ids,
+        #[inline(always)]
+        |it| table.guess(key(it)),
+    );
+    resolve_unknown(
+        ids,
+        #[inline(always)]
+        |at| match table.intern(key(&keys[at]), |_| true) {
+            (_, true) => add(at),
+            (id, false) => id,
+        },
+    );
+}
+
+#[inline(never)]
+pub(super) fn numbers<T: bytemuck::Pod + Into<u64>>(
+    table: &mut Interner<1>,
+    words: &[T],
+    entries: &mut Values<'static>,
+    ids: &mut [u32],
+) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (words, ids) in words.chunks(BLOCK).zip(ids.chunks_mut(BLOCK)) {
+                let add = |at| add(entries, bytemuck::bytes_of(&words[at]));
+                by_keys(table, words, |word| [(*word).into()], ids, add);
+            }
+        },
+    );
+}
+
+fn blocks(ids: &mut [u32]) -> impl Iterator<Item = (Range<usize>, &mut [u32])> {
+    let starts = (0..).step_by(BLOCK);
+    starts
+        .zip(ids.chunks_mut(BLOCK))
+        .map(|(start, ids)| (start..start + ids.len(), ids))
+}
+
+#[inline(never)]
+pub(super) fn short_strings<const N: usize>(
+    table: &mut Interner<N>,
+    values: &Values<'_>,
+    entries: &mut Values<'static>,
+    ids: &mut [u32],
+) {
+    let data = values.data();
+    vectorised(
+        #[inline(always)]
+        move || {
+            let mut keys = [[0; N]; BLOCK];
+            for (block, ids) in blocks(ids) {
+                let keys = &mut keys[..ids.len()];
+                if let Values::Bytes { offsets, .. } = values {
+                    load_keys(&offsets[block.start..=block.end], data, keys);
+                } else {
+                    let width = values.span(0..1).len();
+                    for (key, index) in keys.iter_mut().zip(block.clone()) {
+                        *key = load_words(data, index * width, width);
+                    }
+                }
+                let add = |at| add(entries, values.get(block.start + at));
+                by_keys(table, keys, |key| *key, ids, add);
+            }
+        },
+    );
+}
+
+/// Looks up `values` by their hashes, and compares each with its entry.
+#[inline(never)]
+pub(super) fn long_strings(
+    table: &mut Interner<1>,
+    values: &Values<'_>,
+    entries: &mut Values<'static>,
+    ids: &mut [u32],
+) {
+    let seeds = table.seeds();
+    let mut hashes = [[0]; BLOCK];
+    for (block, ids) in blocks(ids) {
+        let hashes = &mut hashes[..ids.len()];
+        match (values, &*entries) {
+            (
+                Values::Bytes { offsets, data },
+                Values::Bytes {
+                    offsets: starts,
+                    data: known,
+                },
+            ) if starts.len() > 1 => {
+                let data: &[u8] = data;
+                let strings = spans(&offsets[block.start..=block.end])
+                    .map(move |(start, len)| &data[start..start + len]);
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (hash, string) in hashes.iter_mut().zip(strings.clone()) {
+                            *hash = [hash_bytes(string, seeds)];
+                        }
+                        guess_all(hashes, ids, |hash| table.guess(*hash));
+                        confirm(strings, starts, known, ids);
+                    },
+                );
+            }
+            _ => {
+                for (hash, index) in hashes.iter_mut().zip(block.clone()) {
+                    *hash = [hash_bytes(values.get(index), seeds)];
+                }
+                ids.fill(UNKNOWN);
+            }
+        }
+        resolve_unknown(ids, |at| {
+            let value = values.get(block.start + at);
+            match table.intern(hashes[at], |id| same_bytes(entries.get(id as usize), value)) {
+                (_, true) => add(entries, value),
+                (id, false) => id,
+            }
+        });
+    }
+}
+
+/// Sets each id to [`UNKNOWN`] unless its string is the entry that `offsets` marks out in `entries`.
+#[inline(always)]
+fn confirm<'a>(
+    strings: impl Iterator<Item = &'a [u8]>,
+    offsets: &[u32],
+    entries: &[u8],
+    ids: &mut [u32],
+) {
+    let span = |id: u32| {
+        let id = (id as usize).min(offsets.len() - 2);
+        offsets[id] as usize..offsets[id + 1] as usize
+    };
+    for Range { start, end } in ids.iter().copied().map(span) {
+        prefetch_at(entries, start);
+        prefetch_at(entries, end);
+    }
+    for (id, string) in ids.iter_mut().zip(strings) {
+        if !same_bytes(&entries[span(*id)], string) {
+            *id = UNKNOWN;
+        }
+    }
+}

@@ -23,30 +23,55 @@ fn pad(bytes: &[u8]) -> [u8; 32] {
     padded
 }
 
-/// Fills `keys` with the strings that `offsets` marks out in `data`, padded with zeros and with their
-/// lengths in the last byte. Each must be shorter than a key.
+/// A string shorter than `N` words, padded with zeros and with its length in the last byte.
+#[cfg(feature = "parquet")]
+#[inline(always)]
+pub(crate) fn load_key<const N: usize>(data: &[u8], start: usize, len: usize) -> [u64; N] {
+    let mut key = load_words::<N>(data, start, len);
+    key[N - 1] |= (len as u64) << 56;
+    key
+}
+
+/// Fills `out` with what `map` gives for the [key](load_key) of each string that `offsets` marks out.
 #[cfg(feature = "parquet")]
 #[allow(unsafe_code)]
 #[inline(always)]
-pub(crate) fn load_keys<const N: usize>(offsets: &[u32], data: &[u8], keys: &mut [[u64; N]]) {
-    // The remainder shows the compiler that a length is below the size of a key.
+pub(crate) fn map_keys<const N: usize>(
+    offsets: &[u32],
+    data: &[u8],
+    out: &mut [u32],
+    map: impl Fn([u64; N]) -> u32,
+) {
     let spans = offsets.iter().zip(&offsets[1..]);
-    let spans =
-        spans.map(|(start, end)| (*start as usize, end.wrapping_sub(*start) as usize % (8 * N)));
-    let with_len = |mut key: [u64; N], len: usize| {
-        key[N - 1] |= (len as u64) << 56;
-        key
+    let spans = spans.map(|(start, end)| (*start, end.wrapping_sub(*start)));
+    let Some((_, first_len)) = spans.clone().next() else {
+        return;
     };
-    if offsets.iter().copied().fold(0, u32::max) as usize + 8 * N > data.len() {
-        for (key, (start, len)) in keys.iter_mut().zip(spans) {
-            *key = with_len(load_words(data, start, len), len);
+    let (last_start, other_lens) = spans.clone().fold((0, 0), |(last, other), (start, len)| {
+        (start.max(last), other | (len ^ first_len))
+    });
+    let items = out.iter_mut().zip(spans);
+    if last_start as usize + 8 * N > data.len() {
+        for (out, (start, len)) in items {
+            *out = map(load_key(data, start as usize, len as usize));
         }
         return;
     }
-    for (key, (start, len)) in keys.iter_mut().zip(spans) {
-        // SAFETY: `data` has a whole key's bytes after the greatest offset.
-        let bytes = unsafe { data.get_unchecked(start..start + 8 * N) };
-        *key = with_len(load_words(bytes, 0, len), len);
+    let key = |start: u32, len: u32| {
+        // SAFETY: `start` is one of `spans`, and `data` has a key's bytes after the last of those.
+        let bytes = unsafe { data.get_unchecked(start as usize..start as usize + 8 * N) };
+        // The remainder shows the compiler that a length is below the size of a key.
+        load_key(bytes, 0, len as usize % (8 * N))
+    };
+    // Codes tend to have one length, and then share their masks.
+    if other_lens == 0 {
+        for (out, (start, _)) in items {
+            *out = map(key(start, first_len));
+        }
+    } else {
+        for (out, (start, len)) in items {
+            *out = map(key(start, len));
+        }
     }
 }
 
@@ -87,6 +112,34 @@ pub(crate) fn append_with_lengths(offsets: &[u32], data: &[u8], out: &mut Vec<u8
 mod tests {
     use super::*;
 
+    #[cfg(feature = "parquet")]
+    #[test]
+    fn keys_hold_strings_of_one_length_or_many_up_to_the_end_of_the_data() {
+        let mut rng = fastrand::Rng::with_seed(6);
+        for (lens, spare) in [(3..4, 0), (3..4, 16), (0..16, 0), (0..16, 16)] {
+            let (mut offsets, mut data, mut expected) = (vec![0], Vec::new(), Vec::new());
+            for _ in 0..50 {
+                let string: Vec<_> = (0..rng.usize(lens.clone())).map(|_| rng.u8(1..)).collect();
+                let mut key = pad(&string)[..16].to_vec();
+                key[15] = string.len() as u8;
+                expected.push(key);
+                data.extend(string);
+                offsets.push(data.len() as u32);
+            }
+            data.resize(data.len() + spare, 0xff);
+            let position = |key: &[u8]| expected.iter().position(|it| it == key).unwrap() as u32;
+            let mut found = vec![u32::MAX; 50];
+            map_keys::<2>(&offsets, &data, &mut found, |key| {
+                position(key.map(u64::to_le_bytes).as_flattened())
+            });
+            assert!(
+                found
+                    .into_iter()
+                    .eq(expected.iter().map(|key| position(key)))
+            );
+        }
+    }
+
     #[test]
     fn word_loads_and_block_copies_agree_with_plain_ones() {
         let mut rng = fastrand::Rng::with_seed(5);
@@ -101,14 +154,6 @@ mod tests {
             let mut out = vec![9];
             append_with_lengths(&offsets, &data, &mut out);
             assert_eq!(out, expected);
-            #[cfg(feature = "parquet")]
-            for pair in offsets.windows(2).filter(|pair| pair[1] - pair[0] < 32) {
-                let mut keys = [[0; 4]];
-                load_keys(pair, &data, &mut keys);
-                let mut expected = pad(&data[pair[0] as usize..pair[1] as usize]);
-                expected[31] = (pair[1] - pair[0]) as u8;
-                assert_eq!(keys[0].map(u64::to_le_bytes).as_flattened(), expected);
-            }
             for pair in offsets.windows(2) {
                 let string = &data[pair[0] as usize..pair[1] as usize];
                 let words = load_words::<4>(&data, pair[0] as usize, string.len());

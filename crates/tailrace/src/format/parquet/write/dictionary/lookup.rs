@@ -1,7 +1,7 @@
 //! The loops that find the ids of a page's values, and add those that are new to the entries.
 //!
-//! Each takes a block of values through short steps without branches, so that their loads overlap.
-//! Only the values that the first probe misses then get a full lookup, in order.
+//! Each probes once for a block of values, without branches, so that their loads overlap. Only the
+//! values that this misses then get a full lookup, in order.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use crate::format::parquet::encoding::values::{Values, spans};
 use crate::kernel::cpu::vectorised;
 use crate::kernel::intern::{Interner, UNKNOWN, hash_bytes, same_bytes};
 use crate::kernel::prefetch::prefetch_at;
-use crate::kernel::strings::{load_keys, load_words};
+use crate::kernel::strings::{load_key, load_words, map_keys};
 
 const BLOCK: usize = 256;
 
@@ -23,22 +23,7 @@ fn add(entries: &mut Values<'static>, value: &[u8]) -> u32 {
 /// Sets each id to the `guess` for its key.
 #[inline(always)]
 fn guess_all<K>(keys: &[K], ids: &mut [u32], guess: impl Fn(&K) -> u32) {
-    let (groups, rest) = keys.as_chunks::<8>();
-    let (id_groups, rest_ids) = ids.as_chunks_mut::<8>();
-    for (ids, [a, b, c, d, e, f, g, h]) in id_groups.iter_mut().zip(groups) {
-        // Some processors hold a load back behind a store, so eight loads come first.
-        *ids = [
-            guess(a),
-            guess(b),
-            guess(c),
-            guess(d),
-            guess(e),
-            guess(f),
-            guess(g),
-            guess(h),
-        ];
-    }
-    for (id, key) in rest_ids.iter_mut().zip(rest) {
+    for (id, key) in ids.iter_mut().zip(keys) {
         *id = guess(key);
     }
 }
@@ -99,29 +84,17 @@ pub(super) fn direct<T: bytemuck::Pod + Into<u64>>(
     );
 }
 
-/// Looks up a block of values by keys that hold them whole. `add` gets the position of a new one.
+/// The id of a `key` that holds a whole value. `add` is called if it is new.
 #[inline(always)]
-fn by_keys<const N: usize, K>(
+fn by_key<const N: usize>(
     table: &mut Interner<N>,
-    keys: &[K],
-    key: impl Fn(&K) -> [u64; N],
-    ids: &mut [u32],
-    mut add: impl FnMut(usize) -> u32,
-) {
-    guess_all(
-        keys,
-        ids,
-        #[inline(always)]
-        |it| table.guess(key(it)),
-    );
-    resolve_unknown(
-        ids,
-        #[inline(always)]
-        |at| match table.intern(key(&keys[at]), |_| true) {
-            (_, true) => add(at),
-            (id, false) => id,
-        },
-    );
+    key: [u64; N],
+    add: impl FnOnce() -> u32,
+) -> u32 {
+    match table.intern(key, |_| true) {
+        (_, true) => add(),
+        (id, false) => id,
+    }
 }
 
 #[inline(never)]
@@ -135,8 +108,16 @@ pub(super) fn numbers<T: bytemuck::Pod + Into<u64>>(
         #[inline(always)]
         move || {
             for (words, ids) in words.chunks(BLOCK).zip(ids.chunks_mut(BLOCK)) {
-                let add = |at| add(entries, bytemuck::bytes_of(&words[at]));
-                by_keys(table, words, |word| [(*word).into()], ids, add);
+                guess_all(words, ids, |word| table.guess([(*word).into()]));
+                resolve_unknown(
+                    ids,
+                    #[inline(always)]
+                    |at| {
+                        by_key(table, [words[at].into()], || {
+                            add(entries, bytemuck::bytes_of(&words[at]))
+                        })
+                    },
+                );
             }
         },
     );
@@ -157,25 +138,56 @@ pub(super) fn short_strings<const N: usize>(
     ids: &mut [u32],
 ) {
     let data = values.data();
+    let Values::Bytes { offsets, .. } = values else {
+        return fixed_strings(table, data, values.span(0..1).len(), entries, ids);
+    };
+    let offsets: &[u32] = offsets;
     vectorised(
         #[inline(always)]
         move || {
-            let mut keys = [[0; N]; BLOCK];
             for (block, ids) in blocks(ids) {
-                let keys = &mut keys[..ids.len()];
-                if let Values::Bytes { offsets, .. } = values {
-                    load_keys(&offsets[block.start..=block.end], data, keys);
-                } else {
-                    let width = values.span(0..1).len();
-                    for (key, index) in keys.iter_mut().zip(block.clone()) {
-                        *key = load_words(data, index * width, width);
-                    }
-                }
-                let add = |at| add(entries, values.get(block.start + at));
-                by_keys(table, keys, |key| *key, ids, add);
+                let offsets = &offsets[block.start..=block.end];
+                map_keys(
+                    offsets,
+                    data,
+                    ids,
+                    #[inline(always)]
+                    |key| table.guess(key),
+                );
+                resolve_unknown(
+                    ids,
+                    #[inline(always)]
+                    |at| {
+                        let (start, end) = (offsets[at] as usize, offsets[at + 1] as usize);
+                        by_key(table, load_key(data, start, end - start), || {
+                            add(entries, &data[start..end])
+                        })
+                    },
+                );
             }
         },
     );
+}
+
+fn fixed_strings<const N: usize>(
+    table: &mut Interner<N>,
+    data: &[u8],
+    width: usize,
+    entries: &mut Values<'static>,
+    ids: &mut [u32],
+) {
+    let key = |index: usize| load_words(data, index * width, width);
+    for (block, ids) in blocks(ids) {
+        for (id, index) in ids.iter_mut().zip(block.clone()) {
+            *id = table.guess(key(index));
+        }
+        resolve_unknown(ids, |at| {
+            let index = block.start + at;
+            by_key(table, key(index), || {
+                add(entries, &data[index * width..][..width])
+            })
+        });
+    }
 }
 
 /// Looks up `values` by their hashes, and compares each with its entry.

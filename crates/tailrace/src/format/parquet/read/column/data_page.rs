@@ -201,7 +201,7 @@ impl DataPageReader {
         };
         levels.extend(&self.repeated, entries, &self.defined);
         match present {
-            0 => values.append_nulls(stretch.valid.map_or(0, Bitmap::len)),
+            0 => values.add_nulls(stretch.valid.map_or(0, Bitmap::len)),
             _ => values.append(decoder?, stretch, leaf, scratch)?,
         }
         Ok(rows)
@@ -246,7 +246,7 @@ impl DataPageReader {
         if count > 0 {
             values.append(decoder?, stretch, leaf, scratch)?;
         } else {
-            values.append_nulls(stretch.valid.map_or(0, Bitmap::len));
+            values.add_nulls(stretch.valid.map_or(0, Bitmap::len));
             if mask.len() > 0 {
                 decoder?.skip(mask.len(), leaf.conversion.physical)?;
             }
@@ -298,9 +298,9 @@ impl DataPageReader {
             copies: true,
         };
         match self.values.as_mut() {
-            _ if present == 0 => values.append_nulls(count),
+            _ if present == 0 => values.add_nulls(count),
             Ok(decoder) if places.is_empty() => {
-                values.append_nulls(count);
+                values.add_nulls(count);
                 decoder.skip(present, leaf.conversion.physical)?;
             }
             decoder => values.append(

@@ -157,3 +157,36 @@ fn a_footer_longer_than_the_first_fetch_is_completed() {
         written
     );
 }
+
+#[test]
+fn long_stretches_of_nulls_and_of_booleans_come_between_values() {
+    let mut rng = Rng::with_seed(1);
+    let is_valid = |row: &usize| row / 1500 % 3 == 1 && !row.is_multiple_of(7);
+    let sparse = || (0..9000).map(|row| Some(row).filter(is_valid));
+    let numbers = Int64Array::from_iter(sparse().map(|row| row.map(|row| row as i64)));
+    let text = StringArray::from_iter(sparse().map(|row| row.map(|row| format!("{:20}", row % 9))));
+    let flags = sparse().map(|row| row.map(|row| row / 70 % 2 == 0));
+    let lists = sparse().map(|row| Some([row.map(|row| row as i64), None]));
+    let written = [table([
+        ("numbers", Arc::new(numbers)),
+        ("text", Arc::new(text)),
+        (
+            "flags",
+            Arc::new(arrow_array::BooleanArray::from_iter(flags)),
+        ),
+        (
+            "lists",
+            Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(lists)),
+        ),
+        ("nothing", new_null_array(&DataType::Float64, 9000)),
+    ])];
+    for encoding in [Encoding::PLAIN, Encoding::RLE] {
+        let properties = small_pages(400).set_column_encoding("flags".into(), encoding);
+        let file = crate_file(&written, properties);
+        for batch_rows in [333, 1000, 4000] {
+            let read = batches(file.clone(), ReadOptions::new().batch_rows(batch_rows));
+            assert_same_rows(&read, &written);
+        }
+        (0..10).for_each(|_| assert_reads_as(&mut rng, &file, &written));
+    }
+}

@@ -167,6 +167,14 @@ impl RleDecoder {
         Ok(())
     }
 
+    /// Appends the next `count` values, which are one bit wide.
+    pub(crate) fn read_bits(&mut self, count: usize, bits: &mut Bitmap) -> Result<()> {
+        self.for_each_run(count, |data, run, part| match run.repeated {
+            Some(bit) => bits.fill(bit != 0, part),
+            None => bits.extend(data, run.bit..run.bit + part),
+        })
+    }
+
     pub(crate) fn read<'a>(
         &mut self,
         count: usize,

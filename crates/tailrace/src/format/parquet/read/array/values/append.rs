@@ -151,6 +151,34 @@ impl ValueBuffer {
         self.count += count;
     }
 
+    /// Appends nulls. For as long as it holds nothing else, it only counts them.
+    pub(crate) fn add_nulls(&mut self, count: usize) {
+        self.is_blank |= self.count == 0 && self.may_be_blank;
+        if self.is_blank {
+            self.count += count;
+        } else {
+            self.append_nulls(count);
+            self.pack_booleans();
+        }
+    }
+
+    pub(super) fn write_blank_slots(&mut self) {
+        if std::mem::take(&mut self.is_blank) {
+            let count = std::mem::take(&mut self.count);
+            self.append_nulls(count);
+            self.pack_booleans();
+        }
+    }
+
+    /// Moves booleans that were appended as a byte each to the others.
+    fn pack_booleans(&mut self) {
+        if let Some(booleans) = &mut self.booleans {
+            let slots = self.slots.for_append();
+            booleans.extend_above(slots, 0);
+            slots.clear();
+        }
+    }
+
     pub(crate) fn append(
         &mut self,
         decoder: &mut ValueDecoder,
@@ -161,6 +189,20 @@ impl ValueBuffer {
         let Stretch { count, valid, .. } = stretch;
         let DecodeScratch { rle, bytes, .. } = scratch;
         bytes.clear();
+        self.write_blank_slots();
+        if let (Some(booleans), ValueDecoder::Booleans(runs), Picks::All) =
+            (&mut self.booleans, &mut *decoder, stretch.picks)
+        {
+            if let Some(valid) = valid {
+                let mut present = Bitmap::default();
+                runs.read_bits(count, &mut present)?;
+                booleans.append(&present.deposit(valid));
+            } else {
+                runs.read_bits(count, booleans)?;
+            }
+            self.count = booleans.len();
+            return Ok(());
+        }
         match decoder {
             ValueDecoder::Keys(runs) => {
                 let keys = stretch.read(runs, rle)?;
@@ -197,6 +239,7 @@ impl ValueBuffer {
                 }
             }
         }
+        self.pack_booleans();
         self.count += valid.map_or(count, Bitmap::len);
         Ok(())
     }

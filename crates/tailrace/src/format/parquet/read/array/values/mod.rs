@@ -3,8 +3,11 @@
 
 mod append;
 
-use arrow_array::ArrayRef;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, new_null_array};
 use arrow_buffer::{MutableBuffer, NullBuffer};
+use arrow_schema::DataType;
 
 pub(crate) use append::{Picks, Stretch, check_dictionary, check_keys, no_dictionary};
 
@@ -17,6 +20,7 @@ use crate::error::Result;
 use crate::format::parquet::encoding::convert::{ConversionKind, fixed_array};
 use crate::format::parquet::encoding::rle::decode::RleScratch;
 use crate::format::parquet::read::column::leaf::LeafColumn;
+use crate::kernel::bitmap::Bitmap;
 use crate::kernel::byte_arrays::view_len;
 
 const KEY_SIZE: usize = size_of::<u32>();
@@ -40,6 +44,13 @@ pub(crate) struct ValueBuffer {
     slots: SlotQueue,
     /// Set for strings and binaries, and holds their slots unless those are keys.
     views: Option<ViewQueue>,
+    /// Set for booleans, and holds their slots.
+    booleans: Option<Bitmap>,
+    /// Whether all slots are null, and have not been written. The slots of a dictionary always are.
+    is_blank: bool,
+    may_be_blank: bool,
+    /// The last array of only nulls, which later batches of its length share.
+    null_array: Option<ArrayRef>,
     dictionary: Option<ChunkDictionary>,
     /// Takes the place of `dictionary` if few of its values are needed.
     stored_dictionary: Option<StoredDictionary>,
@@ -65,6 +76,11 @@ impl ValueBuffer {
                 ConversionKind::View { text } => Some(ViewQueue::new(text)),
                 _ => None,
             },
+            booleans: (leaf.data_type == DataType::Boolean && leaf.key_type.is_none())
+                .then(Bitmap::default),
+            is_blank: false,
+            may_be_blank: leaf.key_type.is_none(),
+            null_array: None,
             dictionary: None,
             stored_dictionary: None,
             page_bytes: 0,
@@ -101,7 +117,7 @@ impl ValueBuffer {
     /// The bytes of the slots, and of the data pages that they keep alive.
     #[inline]
     pub(crate) fn buffered_bytes(&self) -> usize {
-        self.slot_bytes().len() + self.page_bytes
+        self.count * self.width() + self.page_bytes
     }
 
     /// The memory that it holds.
@@ -121,6 +137,9 @@ impl ValueBuffer {
 
     /// The bytes that the first `count` slots take as an array.
     pub(crate) fn bytes(&self, count: usize) -> usize {
+        if self.is_blank {
+            return count * self.width();
+        }
         count * self.width + self.bytes_behind_views(count)
     }
 
@@ -169,7 +188,18 @@ impl ValueBuffer {
         nulls: Option<NullBuffer>,
         leaf: &LeafColumn,
     ) -> Result<ArrayRef> {
+        if self.is_blank && nulls.as_ref().is_some_and(|it| it.null_count() == count) {
+            self.count -= count;
+            self.null_array.take_if(|array| array.len() != count);
+            let new = || new_null_array(&leaf.data_type, count);
+            return Ok(self.null_array.get_or_insert_with(new).clone());
+        }
+        self.write_blank_slots();
         self.count -= count;
+        if let Some(booleans) = &mut self.booleans {
+            let values = booleans.take_front(count).into();
+            return Ok(Arc::new(BooleanArray::new(values, nulls)));
+        }
         let (slots, buffers) = match self.take_views(count) {
             Some(views) if leaf.key_type.is_none() => {
                 return views.into_array(&leaf.data_type, nulls);

@@ -74,6 +74,18 @@ fn same_key<const N: usize>(a: &[u64; N], b: &[u64; N]) -> bool {
     (0..N).fold(0, |bits, word| bits | (a[word] ^ b[word])) == 0
 }
 
+/// The first slot of `key`, below `1 << (64 - shift)`.
+#[inline(always)]
+fn home<const N: usize>(key: &[u64; N], seeds: &[u64; 4], multiplier: u64, shift: u32) -> usize {
+    let pair = |at: usize| fold(key[at] ^ seeds[at], key[at + 1] ^ seeds[at + 1]);
+    let hash = match N {
+        1 => key[0],
+        2 => pair(0),
+        _ => pair(0) ^ pair(2),
+    };
+    (hash.wrapping_mul(multiplier) >> shift) as usize
+}
+
 /// Gives keys of `N` words the ids 0, 1, 2 and so on, in the order in which they first come.
 pub(crate) struct Interner<const N: usize> {
     /// `1 << (64 - shift)` indexes into `keys`. A vacant slot has 0.
@@ -114,26 +126,26 @@ impl<const N: usize> Interner<N> {
 
     #[inline(always)]
     fn home(&self, key: &[u64; N]) -> usize {
-        let pair = |at: usize| fold(key[at] ^ self.seeds[at], key[at + 1] ^ self.seeds[at + 1]);
-        let hash = match N {
-            1 => key[0],
-            2 => pair(0),
-            _ => pair(0) ^ pair(2),
-        };
-        (hash.wrapping_mul(self.multiplier) >> self.shift) as usize
+        home(key, &self.seeds, self.multiplier, self.shift)
     }
 
-    /// The id of a key that is known and in its first slot, or else [`UNKNOWN`]. It has no branch
-    /// to mispredict, so the loads of many calls overlap.
+    /// A function that gives the id of a key that is known and in its first slot, or else [`UNKNOWN`].
+    /// It has no branch to mispredict, so the loads of many calls overlap, and it holds what it needs,
+    /// so a loop that stores ids does not load that again.
     #[allow(unsafe_code)]
     #[inline(always)]
-    pub(crate) fn guess(&self, key: [u64; N]) -> u32 {
-        // SAFETY: the shift leaves a number below that of the slots, and each slot indexes `keys`.
-        let (index, found) = unsafe {
-            let index = *self.slots.get_unchecked(self.home(&key));
-            (index, self.keys.get_unchecked(index as usize))
-        };
-        std::hint::select_unpredictable(same_key(found, &key), index, 0).wrapping_sub(1)
+    pub(crate) fn guesser(&self) -> impl Fn([u64; N]) -> u32 + Copy {
+        let (slots, keys) = (self.slots.as_slice(), self.keys.as_slice());
+        let (seeds, multiplier, shift) = (self.seeds, self.multiplier, self.shift);
+        #[inline(always)]
+        move |key| {
+            // SAFETY: the shift leaves a number below that of the slots, and each slot indexes `keys`.
+            let (index, found) = unsafe {
+                let index = *slots.get_unchecked(home(&key, &seeds, multiplier, shift));
+                (index, keys.get_unchecked(index as usize))
+            };
+            std::hint::select_unpredictable(same_key(found, &key), index, 0).wrapping_sub(1)
+        }
     }
 
     /// The id of `key`, and whether it is new. `is_same` confirms an id whose key is equal.
@@ -221,7 +233,7 @@ mod tests {
             let key = [rng.u64(..100), rng.u64(..100) << 50];
             let next = expected.len() as u32;
             let id = *expected.entry(key).or_insert(next);
-            let guess = interner.guess(key);
+            let guess = interner.guesser()(key);
             assert!(guess == UNKNOWN || (guess == id && id != next));
             assert_eq!(interner.intern(key, |_| true), (id, id == next));
         }

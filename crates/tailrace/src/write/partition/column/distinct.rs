@@ -31,7 +31,7 @@ impl Distinct {
         let (mut ids, seeds) = (vec![0; rows], interner.seeds());
         for (row, id) in ids.iter_mut().enumerate() {
             let key = key(row, seeds);
-            *id = interner.guess(key);
+            *id = interner.guesser()(key);
             if *id == UNKNOWN || key[1] == HASHED {
                 let confirm =
                     |id| key[1] != HASHED || is_same(first_rows[id as usize] as usize, row);

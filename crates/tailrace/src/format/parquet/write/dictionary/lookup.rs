@@ -108,7 +108,8 @@ pub(super) fn numbers<T: bytemuck::Pod + Into<u64>>(
         #[inline(always)]
         move || {
             for (words, ids) in words.chunks(BLOCK).zip(ids.chunks_mut(BLOCK)) {
-                guess_all(words, ids, |word| table.guess([(*word).into()]));
+                let guess = table.guesser();
+                guess_all(words, ids, move |word| guess([(*word).into()]));
                 resolve_unknown(
                     ids,
                     #[inline(always)]
@@ -147,13 +148,7 @@ pub(super) fn short_strings<const N: usize>(
         move || {
             for (block, ids) in blocks(ids) {
                 let offsets = &offsets[block.start..=block.end];
-                map_keys(
-                    offsets,
-                    data,
-                    ids,
-                    #[inline(always)]
-                    |key| table.guess(key),
-                );
+                map_keys(offsets, data, ids, table.guesser());
                 resolve_unknown(
                     ids,
                     #[inline(always)]
@@ -179,7 +174,7 @@ fn fixed_strings<const N: usize>(
     let key = |index: usize| load_words(data, index * width, width);
     for (block, ids) in blocks(ids) {
         for (id, index) in ids.iter_mut().zip(block.clone()) {
-            *id = table.guess(key(index));
+            *id = table.guesser()(key(index));
         }
         resolve_unknown(ids, |at| {
             let index = block.start + at;
@@ -219,7 +214,8 @@ pub(super) fn long_strings(
                         for (hash, string) in hashes.iter_mut().zip(strings.clone()) {
                             *hash = [hash_bytes(string, seeds)];
                         }
-                        guess_all(hashes, ids, |hash| table.guess(*hash));
+                        let guess = table.guesser();
+                        guess_all(hashes, ids, move |hash| guess(*hash));
                         confirm(strings, starts, known, ids);
                     },
                 );

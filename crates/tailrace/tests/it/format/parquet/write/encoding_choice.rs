@@ -1,5 +1,6 @@
 //! The writer chooses encodings from the data, and chooses again when the data changes.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use arrow_array::*;
@@ -171,7 +172,7 @@ fn chunk_size(file: &Bytes) -> usize {
 #[test]
 fn each_shape_comes_close_to_its_best_size() {
     for (name, batch, encodings, best) in shapes() {
-        let file = write(&[batch.clone()], PAGES);
+        let file = write(from_ref(&batch), PAGES);
         let size = chunk_size(&file);
         assert!(
             size <= best + best / 12 + 2000,
@@ -180,7 +181,7 @@ fn each_shape_comes_close_to_its_best_size() {
         if !encodings.is_empty() {
             assert_eq!(data_encodings(&file).1, encodings, "{name}");
         }
-        assert_same_rows(&[batch.clone()], &read_back(&file));
+        assert_same_rows(from_ref(&batch), &read_back(&file));
         assert_same_rows(&[batch], &read_by_crate(&file));
     }
 }
@@ -190,7 +191,7 @@ fn new_and_old_readers_read_each_shape() {
     let directory = Directory::new();
     let shapes = shapes();
     for (name, batch, ..) in &shapes {
-        directory.add(name, &write(&[batch.clone()], PAGES));
+        directory.add(name, &write(from_ref(batch), PAGES));
     }
     let script = "parquet_to_ipc.py";
     let readers = ["pyarrow", "polars", "duckdb"];
@@ -207,7 +208,7 @@ fn new_and_old_readers_read_each_shape() {
                     arrow_cast::cast(read.column(0), batch.column(0).data_type())
                 };
                 let read: Vec<_> = read.iter().map(|it| column(cast(it).unwrap())).collect();
-                assert_same_rows(&[batch.clone()], &read);
+                assert_same_rows(from_ref(batch), &read);
             }
         }
     }

@@ -151,34 +151,6 @@ impl ValueBuffer {
         self.count += count;
     }
 
-    /// Appends nulls. For as long as it holds nothing else, it only counts them.
-    pub(crate) fn add_nulls(&mut self, count: usize) {
-        self.is_blank |= self.count == 0 && self.may_be_blank;
-        if self.is_blank {
-            self.count += count;
-        } else {
-            self.append_nulls(count);
-            self.pack_booleans();
-        }
-    }
-
-    pub(super) fn write_blank_slots(&mut self) {
-        if std::mem::take(&mut self.is_blank) {
-            let count = std::mem::take(&mut self.count);
-            self.append_nulls(count);
-            self.pack_booleans();
-        }
-    }
-
-    /// Moves booleans that were appended as a byte each to the others.
-    fn pack_booleans(&mut self) {
-        if let Some(booleans) = &mut self.booleans {
-            let slots = self.slots.for_append();
-            booleans.extend_above(slots, 0);
-            slots.clear();
-        }
-    }
-
     pub(crate) fn append(
         &mut self,
         decoder: &mut ValueDecoder,

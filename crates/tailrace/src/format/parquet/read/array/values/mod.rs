@@ -2,6 +2,7 @@
 //! or dictionary keys.
 
 mod append;
+mod nulls;
 
 use std::sync::Arc;
 

@@ -56,7 +56,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         size = path.stat().st_size
         if self.command == "HEAD":
             return self.reply(200, b"", size)
-        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        start, end = self.headers["Range"].removeprefix("bytes=").split("-")
+        first, last = (int(start), int(end)) if start else (max(size - int(end), 0), size - 1)
         with path.open("rb") as file:
             file.seek(first)
             body = file.read(last + 1 - first)

@@ -1,6 +1,7 @@
 //! The same reader and writer for code that is not async.
 //!
-//! Only the calls block: fetching, decoding and encoding still run ahead on other threads.
+//! Only the calls block: fetching, decoding and encoding still run ahead on other threads. A
+//! small file is read by the call that opens it.
 //!
 //! ```no_run
 //! use tailrace::blocking::{Reader, Writer};
@@ -152,7 +153,7 @@ pub struct Reader(read::Reader);
 impl Reader {
     /// Opens `source` and reads its schema. See [`crate::Reader::open`].
     pub fn open(source: impl Into<Source>, options: ReadOptions) -> Result<Self> {
-        block_on(read::Reader::open(source, options)).map(Self)
+        read::Reader::open_blocking(source.into(), options).map(Self)
     }
 }
 

@@ -8,6 +8,7 @@ use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer, OffsetBuffer, ScalarBuff
 use arrow_schema::DataType;
 
 use crate::error::{Result, error};
+use crate::kernel::cpu::vectorised;
 
 /// Checks that there are offsets, and that they start at zero or later and never fall.
 pub(crate) fn offsets<O: OffsetSizeTrait>(offsets: ScalarBuffer<O>) -> Result<OffsetBuffer<O>> {
@@ -15,10 +16,16 @@ pub(crate) fn offsets<O: OffsetSizeTrait>(offsets: ScalarBuffer<O>) -> Result<Of
         return Err(error!(Corrupt, "the offsets are missing"));
     };
     // Without an early exit the compiler vectorises this.
-    let falls = offsets
-        .iter()
-        .zip(rest)
-        .fold(false, |falls, (a, b)| falls | (a > b));
+    let falls = vectorised(
+        #[inline(always)]
+        || {
+            let mut falls = false;
+            for (a, b) in offsets.iter().zip(rest) {
+                falls |= a > b;
+            }
+            falls
+        },
+    );
     if falls || *first < O::default() {
         return Err(error!(
             Corrupt,
@@ -60,11 +67,26 @@ pub(crate) fn byte_array<T: ByteArrayType>(
 
 fn is_utf8<O: OffsetSizeTrait>(values: &[u8], start: usize, offsets: &[O]) -> bool {
     let text = &values[start..];
-    text.is_ascii()
+    is_ascii(text)
         || (simdutf8::basic::from_utf8(text).is_ok()
             && offsets
                 .iter()
                 .fold(true, |all, at| all & is_boundary(values, at.as_usize())))
+}
+
+/// Unlike the standard library's, this uses the widest vectors that the processor has.
+fn is_ascii(text: &[u8]) -> bool {
+    vectorised(
+        #[inline(always)]
+        || {
+            for chunk in text.chunks(4096) {
+                if !chunk.iter().fold(0, |all, byte| all | byte).is_ascii() {
+                    return false;
+                }
+            }
+            true
+        },
+    )
 }
 
 /// Whether no character of valid `text` straddles `at`.

@@ -5,6 +5,8 @@ pub(crate) mod encoder;
 #[cfg(any(feature = "avro", feature = "csv", feature = "jsonl"))]
 pub(crate) mod group_fill;
 pub(crate) mod input;
+#[cfg(any(feature = "avro", feature = "parquet"))]
+pub(crate) mod last_parsed;
 pub(crate) mod pushdown;
 pub(crate) mod request;
 pub(crate) mod row_limit;

@@ -49,6 +49,8 @@ pub(crate) struct ScanRequest {
     /// What an earlier decoder of this version of the file [parsed](super::decoder::Decoder::footer).
     /// With it, neither the file's start nor its end is read.
     pub(crate) footer: Option<ParsedFooter>,
+    /// So many of the file's last bytes can be fetched without a request.
+    pub(crate) fetched_tail_bytes: u64,
     pub(crate) counters: Arc<Counters>,
     /// Whether the input may still grow.
     pub(crate) follow: bool,

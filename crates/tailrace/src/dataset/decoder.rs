@@ -13,7 +13,7 @@ use crate::codec::pushdown::{Candidate, Pushdown};
 use crate::codec::request::ScanRequest;
 use crate::codec::storage::Storage;
 use crate::error::{Error, Result, error};
-use crate::format::sniff::{HEAD_BYTES, recognise};
+use crate::format::sniff::{HEAD_BYTES, recognise, recognise_tail};
 use crate::format::{FileInfo, Format, FormatCodec};
 use crate::info::Loss;
 use crate::io::source::SourceOptions;
@@ -202,12 +202,17 @@ impl FileOpener {
         request.footer = cached.map(|cached| Arc::clone(&cached.parsed));
         let known = cached.map(|cached| cached.format);
         let mut source = self.buffer(file, &request).await?;
-        let format = match known {
+        let by_extension = Format::of_name(&name);
+        let likely = self.format.or(by_extension);
+        let tail = source
+            .random_access
+            .as_ref()
+            .map_or(&[][..], RandomAccess::tail);
+        request.fetched_tail_bytes = tail.len() as u64;
+        let format = match known.or_else(|| recognise_tail(tail, likely)) {
             Some(format) => format,
             None => {
                 // The first bytes decide the format. A guess from the name saves the footer's round trip.
-                let by_extension = Format::of_name(&name);
-                let likely = self.format.or(by_extension);
                 source.prefetch(|size| (likely?.codec().ok()?.tail)(size, &request));
                 self.sniff(&mut source, by_extension).await?
             }
@@ -306,6 +311,11 @@ impl FileDecoder {
     /// What the ranges of its units are fetched from.
     pub(crate) fn random_access(&self) -> Option<&RandomAccess> {
         self.source.random_access.as_ref()
+    }
+
+    /// Where its units run.
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.jobs.pool
     }
 
     /// The bytes left to fetch, if the file is read front to back and is remote or in memory.

@@ -124,11 +124,18 @@ impl DataFile {
     /// It may block.
     pub(super) async fn open(self, options: &SourceOptions) -> Result<Opened> {
         self.check_is_data()?;
-        let expected = Expected {
-            size: self.size,
-            version: self.version,
-            is_planned: self.planned_schema.is_some(),
-        };
+        let expected = self.expected(options);
         self.backend.open(expected, options).await
+    }
+
+    pub(super) fn expected(&self, options: &SourceOptions) -> Expected {
+        let named = || options.format.or_else(|| Format::of_name(&self.name));
+        let is_sequential = |format: Format| format.codec().is_ok_and(|codec| codec.sequential);
+        Expected {
+            size: self.size,
+            version: self.version.clone(),
+            is_planned: self.planned_schema.is_some(),
+            may_have_footer: self.size.is_none() && !named().is_some_and(is_sequential),
+        }
     }
 }

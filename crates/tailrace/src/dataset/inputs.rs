@@ -1,6 +1,6 @@
 //! Notes where a reader's files lie, so that a writer can tell if it would double or lose them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::file::DataFile;
@@ -16,21 +16,33 @@ pub(super) fn inputs_of(files: &[DataFile], options: &SourceOptions) -> Inputs {
         .filter_map(|file| file.found_in.clone())
         .collect();
     directories.dedup_by(|a, b| Arc::ptr_eq(a, b));
-    let mut resolved = HashMap::new();
-    let mut place = |file: &DataFile| match file.backend.address()? {
-        Address::Path(path) => {
-            let parent = resolved.entry(parent_of(&path).to_owned());
-            let parent = parent.or_insert_with_key(|parent| location(parent));
-            Some((
-                parent.clone(),
-                path.file_name()?.to_string_lossy().into_owned(),
-            ))
+    let (mut paths, mut names) = (Vec::new(), HashMap::<_, HashSet<_>>::new());
+    for file in files {
+        match file.backend.address() {
+            Some(Address::Path(path)) => paths.push(path),
+            Some(_) => {
+                if let Some((prefix, name)) = file.backend.place_in_store(options) {
+                    names.entry(prefix).or_default().insert(name);
+                }
+            }
+            None => {}
         }
-        _ => file.backend.place_in_store(options),
+    }
+    let with_paths = move || {
+        let mut resolved = HashMap::new();
+        for (path, name) in paths.iter().filter_map(|it| Some((it, it.file_name()?))) {
+            let parent = resolved.entry(parent_of(path));
+            let parent = parent.or_insert_with_key(|parent| location(parent));
+            let name = name.to_string_lossy().into_owned();
+            names.entry(parent.clone()).or_default().insert(name);
+        }
+        names
     };
-    let mut names = InputFiles::new();
-    for (parent, name) in files.iter().filter_map(&mut place) {
-        names.entry(parent).or_default().insert(name);
+    let names = InputFiles::new(Box::new(with_paths));
+    // Resolving a directory takes as long as reading a small file, and only a writer needs it.
+    // Several files are placed now, as their listing was.
+    if files.len() > 1 || !directories.is_empty() {
+        InputFiles::force(&names);
     }
     Inputs {
         directories,

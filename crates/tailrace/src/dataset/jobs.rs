@@ -10,7 +10,7 @@ use crate::runtime::budget::{Budget, Purpose, Reservation};
 use crate::runtime::{Pool, Priority, Task, catching};
 
 pub(super) struct Jobs {
-    pool: Pool,
+    pub(super) pool: Pool,
     budget: Budget,
     held: Reservation,
     started: VecDeque<Task<Box<dyn Any + Send>>>,

@@ -41,6 +41,12 @@ pub async fn list(source: impl Into<Source>, options: ReadOptions) -> Result<Vec
     let source = source.into();
     let listing = async move {
         let mut files = list_files(source, &SourceOptions::from(&options)).await?;
+        // A copy keeps no bytes that came with the look-up, which may be stale when it is read.
+        if let [file] = &mut files[..]
+            && let Some(copy) = file.try_clone()
+        {
+            *file = copy;
+        }
         check_some_file_fits(&files, &options)?;
         let keys = Arc::new(PartitionKeys::of(&files));
         for file in &mut files {
@@ -233,7 +239,10 @@ async fn expand(
     let name = file.name.clone();
     let listing = async move {
         let mut path = file.backend.address().map(|address| address.name());
-        let resolving = file.backend.resolve(file.size, options);
+        let mut expected = file.expected(options);
+        // Nothing bounds what many inputs would hold until their turns.
+        expected.may_have_footer &= !matches!(expansion, Expansion::OneOfMany);
+        let resolving = file.backend.resolve(expected, options);
         let resolved = resolving.await?;
         let (mut pruned, mut unconfirmed) = (None, None);
         let files = match resolved {

@@ -146,6 +146,11 @@ async fn from_files(
         .sum();
 
     let has_others = !others.is_empty();
+    let is_small = !has_others
+        && first
+            .decoder
+            .random_access()
+            .is_some_and(RandomAccess::is_small);
     header
         .rows
         .take_if(|_| has_others && given_schema.is_some());
@@ -227,6 +232,7 @@ async fn from_files(
         inputs,
         is_part,
         is_single,
+        is_small,
         keys,
         directories_skipped: 0,
         opener,

@@ -94,7 +94,7 @@ impl SharedTable {
         let scanner = table
             .predicate
             .as_ref()
-            .map(|_| Scanner::new(table.clone(), Goal::Rows));
+            .map(|_| Scanner::new(Arc::new(table.clone()), Goal::Rows));
         let cutter = Arc::new(Cutter {
             scanner: scanner.transpose()?.map(Arc::new),
             opener,

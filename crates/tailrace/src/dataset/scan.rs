@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{Fields, Schema};
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt, future};
+use futures::{FutureExt, StreamExt, TryStreamExt, future};
 
 use super::decoder::FileDecoder;
 use super::file_filter::FileColumns;
@@ -59,7 +59,7 @@ pub(crate) enum Goal {
 
 /// What the files of one scan have in common.
 pub(super) struct Scanner {
-    table: Table,
+    table: Arc<Table>,
     goal: Goal,
     schema: TableSchema,
     chosen: Option<Arc<Selection>>,
@@ -91,12 +91,16 @@ impl Table {
     }
 
     /// Scans those of `files` that may have rows. No more are opened until the stream is polled.
-    pub(crate) fn scan(self, files: Vec<PendingFile>, goal: Goal) -> Result<FileScans> {
+    pub(crate) fn scan(self: Arc<Self>, files: Vec<PendingFile>, goal: Goal) -> Result<FileScans> {
         let files = self.prune(files, PendingFile::partition);
         self.scan_pruned(files, goal)
     }
 
-    pub(super) fn scan_pruned(self, files: Vec<PendingFile>, goal: Goal) -> Result<FileScans> {
+    pub(super) fn scan_pruned(
+        self: Arc<Self>,
+        files: Vec<PendingFile>,
+        goal: Goal,
+    ) -> Result<FileScans> {
         let window = Window::new(&self.opener.budget);
         let scanner = Arc::new(Scanner::new(self, goal)?);
         if let [PendingFile::Open(_)] = &files[..] {
@@ -107,14 +111,21 @@ impl Table {
                 .try_filter_map(future::ok)
                 .boxed());
         }
-        let scan = move |file| spawn(Arc::clone(&scanner).scan_file(file, window.next_turn()));
+        // Spawning moves a future several times, and this one is large.
+        let scan = move |file| {
+            spawn(
+                Arc::clone(&scanner)
+                    .scan_file(file, window.next_turn())
+                    .boxed(),
+            )
+        };
         let scans = stream::iter(files).map(scan).buffered(OPEN_AHEAD);
         Ok(scans.try_filter_map(future::ok).boxed())
     }
 }
 
 impl Scanner {
-    pub(super) fn new(table: Table, goal: Goal) -> Result<Self> {
+    pub(super) fn new(table: Arc<Table>, goal: Goal) -> Result<Self> {
         let read = &table.header.schema;
         let chosen = (table.schema != *read).then(|| {
             Selection::of_names(

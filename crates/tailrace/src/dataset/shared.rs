@@ -19,7 +19,7 @@ use crate::schema::projection::Columns;
 /// Its methods may block. Unless it is of a pipe, scanning takes no lock that another scan has taken,
 /// so a forked child can scan it too.
 pub(crate) struct SharedTable {
-    pub(crate) table: Table,
+    pub(crate) table: Arc<Table>,
     /// The files that its own filter does not rule out by their directories.
     pub(crate) names: Vec<String>,
     /// It is empty if one of the files can be read only once.
@@ -34,6 +34,7 @@ pub(crate) struct SharedTable {
 impl SharedTable {
     pub(crate) async fn open(source: Source, options: ReadOptions) -> Result<Self> {
         let (table, files) = open(source, options, Scans::Many).await?;
+        let table = Arc::new(table);
         let left = table
             .narrow(Scan::new(), true)?
             .prune(files.iter().collect(), |file| file.partition());
@@ -47,14 +48,14 @@ impl SharedTable {
 
     /// For more scans of a table that was opened for one. `None` if a file can be read only once,
     /// or if they are too many to list twice.
-    pub(crate) fn copy_of(table: &Table, files: &[PendingFile]) -> Option<Self> {
+    pub(crate) fn copy_of(table: &Arc<Table>, files: &[PendingFile]) -> Option<Self> {
         const MAX_FILES: usize = 10_000;
         (files.len() <= MAX_FILES).then_some(())?;
         let copies = files.iter().map(PendingFile::copy).collect::<Option<_>>()?;
-        Some(Self::new(table.clone(), copies, Vec::new()))
+        Some(Self::new(Arc::clone(table), copies, Vec::new()))
     }
 
-    fn new(table: Table, files: Vec<DataFile>, once: Vec<PendingFile>) -> Self {
+    fn new(table: Arc<Table>, files: Vec<DataFile>, once: Vec<PendingFile>) -> Self {
         Self {
             table,
             names: Vec::new(),
@@ -85,16 +86,19 @@ impl SharedTable {
         Ok(table)
     }
 
-    pub(crate) fn scan(&self, scan: Scan, goal: Goal) -> Result<(Table, FileScans)> {
+    pub(crate) fn scan(&self, scan: Scan, goal: Goal) -> Result<(Arc<Table>, FileScans)> {
         if self.can_reopen() {
-            let table = self.narrow(scan)?;
+            let table = Arc::new(self.narrow(scan)?);
             let files = self
                 .copies(Some(&table))?
                 .into_iter()
                 .map(PendingFile::Closed);
-            return Ok((table.clone(), table.scan_pruned(files.collect(), goal)?));
+            return Ok((
+                Arc::clone(&table),
+                table.scan_pruned(files.collect(), goal)?,
+            ));
         }
-        let table = self.table.narrow(scan, false)?;
+        let table = Arc::new(self.table.narrow(scan, false)?);
         let files = std::mem::take(&mut *lock(&self.once));
         if files.is_empty() {
             return Err(error!(
@@ -102,7 +106,7 @@ impl SharedTable {
                 "this input can be read only once, and it has been"
             ));
         }
-        Ok((table.clone(), table.scan(files, goal)?))
+        Ok((Arc::clone(&table), table.scan(files, goal)?))
     }
 
     /// Its files unopened, less those that the filter of `narrowed` rules out by their directories.

@@ -39,6 +39,8 @@ pub(crate) struct Table {
     pub(crate) is_part: bool,
     /// Whether it is one file, whose batches have the header's schema as they are.
     pub(super) is_single: bool,
+    /// Whether it is one file, which opening has read whole since it is small.
+    pub(crate) is_small: bool,
     /// The names of the partition keys.
     pub(crate) keys: Vec<String>,
     pub(super) directories_skipped: u64,

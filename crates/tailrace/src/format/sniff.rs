@@ -56,6 +56,19 @@ pub(crate) fn recognise(
     }
 }
 
+/// The format of input that ends in `tail`, if that is the end of a footer, and the caller or the
+/// file's extension has `named` no other format.
+pub(crate) fn recognise_tail(tail: &[u8], named: Option<Format>) -> Option<Format> {
+    Format::ALL.iter().copied().find(|format| {
+        format
+            .entry()
+            .magic
+            .is_some_and(|magic| tail.ends_with(magic))
+            && format.codec().is_ok_and(|codec| !codec.sequential)
+            && named.is_none_or(|named| named == *format)
+    })
+}
+
 /// Fails if the start of a text shows that it only stands for the file.
 pub(crate) fn check_text(text: &[u8]) -> Result<()> {
     match text.starts_with(b"version https://git-lfs.") {

@@ -5,24 +5,24 @@
 use std::mem::MaybeUninit;
 use std::slice::ChunksMut;
 
-/// A buffer of `len` bytes. `fill` gets its parts and gives back what it wrote of each. There is no
-/// buffer if memory is short or a part was not written whole.
+/// Adds `len` bytes to `buffer`. `fill` gets their parts and gives back what it wrote of each. There
+/// is no buffer if memory is short or a part was not written whole.
 pub(crate) fn in_parts(
+    mut buffer: Vec<u8>,
     len: usize,
     part_len: usize,
     fill: impl FnOnce(ChunksMut<'_, MaybeUninit<u8>>) -> Option<Vec<&mut [u8]>>,
 ) -> Option<Vec<u8>> {
-    let mut buffer = Vec::<u8>::new();
     buffer.try_reserve_exact(len).ok()?;
-    let whole = buffer.as_ptr().addr()..buffer.as_ptr().addr() + len;
+    let start = buffer.as_ptr_range().end.addr();
     let written = fill(buffer.spare_capacity_mut()[..len].chunks_mut(part_len))?;
     let follows =
         |end: usize, part: &&mut [u8]| (part.as_ptr().addr() == end).then(|| end + part.len());
-    if written.iter().try_fold(whole.start, follows)? != whole.end {
+    if written.iter().try_fold(start, follows)? != start + len {
         return None;
     }
-    // SAFETY: slices of `u8`, which are initialised, were just seen to cover these bytes.
-    unsafe { buffer.set_len(len) };
+    // SAFETY: slices of `u8`, which are initialised, were just seen to cover the added bytes.
+    unsafe { buffer.set_len(buffer.len() + len) };
     Some(buffer)
 }
 
@@ -49,14 +49,14 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, b"0123456789").unwrap();
         let read = |len| {
-            super::in_parts(len, 4, |parts| {
+            super::in_parts(b"ab".to_vec(), len, 4, |parts| {
                 let parts = (0..).step_by(4).zip(parts);
                 parts
                     .map(|(at, part)| Some(rustix::io::pread(&file, part, at).ok()?.0))
                     .collect()
             })
         };
-        assert_eq!(read(10).unwrap(), b"0123456789");
+        assert_eq!(read(10).unwrap(), b"ab0123456789");
         assert_eq!(read(11), None);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use crate::codec::storage::Storage;
 use crate::error::{Error, Result};
@@ -53,8 +53,9 @@ impl Omission {
     }
 }
 
-/// The names of one reader's files, by the location of their directories.
-pub(crate) type InputFiles = HashMap<String, HashSet<String>>;
+/// The names of one reader's files, by the location of their directories. Looking may block.
+pub(crate) type InputFiles = LazyLock<NamesByLocation, Box<dyn FnOnce() -> NamesByLocation + Send>>;
+type NamesByLocation = HashMap<String, HashSet<String>>;
 
 impl Inputs {
     pub(crate) fn add(&mut self, other: &Self) {

@@ -316,6 +316,7 @@ impl ReadOptions {
             byte_range: self.byte_range.clone(),
             version: None,
             footer: None,
+            fetched_tail_bytes: 0,
             counters: Default::default(),
             follow: self.follow,
             salvage: self.salvage,

@@ -135,7 +135,7 @@ impl Dataset {
         let shared = Arc::clone(&self.0);
         spawn(async move {
             let (table, files) = shared.scan(scan, goal)?;
-            Reader::start(table, files, goal)
+            Ok(Reader::start(&table, files, goal))
         })
         .await
     }

@@ -79,7 +79,7 @@ pub fn checked_schema(source: Source, options: ReadOptions) -> Result<SchemaRef>
     block_on(spawn(async move {
         let (table, files) = open(source, options, Scans::One).await?;
         let schema = Arc::clone(&table.schema);
-        table
+        Arc::new(table)
             .scan(files, Goal::Rows)?
             .try_for_each(|_| future::ok(()))
             .await

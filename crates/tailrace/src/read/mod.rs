@@ -4,7 +4,9 @@ mod dataset;
 mod inspect;
 mod reader;
 mod reorder;
+mod running;
 mod scheduler;
+mod small;
 mod sorting;
 mod top;
 

@@ -1,6 +1,5 @@
 //! The consumer's end of the read driver.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -14,7 +13,7 @@ use futures::{Stream, StreamExt};
 use tailrace_stream::RecordBatchStream;
 
 use super::reorder::{Item, Queue};
-use super::scheduler::schedule;
+use super::running::Running;
 use super::sorting;
 use super::top::Top;
 use crate::codec::decoder::Header;
@@ -29,12 +28,8 @@ use crate::format::Format;
 use crate::info::Loss;
 use crate::metrics::{Counters, Metrics};
 use crate::options::{Inputs, ReadOptions, WriteOptions};
-use crate::runtime::budget::Reservation;
-use crate::runtime::{Pool, ProcessBound, Task, catching, spawn};
+use crate::runtime::{Pool, ProcessBound, spawn};
 use crate::sort::{OrderProbe, SortKeys, SortPlan};
-
-/// Memory goes back to the budget in steps of at least this, since each step wakes other threads.
-const RELEASE_BYTES: usize = 64 << 10;
 
 /// A [`Stream`] of record batches from any format and source.
 ///
@@ -91,14 +86,6 @@ enum State {
     Over(Result<()>),
 }
 
-struct Running {
-    queue: Arc<Queue>,
-    _scheduler: Task<()>,
-    counters: Arc<Counters>,
-    /// The batches taken from the queue, with the memory that they hold and each one's share.
-    at_hand: Option<(VecDeque<RecordBatch>, Reservation, usize)>,
-}
-
 impl Reader {
     /// Opens `source`, recognises its format by its bytes, and reads its schema.
     ///
@@ -107,42 +94,43 @@ impl Reader {
         Self::open_for(Goal::Rows, source.into(), options).await
     }
 
-    pub(crate) async fn open_for(
+    pub(crate) async fn open_for(goal: Goal, source: Source, options: ReadOptions) -> Result<Self> {
+        spawn(Box::pin(Self::open_here(goal, source, options))).await
+    }
+
+    /// It may block.
+    pub(super) async fn open_here(
         goal: Goal,
         source: Source,
         mut options: ReadOptions,
     ) -> Result<Self> {
-        spawn(async move {
-            // The limit is the sort's, so no decoder may see it.
-            let sort = options
-                .sort_by
-                .take()
-                .map(|keys| (keys, options.limit.take()));
-            if sort.is_some() && options.follow {
-                return Err(error!(
-                    Usage,
-                    "a sort gives no row before it has them all, so it cannot follow its input"
-                ));
-            }
-            let (table, files) = open(source, options, Scans::One).await?;
-            let top = sort
-                .as_ref()
-                .and_then(|(keys, limit)| Top::new(&table, &files, keys, (*limit)?));
-            let order_probe = sorting::probe(&table, &files);
-            let files = match top {
-                Some(_) => futures::stream::empty().boxed(),
-                None => table.clone().scan(files, goal)?,
-            };
-            let reader = Self {
-                order_probe,
-                ..Self::start(table.clone(), files, goal)?
-            };
-            match sort {
-                Some((sort_by, limit)) => reader.sorted(sort_by, limit, top, &table),
-                None => Ok(reader),
-            }
-        })
-        .await
+        // The limit is the sort's, so no decoder may see it.
+        let sort = options
+            .sort_by
+            .take()
+            .map(|keys| (keys, options.limit.take()));
+        if sort.is_some() && options.follow {
+            return Err(error!(
+                Usage,
+                "a sort gives no row before it has them all, so it cannot follow its input"
+            ));
+        }
+        let (table, files) = open(source, options, Scans::One).await?;
+        let table = Arc::new(table);
+        let top = sort
+            .as_ref()
+            .and_then(|(keys, limit)| Top::new(&table, &files, keys, (*limit)?));
+        let order_probe = sorting::probe(&table, &files);
+        let files = match top {
+            Some(_) => futures::stream::empty().boxed(),
+            None => Arc::clone(&table).scan(files, goal)?,
+        };
+        let mut reader = Self::start(&table, files, goal);
+        reader.order_probe = order_probe;
+        match sort {
+            Some((sort_by, limit)) => reader.sorted(sort_by, limit, top, &table),
+            None => Ok(reader),
+        }
     }
 
     /// A reader of the first `limit` rows of this one, or else of `top`, once they are sorted.
@@ -200,12 +188,13 @@ impl Reader {
         }
     }
 
-    pub(super) fn start(table: Table, files: FileScans, goal: Goal) -> Result<Self> {
+    /// It may decode a small file.
+    pub(super) fn start(table: &Table, files: FileScans, goal: Goal) -> Self {
         let options = &table.options;
         let limit = RowLimit::new(options.limit);
         let state = match limit.is_reached() {
             true => State::Over(Ok(())),
-            false => State::Running(ProcessBound::new(Running::start(&table, files, goal)?)),
+            false => State::Running(ProcessBound::new(Running::start(table, files, goal))),
         };
         let counts_from_start = !options.are_for_one_file()
             && !options.salvage
@@ -214,15 +203,15 @@ impl Reader {
         let rows = table
             .rows()
             .map(|rows| rows.min(options.limit.unwrap_or(u64::MAX)));
-        let mut inputs = table.inputs;
+        let mut inputs = table.inputs.clone();
         inputs.is_endless &= options.limit.is_none();
         // What one writer has said of empty rows does not bind another scan.
         inputs.omissions = vec![Arc::default()];
-        Ok(Self {
+        Self {
             header: Header {
-                schema: table.schema,
+                schema: Arc::clone(&table.schema),
                 rows,
-                ..table.header
+                ..table.header.clone()
             },
             format: table.format,
             size: table.size,
@@ -237,7 +226,7 @@ impl Reader {
             counters: Arc::clone(&table.opener.request.counters),
             counts: (goal == Goal::Count).then(Vec::new),
             state,
-        })
+        }
     }
 
     /// Reads to the end, and gives the rows of each file that was opened. Its goal must be a count.
@@ -305,10 +294,7 @@ impl Reader {
                 )),
             };
             match item {
-                Item::Batches(batches, reservation) => {
-                    let share = reservation.bytes() / batches.len().max(1);
-                    running.at_hand = Some((batches, reservation, share));
-                }
+                Item::Batches(batches, reservation) => running.hold(batches, reservation),
                 Item::Loss(loss) => {
                     let mut omissions = self
                         .inputs
@@ -375,57 +361,6 @@ impl WriteOptions {
     pub fn input(mut self, reader: &Reader) -> Self {
         self.inputs.add(&reader.inputs);
         self
-    }
-}
-
-impl Running {
-    fn start(table: &Table, files: FileScans, goal: Goal) -> Result<Self> {
-        let pool = Pool::get(table.options.threads)?;
-        let queue = Arc::new(Queue::new(table.opener.budget.clone()));
-        let counters = Arc::clone(&table.opener.request.counters);
-        let (for_units, counted) = (Arc::clone(&queue), Arc::clone(&counters));
-        let scheduling = async move { schedule(files, goal, &counted, &for_units, pool).await };
-        Ok(Self::filled_by(scheduling, queue, counters))
-    }
-
-    fn filled_by(
-        filling: impl Future<Output = Result<()>> + Send + 'static,
-        queue: Arc<Queue>,
-        counters: Arc<Counters>,
-    ) -> Self {
-        let to_end = Arc::clone(&queue);
-        let scheduler = spawn(async move {
-            let last = catching(filling)
-                .await
-                .map_or_else(Item::Failure, |()| Item::End);
-            to_end.append(last).await;
-            Ok(())
-        });
-        Self {
-            queue,
-            _scheduler: scheduler,
-            counters,
-            at_hand: None,
-        }
-    }
-
-    fn take_batch(&mut self) -> Option<RecordBatch> {
-        let (batches, reservation, share) = self.at_hand.as_mut()?;
-        let batch = batches.pop_front();
-        let held = *share * batches.len();
-        if batches.is_empty() {
-            self.at_hand = None;
-        } else if reservation.bytes() - held >= RELEASE_BYTES {
-            reservation.resize(held);
-        }
-        batch
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.queue.abandon();
-        tracing::debug!("scanned {}", self.counters.read());
     }
 }
 

@@ -10,7 +10,8 @@ use tracing::Instrument;
 use super::reorder::{Item, Queue, Ticket};
 use crate::array::select::select_rows;
 use crate::array::size::{ARRAY_OVERHEAD, batch_bytes};
-use crate::codec::decoder::{Decoded, Unit};
+use crate::codec::decoder::{Decoded, Rest, Unit};
+use crate::codec::workers::{CurrentThread, Workers};
 use crate::dataset::decoder::Part;
 use crate::dataset::prefetch::Prefetcher;
 use crate::dataset::scan::{FilePredicate, FileScan, FileScans, Goal};
@@ -29,6 +30,19 @@ const MAX_WAITING_UNITS: usize = 64;
 /// Columns that a file lacks cost it no bytes, so a batch is cut where they would pass this.
 const MAX_ADDED_BYTES: usize = 16 << 20;
 
+/// The scheduler runs a small input's units itself until their memory adds up to this, since handing
+/// them to the pool would take about as long.
+const SMALL_WORK_BYTES: usize = 1 << 20;
+
+/// A unit that has its slot and its memory.
+struct Admitted {
+    ticket: Ticket,
+    unit: Unit,
+    reservation: Reservation,
+    /// The bytes of input that came with it.
+    framed: u64,
+}
+
 /// What the units of one file have in common.
 struct UnitRunner {
     name: String,
@@ -46,9 +60,9 @@ struct UnitRunner {
 pub(super) async fn schedule(
     files: FileScans,
     goal: Goal,
+    is_small: bool,
     counters: &Arc<Counters>,
     queue: &Arc<Queue>,
-    pool: Pool,
 ) -> Result<()> {
     let mut files = Prefetcher::new(files);
     let room = queue.budget.limit() as u64 / 4;
@@ -66,7 +80,7 @@ pub(super) async fn schedule(
         let to_fetch = file.decoder.bytes_to_fetch();
         let prefetching = pin!(files.prefetch(to_fetch.and_then(|bytes| room.checked_sub(bytes))));
         let span = file.decoder.span.clone();
-        let scheduling = pin!(schedule_file(file, counters, queue, &pool).instrument(span));
+        let scheduling = pin!(schedule_file(file, is_small, counters, queue).instrument(span));
         match select(prefetching, scheduling).await {
             Either::Left((_, scheduling)) => scheduling.await?,
             Either::Right((scheduled, _)) => scheduled?,
@@ -77,9 +91,9 @@ pub(super) async fn schedule(
 
 async fn schedule_file(
     scan: FileScan,
+    is_small: bool,
     counters: &Arc<Counters>,
     queue: &Arc<Queue>,
-    pool: &Pool,
 ) -> Result<()> {
     let FileScan {
         decoder: mut file,
@@ -90,6 +104,7 @@ async fn schedule_file(
         counted: _,
         turn: _turn,
     } = scan;
+    let pool = file.pool().clone();
     let ranges = file.random_access().cloned();
     let has_latency = ranges.as_ref().is_some_and(RandomAccess::has_latency);
     let max_open = pool.threads() * 2 + if has_latency { MAX_WAITING_UNITS } else { 0 };
@@ -102,9 +117,10 @@ async fn schedule_file(
         chosen,
         counters: Arc::clone(counters),
         queue: Arc::clone(queue),
-        pool: pool.clone(),
+        pool,
     });
     let mut position = 0;
+    let mut small_work_left = is_small.then_some(SMALL_WORK_BYTES);
     while let Some(part) = file.next_part().await? {
         let unit = match part {
             Part::Unit(unit) => unit,
@@ -122,95 +138,121 @@ async fn schedule_file(
             .for_each(|ranges| ranges.will_need(&unit.ranges));
         let framed = file.position().saturating_sub(position);
         position += framed;
-        let runner = Arc::clone(&runner);
-        let filler = pool.spawn(Priority::Read, async move {
-            if let Err(error) = catching(runner.run(ticket, unit, reservation, framed)).await {
-                runner.queue.put(
-                    ticket,
-                    vec![Item::Failure(error.in_file(&runner.name))],
-                    true,
-                );
-            }
-            Ok(())
+        let mut next = Some(Admitted {
+            ticket,
+            unit,
+            reservation,
+            framed,
         });
-        queue.keep(ticket, filler);
+        while let Some(admitted) = next.take() {
+            let memory = admitted.unit.memory.max(ARRAY_OVERHEAD);
+            small_work_left = small_work_left.and_then(|left| left.checked_sub(memory));
+            if small_work_left.is_some() {
+                next = runner.step(admitted, &CurrentThread).await;
+            } else {
+                let running = Arc::clone(&runner).run(admitted);
+                queue.keep(ticket, runner.pool.spawn(Priority::Read, running));
+            }
+        }
     }
     Ok(())
 }
 
 impl UnitRunner {
-    /// Runs `unit` and all that continues it. `framed` bytes of input came with it.
-    async fn run(
-        &self,
-        ticket: Ticket,
-        mut unit: Unit,
-        mut reservation: Reservation,
-        mut framed: u64,
-    ) -> Result<()> {
-        loop {
-            let fetched = match &self.ranges {
-                Some(ranges) if !unit.ranges.is_empty() => {
-                    ranges.fetch(&unit.ranges, &self.pool).await?
-                }
-                _ => Vec::new(),
-            };
-            let consumed = std::mem::take(&mut framed)
-                + fetched.iter().map(|bytes| bytes.len() as u64).sum::<u64>();
-            self.counters.bytes_read.add(consumed);
-            let Decoded {
-                mut batches,
-                mut memory,
-                losses,
-                mut rest,
-            } = (unit.work)(fetched, &self.pool)?;
-            let misfit = self.cast(&mut batches, &mut memory).err();
-            rest.take_if(|_| misfit.is_some());
-            if let Some(adapter) = &self.adapter {
-                for batch in std::mem::take(&mut batches) {
-                    let adapted = adapter.widen(&batch)?;
-                    memory += adapted
-                        .iter()
-                        .map(batch_bytes)
-                        .sum::<usize>()
-                        .saturating_sub(batch_bytes(&batch));
-                    batches.extend(adapted);
-                }
-            }
-            self.filter(&mut batches, &mut memory)?;
-            let arrays: usize = batches.iter().map(|batch| batch.num_columns() + 1).sum();
-            let memory = memory.saturating_add(arrays * ARRAY_OVERHEAD);
-            let held = rest.as_ref().map_or(0, |rest| rest.held);
-            reservation.resize(memory.saturating_add(held));
-            let mut items = vec![Item::Progress(consumed)];
-            items.extend(losses.into_iter().map(|loss| self.loss(loss)));
-            match &self.adapter {
-                _ if batches.is_empty() => {}
-                Some(adapter) if adapter.added_row_bytes() > 0 => {
-                    self.queue.put(ticket, std::mem::take(&mut items), false);
-                    self.complete(ticket, adapter, batches, reservation.split(memory))
-                        .await?;
-                }
-                _ => {
-                    let chosen = batches.into_iter().map(|batch| self.choose_columns(batch));
-                    items.push(Item::Batches(
-                        chosen.collect::<Result<_>>()?,
-                        reservation.split(memory),
-                    ));
-                }
-            }
-            items.extend(misfit.map(|error| Item::Misfit(error.in_file(&self.name))));
-            self.queue.put(ticket, items, rest.is_none());
-            let Some(rest) = rest else {
-                return Ok(());
-            };
-            unit = rest.unit;
-            self.ranges
-                .iter()
-                .for_each(|ranges| ranges.will_need(&unit.ranges));
-            let more = unit.memory.saturating_sub(reservation.bytes());
-            self.queue.admit(ticket, &mut reservation, more).await;
+    /// Runs a unit and all that continues it.
+    async fn run(self: Arc<Self>, mut admitted: Admitted) -> Result<()> {
+        while let Some(rest) = self.step(admitted, &self.pool).await {
+            admitted = rest;
             yield_now().await;
         }
+        Ok(())
+    }
+
+    /// Runs a unit, and gives what continues it. An error closes its slot.
+    async fn step(&self, admitted: Admitted, workers: &dyn Workers) -> Option<Admitted> {
+        let ticket = admitted.ticket;
+        let outcome = catching(pin!(self.try_step(admitted, workers))).await;
+        outcome.unwrap_or_else(|error| {
+            let failure = Item::Failure(error.in_file(&self.name));
+            self.queue.put(ticket, vec![failure], true);
+            None
+        })
+    }
+
+    async fn try_step(
+        &self,
+        admitted: Admitted,
+        workers: &dyn Workers,
+    ) -> Result<Option<Admitted>> {
+        let Admitted {
+            ticket,
+            unit,
+            mut reservation,
+            framed,
+        } = admitted;
+        let fetched = match &self.ranges {
+            Some(ranges) if !unit.ranges.is_empty() => ranges.fetch(&unit.ranges, workers).await?,
+            _ => Vec::new(),
+        };
+        let consumed = framed + fetched.iter().map(|bytes| bytes.len() as u64).sum::<u64>();
+        self.counters.bytes_read.add(consumed);
+        let Decoded {
+            mut batches,
+            mut memory,
+            losses,
+            mut rest,
+        } = (unit.work)(fetched, workers)?;
+        let misfit = self.cast(&mut batches, &mut memory).err();
+        rest.take_if(|_| misfit.is_some());
+        if let Some(adapter) = &self.adapter {
+            for batch in std::mem::take(&mut batches) {
+                let adapted = adapter.widen(&batch)?;
+                memory += adapted
+                    .iter()
+                    .map(batch_bytes)
+                    .sum::<usize>()
+                    .saturating_sub(batch_bytes(&batch));
+                batches.extend(adapted);
+            }
+        }
+        self.filter(&mut batches, &mut memory)?;
+        let arrays: usize = batches.iter().map(|batch| batch.num_columns() + 1).sum();
+        let memory = memory.saturating_add(arrays * ARRAY_OVERHEAD);
+        let held = rest.as_ref().map_or(0, |rest| rest.held);
+        reservation.resize(memory.saturating_add(held));
+        let mut items = vec![Item::Progress(consumed)];
+        items.extend(losses.into_iter().map(|loss| self.loss(loss)));
+        match &self.adapter {
+            _ if batches.is_empty() => {}
+            Some(adapter) if adapter.added_row_bytes() > 0 => {
+                self.queue.put(ticket, std::mem::take(&mut items), false);
+                self.complete(ticket, adapter, batches, reservation.split(memory))
+                    .await?;
+            }
+            _ => {
+                let chosen = batches.into_iter().map(|batch| self.choose_columns(batch));
+                items.push(Item::Batches(
+                    chosen.collect::<Result<_>>()?,
+                    reservation.split(memory),
+                ));
+            }
+        }
+        items.extend(misfit.map(|error| Item::Misfit(error.in_file(&self.name))));
+        self.queue.put(ticket, items, rest.is_none());
+        let Some(Rest { unit, .. }) = rest else {
+            return Ok(None);
+        };
+        self.ranges
+            .iter()
+            .for_each(|ranges| ranges.will_need(&unit.ranges));
+        let more = unit.memory.saturating_sub(reservation.bytes());
+        self.queue.admit(ticket, &mut reservation, more).await;
+        Ok(Some(Admitted {
+            ticket,
+            unit,
+            reservation,
+            framed: 0,
+        }))
     }
 
     /// Casts `batches` and adds their growth to `memory`. After an error they are the rows before it.

@@ -22,7 +22,7 @@ use crate::runtime::{Pool, Priority, spawn};
 use crate::sort::{OrderCheck, OrderProbe, Output, SortKeys, SortPlan, Sorter};
 
 /// What reads the keys of `table` again, if its files allow that.
-pub(super) fn probe(table: &Table, files: &[PendingFile]) -> Option<OrderProbe> {
+pub(super) fn probe(table: &Arc<Table>, files: &[PendingFile]) -> Option<OrderProbe> {
     if table.options.follow {
         return None;
     }
@@ -39,7 +39,7 @@ async fn is_in_order(table: Arc<SharedTable>, sort_by: SortBy) -> Result<bool> {
     let columns = SortKeys::bind(&sort_by, &table.table.schema)?.columns();
     let mut reader = spawn(async move {
         let (table, files) = table.scan(Scan::new().columns(columns), Goal::Rows)?;
-        Reader::start(table, files, Goal::Rows)
+        Ok(Reader::start(&table, files, Goal::Rows))
     })
     .await?;
     let mut check = OrderCheck::new(SortKeys::bind(&sort_by, &reader.schema())?);

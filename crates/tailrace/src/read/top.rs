@@ -38,7 +38,7 @@ pub(super) struct Top {
 impl Top {
     /// `None` unless a filter can skip decoding, and compares the first key as the sort does.
     pub(super) fn new(
-        table: &Table,
+        table: &Arc<Table>,
         files: &[PendingFile],
         sort_by: &SortBy,
         limit: u64,
@@ -94,10 +94,10 @@ impl Top {
     }
 
     /// It may block.
-    fn scan(&self, mut scan: Scan) -> Result<(Reader, Table)> {
+    fn scan(&self, mut scan: Scan) -> Result<(Reader, Arc<Table>)> {
         scan.counters = Some(Arc::clone(&self.table.table.opener.request.counters));
         let (table, files) = self.table.scan(scan, Goal::Rows)?;
-        let reader = Reader::start(table.clone(), files, Goal::Rows)?;
+        let reader = Reader::start(&table, files, Goal::Rows);
         Ok((reader.uncounted(), table))
     }
 

@@ -33,14 +33,16 @@ macro_rules! limits {
         help: $help:literal,
     })*) => {
         /// The value of each [`Limit`].
-        #[derive(Clone, Copy, Debug)]
+        #[derive(Clone, Copy, Debug, PartialEq)]
         pub(crate) struct Limits {
             $($field: u64,)*
+            /// The limit on depth that was set, if schemas are held to a lower one.
+            value_depth: Option<u64>,
         }
 
         impl Default for Limits {
             fn default() -> Self {
-                Self { $($field: $default,)* }
+                Self { $($field: $default,)* value_depth: None }
             }
         }
 
@@ -115,6 +117,19 @@ limits! {
 }
 
 impl Limits {
+    /// Refuses schemas deeper than `depth` too. Values of recursive types may nest as before.
+    pub(crate) fn narrow_schemas(&mut self, depth: u64) {
+        self.value_depth.get_or_insert(self.depth);
+        self.depth = self.depth.min(depth);
+    }
+
+    /// The same without the effect of [`narrow_schemas`](Self::narrow_schemas).
+    #[cfg(feature = "avro")]
+    pub(crate) fn for_values(mut self) -> Self {
+        self.depth = self.value_depth.take().unwrap_or(self.depth);
+        self
+    }
+
     /// Gives `claimed` back if it is within `limit`, or an error that names the option to raise.
     #[inline]
     pub(crate) fn check(&self, limit: Limit, claimed: u64) -> Result<usize> {

@@ -99,7 +99,8 @@ impl Server {
                     let file =
                         File::open(self.directory.join(target.rsplit('/').next().unwrap_or("")))?;
                     let size = file.metadata()?.len() as usize;
-                    let Some((first, last)) = header("range: bytes=").and_then(parse_range) else {
+                    let range = header("range: bytes=").and_then(|text| parse_range(text, size));
+                    let Some((first, last)) = range else {
                         answer(OK, size, 0)?;
                         continue;
                     };
@@ -125,7 +126,13 @@ fn send(client: &TcpStream, file: &File, mut offset: u64, end: u64) -> io::Resul
     Ok(())
 }
 
-fn parse_range(text: &str) -> Option<(usize, usize)> {
-    let (first, last) = text.split_once('-')?;
-    Some((first.parse().ok()?, last.parse().ok()?))
+/// The first and the last byte, in an object of `size` bytes.
+fn parse_range(text: &str, size: usize) -> Option<(usize, usize)> {
+    Some(match text.split_once('-')? {
+        ("", suffix) => (
+            size.saturating_sub(suffix.parse().ok()?),
+            size.checked_sub(1)?,
+        ),
+        (first, last) => (first.parse().ok()?, last.parse().ok()?),
+    })
 }

@@ -70,6 +70,22 @@ impl Source {
         }
     }
 
+    /// The same source, if it is one small file on this machine. It may block.
+    pub(crate) fn as_small_file(&self) -> Option<Self> {
+        let file = match &self.content {
+            Content::Unlisted(backend) => {
+                DataFile::new(self.name.clone(), backend.as_small_file()?)
+            }
+            Content::Listed(file) => DataFile {
+                name: self.name.clone(),
+                size: self.size,
+                ..file.with_backend(file.backend.as_small_file()?.backend)
+            },
+            Content::Many(_) => return None,
+        };
+        Some(Self::listed(file))
+    }
+
     /// Reads front to back, as from a socket. An IPC stream ends at its end marker, and no byte
     /// after it is taken. Parquet and IPC files are spooled to a temporary file first.
     pub fn reader(reader: impl AsyncRead + Send + 'static) -> Self {

@@ -5,7 +5,7 @@ use std::io::{self, IoSlice, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 
 use super::sys;
 use crate::codec::workers::Workers;
@@ -23,19 +23,44 @@ pub(crate) fn read_into(file: &File, mut offset: u64, buffer: &mut Vec<u8>) -> i
     Ok(())
 }
 
+/// A buffer that holds some padding, and has room for `range` after it, at a multiple of 64 bytes if
+/// the range is large.
+///
+/// The system copies from pages of 4 KiB. That is slow where source and target are at nearly the same
+/// place in their pages, since the processor takes a load for one of the bytes that it just stored.
+fn padded_buffer(range: &Range<u64>) -> Result<Vec<u8>> {
+    const PAGE_BYTES: usize = 4096;
+    let length = (range.end - range.start) as usize;
+    let is_large = length >= 64 * PAGE_BYTES;
+    let mut buffer = Vec::<u8>::new();
+    let refused = |_| error!(Limit, "there is no memory for {length} bytes").at(range.start);
+    let capacity = length.saturating_add(if is_large { PAGE_BYTES } else { 0 });
+    buffer.try_reserve_exact(capacity).map_err(refused)?;
+    if is_large {
+        let place = (range.start as usize % PAGE_BYTES + PAGE_BYTES / 2).next_multiple_of(64);
+        buffer.resize(place.wrapping_sub(buffer.as_ptr().addr()) % PAGE_BYTES, 0);
+    }
+    Ok(buffer)
+}
+
 /// Reads a range that the file is known to have had.
 pub(crate) fn read_range(file: &File, range: Range<u64>) -> Result<Bytes> {
     let length = (range.end - range.start) as usize;
-    let mut buffer = Vec::new();
-    let refused = |_| error!(Limit, "there is no memory for {length} bytes").at(range.start);
-    buffer.try_reserve_exact(length).map_err(refused)?;
+    let mut buffer = padded_buffer(&range)?;
+    let padding = buffer.len();
     read_into(file, range.start, &mut buffer)?;
-    if buffer.len() < length {
-        let end = range.start + buffer.len() as u64;
+    if buffer.len() - padding < length {
+        let end = range.start + (buffer.len() - padding) as u64;
         return Err(error!(Changed, "the file became shorter while it was being read").at(end));
     }
-    buffer.truncate(length);
-    Ok(buffer.into())
+    buffer.truncate(padding + length);
+    Ok(without_padding(buffer, padding))
+}
+
+fn without_padding(buffer: Vec<u8>, padding: usize) -> Bytes {
+    let mut bytes = Bytes::from(buffer);
+    bytes.advance(padding);
+    bytes
 }
 
 /// Like [`read_range`], but idle threads share the copying of a large range.
@@ -49,7 +74,9 @@ pub(crate) fn read_range_in_parallel(
     if length <= PART_BYTES {
         return read_range(file, range);
     }
-    let filled = fill::in_parts(length, PART_BYTES, |parts| {
+    let buffer = padded_buffer(&range)?;
+    let padding = buffer.len();
+    let filled = fill::in_parts(buffer, length, PART_BYTES, |parts| {
         let read = workers.map(parts.enumerate(), |(index, part)| {
             let offset = range.start + (index * PART_BYTES) as u64;
             Ok(sys::read_at(file, offset, part)?)
@@ -57,7 +84,10 @@ pub(crate) fn read_range_in_parallel(
         read.ok()
     });
     // `read_range` continues after a short read, and gives the error if there is one.
-    filled.map_or_else(|| read_range(file, range), |buffer| Ok(buffer.into()))
+    filled.map_or_else(
+        || read_range(file, range),
+        |buffer| Ok(without_padding(buffer, padding)),
+    )
 }
 
 /// Writes all of `chunks`, in as few system calls as it can.

@@ -11,9 +11,10 @@ use futures::io::AllowStdIo;
 use super::address::Address;
 use super::directory::{Children, Directory, Entry, Listing, PathFilter, split_glob};
 use super::pipe::Pipe;
-use super::random_access::RandomAccess;
+use super::random_access::{RandomAccess, SMALL_FILE_BYTES};
 use super::{Expected, FoundFile, Opened, Resolved, SourceBackend, SourceOptions};
 use crate::error::{Error, Result, error};
+use crate::io::local::file::read_range;
 use crate::io::local::input_file::{InputFile, is_as_planned, version};
 use crate::io::local::path::{self, AnchoredPath};
 use crate::io::local::sys::{self, FileId};
@@ -22,6 +23,8 @@ use crate::io::table_format::Table;
 pub(crate) struct LocalPath {
     path: AnchoredPath,
     may_be_glob: bool,
+    /// Whether it was found to be a regular file.
+    is_regular: bool,
 }
 
 impl LocalPath {
@@ -29,6 +32,7 @@ impl LocalPath {
         Self {
             path: AnchoredPath::new(path),
             may_be_glob: false,
+            is_regular: false,
         }
     }
 
@@ -52,21 +56,20 @@ impl LocalPath {
 }
 
 fn found_file(path: AnchoredPath, metadata: Option<&Metadata>) -> FoundFile {
-    let may_be_glob = false;
     let regular = metadata.filter(|metadata| metadata.is_file());
     FoundFile {
-        backend: Box::new(LocalPath { path, may_be_glob }),
+        backend: Box::new(LocalPath {
+            path,
+            may_be_glob: false,
+            is_regular: regular.is_some(),
+        }),
         size: regular.map(Metadata::len),
         version: regular.map(version),
     }
 }
 
 impl SourceBackend for LocalPath {
-    fn resolve<'a>(
-        &'a self,
-        _: Option<u64>,
-        _: &'a SourceOptions,
-    ) -> BoxFuture<'a, Result<Resolved>> {
+    fn resolve<'a>(&'a self, _: Expected, _: &'a SourceOptions) -> BoxFuture<'a, Result<Resolved>> {
         Box::pin(async {
             if self.path.given.as_os_str().is_empty() {
                 return Err(error!(NotFound, "the path is empty"));
@@ -83,6 +86,12 @@ impl SourceBackend for LocalPath {
                 }
             })
         })
+    }
+
+    fn as_small_file(&self) -> Option<FoundFile> {
+        let metadata = fs::metadata(self.path.absolute()).ok()?;
+        let is_small = metadata.is_file() && metadata.len() <= SMALL_FILE_BYTES;
+        is_small.then(|| found_file(self.path.clone(), Some(&metadata)))
     }
 
     fn open(
@@ -104,6 +113,12 @@ impl SourceBackend for LocalPath {
                     }
                     _ => cause.into(),
                 })?;
+            // A small file is read first, so that one look shows that its bytes are of the listed version.
+            let is_checked = expected.version.is_some() && !expected.is_planned && !options.follow;
+            let whole = expected
+                .size
+                .filter(|size| is_checked && *size <= SMALL_FILE_BYTES && sys::is_at_start(&file))
+                .and_then(|size| read_range(&file, 0..size).ok());
             let now = file.metadata()?;
             let is_same = match expected.version {
                 _ if expected.is_planned && expected.size != Some(now.len()) => false,
@@ -114,14 +129,23 @@ impl SourceBackend for LocalPath {
             if !is_same {
                 return Err(error!(Changed, "the file has changed since {moment}"));
             }
-            open_file(file, &now, Some(path))
+            match whole.filter(|bytes| bytes.len() as u64 == now.len()) {
+                Some(bytes) => Ok(Opened::RandomAccess(RandomAccess::Memory(bytes))),
+                None => open_file(file, &now, Some(path)),
+            }
         })
     }
 
     fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
         // A named pipe or a device gives its bytes only once.
-        let path = self.path.absolute();
-        (path.is_file() || !path.exists()).then(|| found_file(self.path.clone(), None).backend)
+        let is_file_or_gone = || fs::metadata(self.path.absolute()).map_or(true, |it| it.is_file());
+        (self.is_regular || is_file_or_gone()).then(|| {
+            Box::new(Self {
+                path: self.path.clone(),
+                may_be_glob: false,
+                is_regular: self.is_regular,
+            }) as _
+        })
     }
 
     fn address(&self) -> Option<Address> {
@@ -286,11 +310,15 @@ fn read_directory(
             continue;
         }
         let path = directory.with(directory.given.join(name));
-        let is_directory = child.file_type().is_ok_and(|found| found.is_dir());
-        // A broken link is listed too, so that reading it fails.
-        let metadata = (!is_directory)
-            .then(|| fs::metadata(child.path()).ok())
-            .flatten();
+        let kind = child.file_type().ok();
+        let is_directory = kind.is_some_and(|kind| kind.is_dir());
+        let metadata = match kind {
+            _ if is_directory => None,
+            // This spares the system a walk along the whole path, but follows no link.
+            Some(kind) if kind.is_file() => child.metadata().ok().filter(Metadata::is_file),
+            // A broken link is listed too, so that reading it fails.
+            _ => fs::metadata(child.path()).ok(),
+        };
         if is_directory || metadata.as_ref().is_some_and(Metadata::is_dir) {
             directories.push((path, relative + "/"));
         } else if filter.takes(&relative) {

@@ -25,13 +25,18 @@ use random_access::RandomAccess;
 
 /// One kind of input, such as a local path or a key in an object store. Its methods may block.
 pub(crate) trait SourceBackend: Send + Sync {
-    /// Finds out whether this names one file or a directory. `size` is what the caller said it is.
+    /// Finds out whether this names one file or a directory.
     fn resolve<'a>(
         &'a self,
-        _size: Option<u64>,
+        _expected: Expected,
         _options: &'a SourceOptions,
     ) -> BoxFuture<'a, Result<Resolved>> {
         future::ok(Resolved::File).boxed()
+    }
+
+    /// The file, if it is small and no more than a system call away.
+    fn as_small_file(&self) -> Option<FoundFile> {
+        None
     }
 
     /// The size and version of a single file that [`resolve`](Self::resolve) did not look at.
@@ -119,6 +124,9 @@ pub(crate) struct Expected {
     pub(crate) version: Option<String>,
     /// Whether a split was planned on `size`, perhaps on another machine.
     pub(crate) is_planned: bool,
+    /// Whether it may be read from its footer, so that a request for its size should get its end too.
+    #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
+    pub(crate) may_have_footer: bool,
 }
 
 /// A file that is ready to be read.

@@ -8,7 +8,7 @@ use futures::FutureExt;
 use futures::future::{self, BoxFuture};
 
 use super::remote::Remote;
-use super::{Expected, Opened, SourceBackend, SourceOptions};
+use super::{Expected, FoundFile, Opened, SourceBackend, SourceOptions};
 use crate::codec::decoder::check_ranges;
 use crate::codec::workers::Workers;
 use crate::error::Result;
@@ -18,6 +18,9 @@ use crate::io::local::sys;
 
 /// Ranges of a local file grow by merging only up to this, so that threads can share the copying.
 const LOCAL_READ_BYTES: u64 = 1 << 20;
+
+/// A local file this small is read whole when it is opened. Finding a footer would read as much.
+pub(super) const SMALL_FILE_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
 pub(crate) enum RandomAccess {
@@ -35,6 +38,19 @@ impl RandomAccess {
         }
     }
 
+    /// Whether all its bytes are at hand, and they are few.
+    pub(crate) fn is_small(&self) -> bool {
+        matches!(self, Self::Memory(_)) && self.size() <= SMALL_FILE_BYTES
+    }
+
+    /// Its last bytes, if they came with its size.
+    pub(crate) fn tail(&self) -> &[u8] {
+        match self {
+            Self::Remote(remote) => &remote.tail,
+            Self::Memory(_) | Self::File(_) => &[],
+        }
+    }
+
     /// Whether fetches mostly wait, so that many should be under way at once.
     pub(crate) fn has_latency(&self) -> bool {
         matches!(self, Self::Remote(_))
@@ -49,7 +65,10 @@ impl RandomAccess {
     ) -> Result<Vec<Bytes>> {
         check_ranges(ranges, self.size())?;
         let (merged, fetched) = match self {
-            Self::Memory(bytes) => (vec![0..self.size(); 1], vec![bytes.clone()]),
+            Self::Memory(bytes) => {
+                let slice = |it: &Range<u64>| bytes.slice(it.start as usize..it.end as usize);
+                return Ok(ranges.iter().map(slice).collect());
+            }
             Self::File(input) => {
                 let merged = merge(ranges, |length, gap| {
                     gap <= 4096 && length <= LOCAL_READ_BYTES
@@ -88,6 +107,14 @@ impl RandomAccess {
 }
 
 impl SourceBackend for Bytes {
+    fn as_small_file(&self) -> Option<FoundFile> {
+        (self.len() as u64 <= SMALL_FILE_BYTES).then(|| FoundFile {
+            backend: Box::new(self.clone()),
+            size: None,
+            version: None,
+        })
+    }
+
     fn open(self: Box<Self>, _: Expected, _: &SourceOptions) -> BoxFuture<'_, Result<Opened>> {
         future::ok(Opened::RandomAccess(RandomAccess::Memory(*self))).boxed()
     }

@@ -21,8 +21,8 @@ use crate::runtime::{StallReporter, Task, spawn};
 /// No request is larger, so none outlasts a store's timeout and a slow consumer holds none open.
 const REQUEST_BYTES: u64 = 2 << 20;
 const MAX_REQUESTS: usize = 96;
-/// An object this small is fetched whole, in one request.
-const SMALL_BYTES: u64 = 128 << 10;
+/// An object this small is fetched whole, in one request. A suffix range asks for this much.
+pub(crate) const SMALL_BYTES: u64 = 128 << 10;
 
 /// Your own source of byte ranges, such as a cache or a storage client.
 /// See [`Source::ranged`](crate::Source::ranged).
@@ -59,7 +59,7 @@ impl SourceBackend for Arc<dyn RangedRead> {
         expected: Expected,
         _: &SourceOptions,
     ) -> BoxFuture<'_, Result<Opened>> {
-        Box::pin(Remote::open(*self, expected.size))
+        Box::pin(Remote::open(*self, expected.size, Bytes::new()))
     }
 
     fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
@@ -70,11 +70,17 @@ impl SourceBackend for Arc<dyn RangedRead> {
 pub(crate) struct Remote {
     reader: Arc<dyn RangedRead>,
     size: u64,
+    /// Its last bytes, if they came with its size.
+    pub(super) tail: Bytes,
     requests: Semaphore,
 }
 
 impl Remote {
-    pub(crate) async fn open(reader: Arc<dyn RangedRead>, size: Option<u64>) -> Result<Opened> {
+    pub(crate) async fn open(
+        reader: Arc<dyn RangedRead>,
+        size: Option<u64>,
+        tail: Bytes,
+    ) -> Result<Opened> {
         let size = match size {
             Some(size) => size,
             None => reader.size().await?,
@@ -82,6 +88,7 @@ impl Remote {
         let remote = Self {
             reader,
             size,
+            tail,
             requests: Semaphore::new(MAX_REQUESTS),
         };
         if size <= SMALL_BYTES {
@@ -107,6 +114,9 @@ impl Remote {
 
     async fn read(&self, range: Range<u64>) -> Result<Bytes> {
         let length = range.end - range.start;
+        if let Some(start) = range.start.checked_sub(self.size - self.tail.len() as u64) {
+            return Ok(self.tail.slice(start as usize..(start + length) as usize));
+        }
         if (1..=REQUEST_BYTES).contains(&length) {
             return self.read_at_once(range).await;
         }

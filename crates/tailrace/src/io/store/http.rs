@@ -27,7 +27,7 @@ use super::transport::Transport;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::io::source::address::Address;
 use crate::io::source::pipe::Pipe;
-use crate::io::source::remote::{RangedRead, Remote};
+use crate::io::source::remote::{RangedRead, Remote, SMALL_BYTES};
 use crate::io::source::{Expected, Opened, SourceBackend, SourceOptions, Version};
 use crate::options::StoreOptions;
 use crate::runtime::StallReporter;
@@ -57,8 +57,8 @@ impl SourceBackend for HttpSource {
                 Access::Read
             };
             let http = Arc::new(Http::new(&self.0, &options.store, access)?);
-            http.open(expected.size.map(|size| (size, expected.version)))
-                .await
+            let known = expected.size.map(|size| (size, expected.version));
+            http.open(known, expected.may_have_footer).await
         })
     }
 
@@ -69,7 +69,7 @@ impl SourceBackend for HttpSource {
         Box::pin(async move {
             let http = Arc::new(Http::new(&self.0, &options.store, Access::Read)?);
             Ok(match http.probe().await? {
-                Probed::Ranges(version) => Some(version),
+                Probed::Ranges(version, _) => Some(version),
                 Probed::Whole(_) => None,
             })
         })
@@ -94,7 +94,8 @@ struct Http {
 }
 
 enum Probed {
-    Ranges(Version),
+    /// With the last bytes, if those were asked for.
+    Ranges(Version, Bytes),
     Whole(HttpResponse),
 }
 
@@ -126,34 +127,65 @@ impl Http {
         })
     }
 
-    async fn open(self: Arc<Self>, known: Option<Version>) -> Result<Opened> {
-        let version = match known {
+    async fn open(
+        self: Arc<Self>,
+        known: Option<Version>,
+        may_have_footer: bool,
+    ) -> Result<Opened> {
+        let probed = match &known {
             // Only a server that has ranges gives a version.
-            Some(version @ (_, Some(_))) => version,
-            _ => match self.probe().await? {
-                Probed::Ranges(found) if known.is_some_and(|(size, _)| size != found.0) => {
-                    return Err(replaced());
-                }
-                Probed::Ranges(found) => found,
-                Probed::Whole(reply) => return Ok(self.pipe(reply)),
+            Some(version @ (_, Some(_))) => Probed::Ranges(version.clone(), Bytes::new()),
+            _ if may_have_footer => match self.probe_tail().await? {
+                Some(probed) => probed,
+                None => self.probe().await?,
             },
+            _ => self.probe().await?,
+        };
+        let (version, tail) = match probed {
+            Probed::Ranges(found, _) if known.is_some_and(|(size, _)| size != found.0) => {
+                return Err(replaced());
+            }
+            Probed::Ranges(found, tail) => (found, tail),
+            Probed::Whole(reply) => return Ok(self.pipe(reply)),
         };
         let size = version.0;
         let file = Arc::new(PinnedFile {
             http: self,
             version,
         });
-        Remote::open(file, Some(size)).await
+        Remote::open(file, Some(size), tail).await
+    }
+
+    /// `None` if the server may have other ranges, but has no suffix ranges.
+    async fn probe_tail(self: &Arc<Self>) -> Result<Option<Probed>> {
+        let probing = self.retrying(|http| async move {
+            let reply = match http.get(Some(format!("bytes=-{SMALL_BYTES}")), None).await {
+                Err(error) if error.kind() == ErrorKind::External => return Ok(None),
+                reply => reply?,
+            };
+            if reply.status() == 200 {
+                let has_ranges = header(&reply, "accept-ranges") == Some("bytes");
+                return Ok((!has_ranges).then_some(Probed::Whole(reply)));
+            }
+            let is_tail = |(start, size): &(u64, u64)| *start == size.saturating_sub(SMALL_BYTES);
+            let Some((start, size)) = content_range(&reply).filter(is_tail) else {
+                return Ok(None);
+            };
+            let version = (size, validator(&reply));
+            let tail = body(reply, size - start).await?.concat();
+            Ok(Some(Probed::Ranges(version, tail.into())))
+        });
+        probing.await
     }
 
     async fn probe(self: &Arc<Self>) -> Result<Probed> {
         let probing = self.retrying(|http| async move {
-            let reply = http.get(Some(0..1), None).await?;
+            let reply = http.get(Some("bytes=0-0".into()), None).await?;
             if reply.status() == 200 {
                 return Ok(Probed::Whole(reply));
             }
             match content_range(&reply) {
-                Some((_, size)) => Ok(Probed::Ranges((size, validator(&reply)))),
+                Some((_, size)) => Ok(Probed::Ranges((size, validator(&reply)), Bytes::new())),
                 None => Ok(Probed::Whole(successful(http.get(None, None).await?)?)),
             }
         });
@@ -203,11 +235,10 @@ impl Http {
     }
 
     /// Gives a reply with status 200, 206 or 416.
-    async fn get(&self, range: Option<Range<u64>>, tag: Option<&str>) -> Result<HttpResponse> {
+    async fn get(&self, range: Option<String>, tag: Option<&str>) -> Result<HttpResponse> {
         let mut request = HttpRequest::new(HttpRequestBody::empty());
         let uri = self.url.as_str().parse();
         *request.uri_mut() = uri.map_err(|_| error!(Usage, "the URL is invalid"))?;
-        let range = range.map(|range| format!("bytes={}-{}", range.start, range.end - 1));
         let headers = [
             ("accept-encoding", Some("identity")),
             ("authorization", self.authorization.as_deref()),
@@ -254,7 +285,8 @@ async fn fetch(http: Arc<Http>, range: Range<u64>, (size, pin): Version) -> Resu
     let tag = pin
         .as_deref()
         .filter(|tag| tag.ends_with('"') && is_strong(tag));
-    let reply = http.get(Some(range.clone()), tag).await?;
+    let asked = format!("bytes={}-{}", range.start, range.end - 1);
+    let reply = http.get(Some(asked), tag).await?;
     let wanted = range.end - range.start;
     let place = match reply.status().as_u16() {
         // A server may answer a range that covers the file with the file.
@@ -273,6 +305,11 @@ async fn fetch(http: Arc<Http>, range: Range<u64>, (size, pin): Version) -> Resu
             "the server did not give the range that was asked for"
         ));
     }
+    body(reply, wanted).await
+}
+
+/// Fails unless it has `wanted` bytes.
+async fn body(reply: HttpResponse, wanted: u64) -> Result<Vec<Bytes>> {
     let mut body = reply.into_body().bytes_stream();
     let mut chunks = Vec::new();
     let mut got = 0;
@@ -298,6 +335,8 @@ fn successful(reply: HttpResponse) -> Result<HttpResponse> {
         401 | 403 => ErrorKind::PermissionDenied,
         404 | 410 => ErrorKind::NotFound,
         412 => return Err(replaced()),
+        // This one says that the server lacks what the request needs, so a retry cannot help.
+        501 => ErrorKind::External,
         408 | 429 | 500.. => ErrorKind::Io,
         _ => ErrorKind::External,
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, GetRange, ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
 use tracing::{debug, debug_span};
 
@@ -145,6 +145,36 @@ impl Object {
         }
     }
 
+    /// Like [`head`](Self::head), but the same request gets its last `bytes`. They are empty if the
+    /// store has no suffix ranges.
+    pub(crate) async fn tail(&self, bytes: u64) -> Result<Option<(ObjectMeta, Bytes)>> {
+        if self.path.is_root() {
+            return Ok(None);
+        }
+        let getting = self.start("get", |store, path| async move {
+            let options = GetOptions {
+                range: Some(GetRange::Suffix(bytes)),
+                ..GetOptions::default()
+            };
+            let reply = store.get_opts(&path, options).await?;
+            let found = reply.meta.clone();
+            let asked = found.size.saturating_sub(bytes)..found.size;
+            if reply.range != asked {
+                return Ok(None);
+            }
+            let tail = reply.bytes().await?;
+            Ok((tail.len() as u64 == asked.end - asked.start).then_some((found, tail)))
+        });
+        match getting?.await {
+            Ok(Some(found)) => Ok(Some(found)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            // Another request would only double the wait for a store that is down.
+            Err(error) if is_down(&error.to_string()) => Err(error),
+            // Stores refuse in many ways, and an empty object has no range at all.
+            _ => Ok(self.head().await?.map(|found| (found, Bytes::new()))),
+        }
+    }
+
     pub(crate) async fn exists(&self) -> Result<bool> {
         Ok(self.head().await?.is_some())
     }
@@ -198,6 +228,11 @@ impl Object {
         });
         deleting?.await
     }
+}
+
+/// Whether a request that failed with `message` was retried, and was not refused in the end.
+fn is_down(message: &str) -> bool {
+    message.contains("max_retries") && !message.contains("status code: 4")
 }
 
 fn parse_key(key: &str) -> Result<Path> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use object_store::{ObjectMeta, ObjectStore};
 
@@ -15,7 +16,7 @@ use crate::error::{Result, error};
 use crate::io::location::{is_http, split_scheme};
 use crate::io::source::address::Address;
 use crate::io::source::directory::{Children, Directory, Entry, Listing, PathFilter, split_glob};
-use crate::io::source::remote::Remote;
+use crate::io::source::remote::{Remote, SMALL_BYTES};
 use crate::io::source::{Expected, FoundFile, Opened, Resolved, SourceBackend, SourceOptions};
 use crate::io::table_format::Table;
 
@@ -28,15 +29,17 @@ pub(crate) fn backend(address: Address) -> Box<dyn SourceBackend> {
         address => Box::new(ObjectSource {
             address,
             object: None,
+            tail: Bytes::new(),
         }),
     }
 }
 
-#[derive(Clone)]
 pub(crate) struct ObjectSource {
     address: Address,
     /// `None` for a URL until the options give its client. Objects listed together share one.
     object: Option<Result<Object>>,
+    /// The last bytes that came with the look-up. A clone asks again, and so notices a change.
+    tail: Bytes,
 }
 
 impl ObjectSource {
@@ -45,6 +48,7 @@ impl ObjectSource {
         Self {
             address: Address::Key(key.to_owned()),
             object: Some(Object::in_own_store(store, key)),
+            tail: Bytes::new(),
         }
     }
 
@@ -60,7 +64,7 @@ impl ObjectSource {
     }
 
     /// An object of this very name comes first, then a glob, then a prefix.
-    async fn look_up(&self, options: &SourceOptions) -> Result<Resolved> {
+    async fn look_up(&self, may_have_footer: bool, options: &SourceOptions) -> Result<Resolved> {
         let object = self.connect(options)?;
         let url = match &self.address {
             Address::Url(url) => Some(url.as_str()),
@@ -68,11 +72,19 @@ impl ObjectSource {
         };
         let glob = url.and_then(split_glob);
         if !url.is_some_and(|url| url.ends_with('/')) {
-            match object.head().await {
+            let found = match may_have_footer && glob.is_none() {
+                true => object.tail(SMALL_BYTES).await,
+                false => object
+                    .head()
+                    .await
+                    .map(|found| found.zip(Some(Bytes::new()))),
+            };
+            match found {
                 // Some tools mark a directory with an empty object of its name.
-                Ok(Some(metadata)) if metadata.size == 0 && object.has_descendants().await? => {}
-                Ok(Some(metadata)) => {
-                    let found = found_file(self.address.clone(), &object, metadata);
+                Ok(Some((metadata, _)))
+                    if metadata.size == 0 && object.has_descendants().await? => {}
+                Ok(Some((metadata, tail))) => {
+                    let found = found_file(self.address.clone(), &object, metadata, tail);
                     return Ok(Resolved::Found(found));
                 }
                 // A store may refuse to say whether a key with a wildcard in it exists.
@@ -100,13 +112,13 @@ impl ObjectSource {
 impl SourceBackend for ObjectSource {
     fn resolve<'a>(
         &'a self,
-        size: Option<u64>,
+        expected: Expected,
         options: &'a SourceOptions,
     ) -> BoxFuture<'a, Result<Resolved>> {
         Box::pin(async move {
-            match size {
+            match expected.size {
                 Some(_) => Ok(Resolved::File),
-                None => self.look_up(options).await,
+                None => self.look_up(expected.may_have_footer, options).await,
             }
         })
     }
@@ -133,12 +145,17 @@ impl SourceBackend for ObjectSource {
                     (found.size, found.e_tag)
                 }
             };
-            Remote::open(Arc::new(PinnedObject::new(object, size, etag)), Some(size)).await
+            let pinned = Arc::new(PinnedObject::new(object, size, etag));
+            Remote::open(pinned, Some(size), self.tail).await
         })
     }
 
     fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
-        Some(Box::new(self.clone()))
+        Some(Box::new(Self {
+            address: self.address.clone(),
+            object: self.object.clone(),
+            tail: Bytes::new(),
+        }))
     }
 
     fn address(&self) -> Option<Address> {
@@ -184,7 +201,12 @@ impl Prefix {
             {
                 entries.push(Entry {
                     name: self.object.at(metadata.location.clone()).name(),
-                    file: found_file(self.child_address(&relative), &self.object, metadata),
+                    file: found_file(
+                        self.child_address(&relative),
+                        &self.object,
+                        metadata,
+                        Bytes::new(),
+                    ),
                     relative,
                 });
             }
@@ -282,10 +304,14 @@ impl Directory for Prefix {
 }
 
 /// The object that `metadata` describes, in the same bucket as `sibling`.
-fn found_file(address: Address, sibling: &Object, metadata: ObjectMeta) -> FoundFile {
+fn found_file(address: Address, sibling: &Object, metadata: ObjectMeta, tail: Bytes) -> FoundFile {
     let object = Some(Ok(sibling.at(metadata.location)));
     FoundFile {
-        backend: Box::new(ObjectSource { address, object }),
+        backend: Box::new(ObjectSource {
+            address,
+            object,
+            tail,
+        }),
         size: Some(metadata.size),
         version: metadata.e_tag,
     }

@@ -10,5 +10,6 @@ mod metadata;
 mod nested;
 mod pruning;
 mod round_trips;
+mod small_files;
 mod splits;
 mod unify;

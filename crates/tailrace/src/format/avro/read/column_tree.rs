@@ -94,7 +94,7 @@ impl ColumnTree {
             decoded,
             reader,
             nodes: Vec::new(),
-            limits: options.limits,
+            limits: options.limits.for_values(),
         };
         tree.add(
             Field::new_struct("", tree.decoded.fields().clone(), false).into(),

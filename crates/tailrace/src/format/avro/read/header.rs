@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::codec::input::{Flow, Input};
+use crate::codec::last_parsed::LastParsed;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::avro::container::{
     BlockCodec, CODEC_KEY, MAGIC, MARKER_BYTES, SCHEMA_KEY, SyncMarker,
@@ -69,6 +70,8 @@ pub(super) struct HeaderReader {
     /// The entries left in the current block of the metadata map.
     entries_left: u64,
 }
+
+static LAST_SCHEMA: LastParsed<Arc<Schema>> = LastParsed::new();
 
 const WHAT: &str = "the Avro header";
 
@@ -142,7 +145,8 @@ impl HeaderReader {
         let text = find(SCHEMA_KEY).ok_or_else(|| error!(Corrupt, "{WHAT} has no schema"))?;
         let text = str::from_utf8(text)
             .map_err(|cause| error!(Corrupt, "the Avro schema is not UTF-8: {cause}"))?;
-        let schema = Arc::new(Schema::parse(text, limits, ErrorKind::Corrupt)?);
+        let parse = || Schema::parse(text, limits, ErrorKind::Corrupt).map(Arc::new);
+        let schema = LAST_SCHEMA.get_or_parse(text.as_bytes(), limits, parse)?;
         Ok(FileHeader {
             metadata,
             marker,

@@ -23,6 +23,7 @@ use crate::error::{Result, error};
 use crate::format::ipc::batch_layout::BatchLayout;
 use crate::format::ipc::parallel::map_if_large;
 use crate::format::ipc::verify::corrupt;
+use crate::kernel::cpu::vectorised;
 use crate::schema::type_name::TypeName;
 use crate::settings::limits::Limit;
 
@@ -434,9 +435,17 @@ impl ArrayReader<'_> {
         let zero = K::Native::default();
         let end = K::Native::from_usize(values.len());
         let keys_fit = |end| {
-            keys.values()
-                .iter()
-                .fold(true, |all, key| all & (zero <= *key) & (*key < end))
+            vectorised(
+                #[inline(always)]
+                || {
+                    let (mut least, mut most) = (zero, zero);
+                    for &key in keys.values().iter() {
+                        least = if key < least { key } else { least };
+                        most = if key > most { key } else { most };
+                    }
+                    least == zero && most < end
+                },
+            )
         };
         if end.is_some_and(keys_fit) {
             // SAFETY: every key was just checked to be a position in `values`.

@@ -133,7 +133,7 @@ fn copy_stored_lz4(frame: &[u8], len: usize, workers: &dyn Workers) -> Option<Ve
     if groups.len() != len.div_ceil(PART_BYTES) {
         return None;
     }
-    fill::in_parts(len, PART_BYTES, |parts| {
+    fill::in_parts(Vec::new(), len, PART_BYTES, |parts| {
         let joined = workers.map(groups.zip(parts), |(blocks, part)| {
             Ok(fill::join(blocks, part))
         });

@@ -157,6 +157,12 @@ impl Block {
         self.metadata_len + self.body_len
     }
 
+    /// The bytes to fetch before it, so that its body is aligned for 128-bit values and views.
+    pub(super) fn padding(&self) -> usize {
+        // No block starts before `HEAD_LEN`.
+        self.metadata_len & HEAD_LEN as usize
+    }
+
     pub(super) fn range(&self) -> Range<u64> {
         self.start..self.start + self.len() as u64
     }

@@ -101,7 +101,9 @@ impl UnitBuilder {
                 match self.ranges.last_mut() {
                     _ if bytes.is_some() => {}
                     Some(last) if last.end == range.start => last.end = range.end,
-                    _ => self.ranges.push(range.clone()),
+                    _ => self
+                        .ranges
+                        .push(range.start - block.padding() as u64..range.end),
                 }
                 self.unsized_bytes += block.len();
                 block.len()
@@ -207,7 +209,12 @@ impl FetchedRanges {
         match message_bytes {
             MessageBytes::Loaded(body) => Ok(body),
             MessageBytes::Block(block, bytes) => {
-                let mut bytes = bytes.unwrap_or_else(|| self.take(block.len()));
+                let mut bytes = bytes.unwrap_or_else(|| {
+                    if self.current.is_empty() {
+                        self.take(block.padding());
+                    }
+                    self.take(block.len())
+                });
                 let layout = block.batch(&bytes.split_to(block.metadata_len), plan)?;
                 Ok(MessageBody::whole(layout, bytes))
             }

@@ -18,10 +18,13 @@ impl CreatedBy<'_> {
 
     /// A writer that gives no version counts as older than any.
     fn is_before(self, writer: &str, version: [u64; 3]) -> bool {
-        let numbers = (self.0.split_once(" version ").unwrap_or_default().1)
+        let Some(rest) = self.0.strip_prefix(writer) else {
+            return false;
+        };
+        let numbers = (rest.split_once(" version ").unwrap_or_default().1)
             .split(|letter: char| !letter.is_ascii_digit())
             .filter_map(|digits| digits.parse::<u64>().ok());
-        self.0.starts_with(writer) && numbers.take(3).lt(version)
+        numbers.take(3).lt(version)
     }
 
     /// Whether the sizes of column chunks leave out the dictionary page's header.

@@ -75,7 +75,7 @@ impl FooterReader {
             self.bytes = input.take(input.len());
         } else {
             self.has_requested = true;
-            return fetch(likely_tail(size));
+            return fetch(likely_tail(size, request));
         }
         let Some((before, &[a, b, c, d, ref magic @ ..])) =
             self.bytes.split_last_chunk::<TRAILER_LEN>()
@@ -124,15 +124,19 @@ impl FooterReader {
 }
 
 /// A guess at the bytes that hold the footer. Larger files have larger footers.
-fn likely_tail(size: u64) -> Range<u64> {
-    size.saturating_sub((size / 128).clamp(64 << 10, 1 << 20))..size
+fn likely_tail(size: u64, request: &ScanRequest) -> Range<u64> {
+    let bytes = match request.fetched_tail_bytes {
+        0 => (size / 128).clamp(64 << 10, 1 << 20),
+        fetched => fetched,
+    };
+    size.saturating_sub(bytes)..size
 }
 
 /// The range that will be fetched first, unless the caller supplied the footer.
 pub(crate) fn needed_tail(size: u64, request: &ScanRequest) -> Option<Range<u64>> {
     let given = request.by_format.get::<ParquetReadOptions>().given_footer();
     let is_cached = cached_footer(request).is_some_and(|footer| footer.file_size == size);
-    (matches!(given, Ok(None)) && !is_cached).then(|| likely_tail(size))
+    (matches!(given, Ok(None)) && !is_cached).then(|| likely_tail(size, request))
 }
 
 fn cached_footer(request: &ScanRequest) -> Option<Arc<Footer>> {

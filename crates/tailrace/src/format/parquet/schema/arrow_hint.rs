@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::FIELD_ID_KEY;
 use super::compatible::portable_schema;
 use crate::array::types::{any_field, map_schema};
+use crate::codec::last_parsed::LastParsed;
 use crate::format::parquet::metadata::footer::{CREATED_BY_PREFIX, Footer};
 use crate::schema::binary_metadata::to_bytes;
 use crate::schema::flatbuffer::{INT128_STAND_INS, Root, SchemaBuffer};
@@ -140,6 +141,12 @@ fn decode_schema(key: &str, footer: &Footer, limits: &Limits) -> Option<Schema> 
         .key_value_metadata
         .iter()
         .find(|pair| pair.0 == key)?;
+    static LAST_HINT: LastParsed<Schema> = LastParsed::new();
+    let parse = || parse_schema(text, limits).ok_or(());
+    LAST_HINT.get_or_parse(text, limits, parse).ok()
+}
+
+fn parse_schema(text: &[u8], limits: &Limits) -> Option<Schema> {
     let bytes = BASE64_STANDARD.decode(text).ok()?;
     // A length precedes the message, with or without the marker. A bare message is read too.
     let message = bytes

@@ -34,6 +34,11 @@ pub(crate) fn has_name(metadata: &Metadata) -> bool {
     metadata.nlink() > 0
 }
 
+/// Whether a file that was just opened stands at its start. Only Linux opens `/dev/stdin` anew.
+pub(crate) fn is_at_start(file: &File) -> bool {
+    cfg!(target_os = "linux") || rustix::fs::tell(file) == Ok(0)
+}
+
 /// Standard input as a file of its own, without the standard library's buffer.
 pub(crate) fn stdin() -> io::Result<File> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
@@ -95,6 +100,14 @@ pub(crate) fn read_at<'a>(
 pub(crate) fn will_need(file: &File, range: Range<u64>) {
     #[cfg(target_os = "linux")]
     {
+        // The hint looks at each page, which is a waste if the file is cached. One byte tells.
+        if range.end - range.start >= 128 << 10 {
+            let (mut byte, middle) = ([0], range.start.midpoint(range.end));
+            let into = &mut [io::IoSliceMut::new(&mut byte)];
+            if rustix::io::preadv2(file, into, middle, rustix::io::ReadWriteFlags::NOWAIT).is_ok() {
+                return;
+            }
+        }
         let length = std::num::NonZero::new(range.end - range.start);
         // It is only a hint: the read itself reports any fault.
         let _ = rustix::fs::fadvise(file, range.start, length, rustix::fs::Advice::WillNeed);

@@ -18,8 +18,11 @@ fn options() -> ReadOptions {
     ReadOptions::new().store_option("max_retries", "2")
 }
 
-fn partial(request: &Request, file: &[u8], validator: &str) -> Vec<u8> {
-    let (first, last) = request.range().unwrap();
+pub(super) fn partial(request: &Request, file: &[u8], validator: &str) -> Vec<u8> {
+    let (first, last) = match request.suffix() {
+        Some(bytes) => (file.len().saturating_sub(bytes), file.len() - 1),
+        None => request.range().unwrap(),
+    };
     let headers = format!(
         "content-range: bytes {first}-{last}/{}\r\n{validator}\r\n",
         file.len()
@@ -43,7 +46,7 @@ fn ranges_are_asked_for_with_the_url_as_it_was_signed() {
         let url = server.url.replace("//", "//me:p%40ss@") + "/a%2Fb?sig=x%2By&z=*";
         assert_holds(url, ROWS, options().format(format));
         let requests = server.requests("", "");
-        assert!(requests.len() > 2);
+        assert!(requests.len() > 1);
         for request in requests {
             assert_eq!(request.line, "GET /a%2Fb?sig=x%2By&z=* HTTP/1.1");
             assert_eq!(request.header("authorization"), Some("Basic bWU6cEBzcw=="));
@@ -109,7 +112,7 @@ fn a_replaced_file_is_an_error_though_the_server_ignores_conditions() {
             partial(
                 request,
                 &file,
-                &format!("{header}: \"{}\"", earlier.len() > 1),
+                &format!("{header}: \"{}\"", !earlier.is_empty()),
             )
         });
         let error = read(format!("{}/data", server.url), options()).unwrap_err();

@@ -10,6 +10,7 @@ mod pruning;
 mod s3;
 mod server;
 mod settings;
+mod suffix;
 
 use arrow_array::RecordBatch;
 use tailrace::blocking::Writer;

@@ -68,6 +68,11 @@ impl Request {
         Some((first.parse().ok()?, last.parse().ok()?))
     }
 
+    /// How many of the last bytes it asks for, if its range is a suffix.
+    pub fn suffix(&self) -> Option<usize> {
+        self.header("range")?.strip_prefix("bytes=-")?.parse().ok()
+    }
+
     /// The reply of the server at `port`.
     pub fn forward(&self, port: u16) -> Vec<u8> {
         let headers: String = self

@@ -47,7 +47,8 @@ fn a_large_object_goes_in_equal_parts_and_comes_in_bounded_ranges() {
             );
         }
         assert_holds(&url, LARGE, reading(&proxy.url).format(format));
-        for request in proxy.requests("GET", &format!("large/{format}")) {
+        let requests = proxy.requests("GET", &format!("large/{format}"));
+        for request in &requests[usize::from(requests[0].suffix().is_some())..] {
             let (first, last) = request.range().unwrap();
             assert!(last - first < 2 << 20 && request.header("if-match").is_some());
         }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::cpu::Cpu;
 use super::matches::{LAST_LITERALS, Match};
+use super::pairs::Pairs;
 use super::scan::{CHUNK, GROUP, Scanner};
 use super::walk::{HEAD, LANES, Lane, TAIL, walk};
 use super::{MAX_BLOCK, greedy, numbers};
@@ -57,6 +58,10 @@ struct Finders {
     lanes: [Lane; LANES],
     /// Whether `numbers` and `scanner` have been reset for this block, which waits for their use.
     are_reset: [bool; 2],
+    /// The search that goes on in the next chunk.
+    pairs: Option<Pairs>,
+    /// No search of pairs starts before here.
+    pairs_from: usize,
 }
 
 thread_local! {
@@ -65,6 +70,8 @@ thread_local! {
         numbers: numbers::Table::new(),
         lanes: [[Match::default(); _]; _],
         are_reset: [false; 2],
+        pairs: None,
+        pairs_from: 0,
     }));
 }
 
@@ -80,11 +87,14 @@ pub(super) fn sequences<'a, E: Elements>(
     FINDERS.with_borrow_mut(|finders| {
         let (mut written, mut start, mut len, mut gap) = (0, HEAD, FIRST_CHUNK, 0);
         let mut is_repetitive = false;
-        finders.are_reset = [false; 2];
+        (finders.are_reset, finders.pairs, finders.pairs_from) = ([false; 2], None, 0);
         while start + GROUP + TAIL <= input.len() {
             let (counts, end) = finders.find::<E>(cpu, input, start, len, is_repetitive);
             let before = (written, out.len());
-            for (lane, count) in finders.lanes.iter().zip(counts) {
+            for (lane, count) in finders.lanes.iter_mut().zip(counts) {
+                if let Some(first) = lane[..count].first_mut().filter(|_| gap > 0) {
+                    first.extend_backwards(input, written);
+                }
                 // SAFETY: no finder returns a match that reaches into the last literals. The room
                 // reserved above covers all of `input`, and each sequence uses only its own share.
                 written = cpu.run(
@@ -94,7 +104,7 @@ pub(super) fn sequences<'a, E: Elements>(
             }
             let saved = (written - before.0).saturating_sub(out.len() - before.1);
             is_repetitive = 5 * saved >= 4 * (end - start);
-            let pays = saved * WORTHWHILE >= end - start;
+            let pays = saved * WORTHWHILE >= end - start || finders.pairs.is_some();
             // Short matches slow both ends, so they are sought only where long ones are scarce.
             if E::SHORT_MATCHES_PAY && (!pays || end > WARM && 3 * saved < end - start) {
                 finders.scanner.try_harder();
@@ -105,6 +115,14 @@ pub(super) fn sequences<'a, E: Elements>(
                 (SMALLEST_CHUNK, WIDEST_GAP.min(2 * gap + SMALLEST_CHUNK))
             };
             start = written.max(end + gap);
+            if finders.are_reset[1] {
+                // A chunk after the gap then finds any long repeat of what lies in it.
+                for place in (end.max(written)..start.min(input.len() - TAIL))
+                    .step_by(SMALLEST_CHUNK - GROUP)
+                {
+                    finders.scanner.probe(input, place);
+                }
+            }
         }
         &input[written..]
     })
@@ -126,11 +144,17 @@ impl Finders {
             numbers,
             lanes,
             are_reset,
+            pairs,
+            pairs_from,
         } = self;
-        let layout = cpu.run(
-            #[inline(always)]
-            || numbers::layout(cpu, input, start, !E::SHORT_MATCHES_PAY),
-        );
+        let may_pair = !E::SHORT_MATCHES_PAY && start >= *pairs_from;
+        let layout = match pairs {
+            Some(_) => None,
+            None => cpu.run(
+                #[inline(always)]
+                || numbers::layout(cpu, input, start, may_pair),
+            ),
+        };
         let in_first_lane = |(count, end)| {
             (
                 std::array::from_fn(|lane| if lane == 0 { count } else { 0 }),
@@ -141,10 +165,32 @@ impl Finders {
             if !replace(&mut are_reset[0], true) {
                 numbers.reset();
             }
-            return in_first_lane(cpu.run(
+            // Pairs do better once nearly every number is a match of its own.
+            let match_len = if layout.is_narrow {
+                Some(0)
+            } else {
+                numbers.match_len.filter(|_| may_pair)
+            };
+            *pairs = match_len.and_then(|len| {
+                Some(layout.pairs(input)).filter(|pairs| 5 * len < 8 * pairs.width)
+            });
+            if pairs.is_none() {
+                return in_first_lane(cpu.run(
+                    #[inline(always)]
+                    move || numbers.find(cpu, input, layout, len, &mut lanes[0]),
+                ));
+            }
+        }
+        if let Some(search) = *pairs {
+            let (count, end);
+            (count, end, *pairs) = cpu.run(
                 #[inline(always)]
-                move || numbers.find(cpu, input, layout, len, &mut lanes[0]),
-            ));
+                move || search.find(cpu, numbers, input, len, &mut lanes[0]),
+            );
+            if pairs.is_none() {
+                *pairs_from = end.saturating_mul(6);
+            }
+            return in_first_lane((count, end));
         }
         if !replace(&mut are_reset[1], true) {
             scanner.reset(input.len());

@@ -30,10 +30,8 @@ pub(super) fn find(
             at += 1;
             continue;
         }
-        while at > literals && input[at - 1] == input[at - 1 - offset] {
-            at -= 1;
-        }
         found[count] = Match::new(at, end, offset);
+        found[count].extend_backwards(input, literals);
         (at, literals, count) = (end, end, count + 1);
     }
     (count, at)

@@ -23,6 +23,16 @@ impl Match {
             offset: offset as u32,
         }
     }
+
+    /// Moves the start back for as long as the bytes agree, but not before `first`.
+    #[inline(always)]
+    pub(super) fn extend_backwards(&mut self, input: &[u8], first: usize) {
+        let (mut start, offset) = (self.start as usize, self.offset as usize);
+        while start > first.max(offset) && input[start - 1] == input[start - 1 - offset] {
+            start -= 1;
+        }
+        self.start = start as u32;
+    }
 }
 
 /// Where a match that holds up to `end` stops.

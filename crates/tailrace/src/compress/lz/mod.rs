@@ -23,6 +23,7 @@ mod lz4_decode;
 mod lz4_encode;
 mod matches;
 mod numbers;
+mod pairs;
 mod scan;
 mod snappy_decode;
 mod snappy_encode;

@@ -9,12 +9,13 @@ use std::mem::replace;
 
 use super::cpu::Cpu;
 use super::matches::{LAST_LITERALS, Match, extend};
+use super::pairs::Pairs;
 
 /// The bytes that [`layout`] looks at: eight vectors, and a word before them.
 const SAMPLE: usize = 8 + 8 * 32;
 /// The offset of a word's neighbour. Two words back suits numbers of either width.
-const NEIGHBOUR: usize = 16;
-const BITS: u32 = 13;
+pub(super) const NEIGHBOUR: usize = 16;
+const BITS: u32 = 14;
 /// Words between checks for a long match.
 const STRETCH: usize = 8;
 
@@ -27,6 +28,32 @@ pub(super) struct Layout {
     len: usize,
     /// The bits below the highest byte that varies, or zero if similar words are not worth finding.
     low_bits: u32,
+    /// Whether the numbers have four bytes. Only pairs of those are searched.
+    pub(super) is_narrow: bool,
+    /// Whether more than their lowest byte varies.
+    is_large: bool,
+}
+
+impl Layout {
+    /// The same numbers, as pairs.
+    pub(super) fn pairs(self, input: &[u8]) -> Pairs {
+        let words = &input[self.start..].as_chunks::<8>().0[..SAMPLE / 8 - 1];
+        let are_signs = |first: usize| {
+            (words[first..].iter().step_by(2)).all(|word| *word == [0; 8] || *word == [0xff; 8])
+        };
+        let (skipped, width) = match self.is_narrow {
+            true => (0, 4),
+            false if are_signs(1) => (0, 16),
+            false if are_signs(0) => (8, 16),
+            false => (0, 8),
+        };
+        Pairs {
+            start: self.start + skipped,
+            width,
+            low_bits: 8 * u32::from(self.is_large),
+            seen: 0,
+        }
+    }
 }
 
 /// The layout of the bytes after `start`, if they look like wide little-endian numbers: in the high
@@ -59,7 +86,12 @@ pub(super) fn layout(
         |low_byte: usize| (4..8).map(|place| changes(low_byte + place)).sum::<usize>();
     let low_byte = (0..8).max_by_key(|&place| (changes(place), Reverse(changes(place + 7))))?;
     if 8 * in_high_half(low_byte) > changes(low_byte) {
-        return narrow_layout(start, low_byte % 4, &counts).filter(|_| may_be_narrow);
+        // Numbers that rise, as offsets do, never come back.
+        let rise = || {
+            sample[low_byte % 4..].as_chunks().0[..32]
+                .is_sorted_by_key(|number| u32::from_le_bytes(*number))
+        };
+        return narrow_layout(start, low_byte % 4, &counts).filter(|_| may_be_narrow && !rise());
     }
     // In rising numbers, no word has more in common with another than its neighbour has.
     let words = &sample[low_byte..].as_chunks().0[..8];
@@ -70,19 +102,22 @@ pub(super) fn layout(
         // Bytes of any kind can pass for numbers if few of them change.
         len: 128 << changes(low_byte).min(7),
         low_bits: 8 * varying.count() as u32,
+        is_narrow: false,
+        is_large: changes(low_byte + 1) > 2,
     })
 }
 
-/// The layout of 4-byte numbers that are below 256 and rarely repeat. A word holds two, and is like
-/// any other with the same second number. Numbers that repeat have longer matches than that finds.
+/// The layout of 4-byte numbers whose high halves hardly change.
 #[inline(always)]
 fn narrow_layout(start: usize, low_byte: usize, counts: &[usize; 8]) -> Option<Layout> {
     let changes = |byte: usize| counts[(low_byte + byte) % 8] + counts[(low_byte + byte + 4) % 8];
-    let is_narrow = changes(0) >= 60 && changes(1) + changes(2) + changes(3) == 0;
+    let is_narrow = changes(0) >= 24 && changes(2) + changes(3) <= 4;
     is_narrow.then_some(Layout {
         start: start + low_byte,
-        len: 16 << 10,
-        low_bits: 8,
+        len: 0,
+        low_bits: 0,
+        is_narrow: true,
+        is_large: changes(1) > 4,
     })
 }
 
@@ -90,9 +125,11 @@ fn narrow_layout(start: usize, low_byte: usize, counts: &[usize; 8]) -> Option<L
 pub(super) struct Table {
     slots: [u16; 1 << BITS],
     /// Where the last search stopped.
-    end: usize,
+    pub(super) end: usize,
     /// Whether most of its matches were of whole words.
     words_repeat: bool,
+    /// How many bytes it passed for each match, if most of those were of whole words.
+    pub(super) match_len: Option<usize>,
 }
 
 impl Table {
@@ -101,22 +138,28 @@ impl Table {
             slots: [0; _],
             end: 0,
             words_repeat: false,
+            match_len: None,
         }
     }
 
     pub(super) fn reset(&mut self) {
         self.slots.fill(0);
         self.end = 0;
-        self.words_repeat = false;
+        (self.words_repeat, self.match_len) = (false, None);
     }
 
-    /// Notes that `key` stands at `at`, and gives how far back it probably stood before. The table
-    /// holds only zero and earlier positions, so that is at most `at`.
+    /// Notes that `key` stands at `at`, and gives the low bits of where it probably stood before.
+    #[inline(always)]
+    pub(super) fn replace(&mut self, key: u64, at: usize) -> u16 {
+        let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - BITS)) as usize;
+        replace(&mut self.slots[slot], at as u16)
+    }
+
+    /// The same, but gives how far back that is. The table holds only zero and earlier positions, so
+    /// that is at most `at`.
     #[inline(always)]
     fn exchange(&mut self, key: u64, at: usize) -> usize {
-        let slot =
-            &mut self.slots[(key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - BITS)) as usize];
-        usize::from((at as u16).wrapping_sub(replace(slot, at as u16))).max(1)
+        usize::from((at as u16).wrapping_sub(self.replace(key, at))).max(1)
     }
 
     /// Finds matches in about `len` bytes. Gives how many it found, and where it stopped.
@@ -139,6 +182,9 @@ impl Table {
             .iter()
             .filter(|other| other.start as usize % 8 != layout.start % 8);
         self.words_repeat = 4 * partial.count() < latest.len();
+        let empty = latest.iter().filter(|other| other.start == other.end);
+        let are_whole = self.words_repeat && 4 * empty.count() < latest.len();
+        self.match_len = are_whole.then(|| (end - layout.start) / count);
         (count, end)
     }
 

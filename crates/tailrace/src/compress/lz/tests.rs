@@ -246,3 +246,43 @@ fn small_four_byte_numbers_come_back_and_shrink_as_elsewhere() {
         );
     }
 }
+
+#[test]
+fn a_far_repeat_of_random_bytes_is_found() {
+    let mut rng = Rng::with_seed(1);
+    for len in [9_000, 23_456, 40_001, 65_000] {
+        let once: Vec<_> = (0..len).map(|_| rng.u8(..)).collect();
+        let input = once.repeat(4);
+        for format in [SNAPPY, LZ4] {
+            let block = format.encoded(&input);
+            assert!((format.their_decode)(&block, input.len()).unwrap() == input);
+            assert!(
+                block.len() < len + len / 5,
+                "{} bytes for {len}",
+                block.len()
+            );
+        }
+    }
+}
+
+#[test]
+fn numbers_that_repeat_in_no_order_take_less_than_a_match_each() {
+    let mut rng = Rng::with_seed(1);
+    for (width, values) in [
+        (4, 0..4),
+        (4, 9000..11_000),
+        (8, -20..100),
+        (8, 0..2400),
+        (16, 0..11),
+    ] {
+        let numbers =
+            (0..40_000).flat_map(|_| rng.i128(values.clone()).to_le_bytes()[..width].to_vec());
+        let numbers: Vec<_> = numbers.collect();
+        for input in [&numbers[..], &numbers[3..], &numbers[8..numbers.len() - 5]] {
+            let block = LZ4.encoded(input);
+            assert!((LZ4.their_decode)(&block, input.len()).as_deref() == Some(input));
+            let most = if values.end == 4 { 40_000 } else { 110_000 };
+            assert!(block.len() < most, "{} bytes for {values:?}", block.len());
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! Asks for memory that a loop will soon reach.
 
-pub(super) const LINE: usize = 64;
+pub(crate) const LINE: usize = 64;
 
 /// For loops over many buffers in turn. Processors follow only so many streams unaided.
 #[cfg(any(feature = "avro", feature = "csv", feature = "jsonl"))]

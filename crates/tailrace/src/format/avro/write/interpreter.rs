@@ -1,11 +1,15 @@
-//! Runs the operations over a batch's rows. This is the hot loop of writing.
+//! Runs the operations over a batch's rows.
 
 use std::ops::Range;
 
 use super::op::{BranchTag, EncodeOp, EncodeStop, ValueSource, WINDOW};
+use super::tile::{FEWEST_ROWS, Tile};
 use crate::error::{Result, error};
 use crate::kernel::prefetch::prefetch_after;
 use crate::kernel::varint::{self, Portable, VarintOps, with_varint_ops, zigzag};
+
+/// Fewer rows than this do not pay for the memory of a tile.
+const TILED_FROM: usize = 256;
 
 /// Encoded records. The bytes after them are scratch space, so that short values can be written as
 /// whole words.
@@ -13,6 +17,10 @@ use crate::kernel::varint::{self, Portable, VarintOps, with_varint_ops, zigzag};
 pub(crate) struct RecordBuffer {
     buffer: Vec<u8>,
     len: usize,
+    /// Made once there are enough rows.
+    tile: Option<Tile>,
+    /// The mean size of the latest rows.
+    row_bytes: usize,
 }
 
 impl RecordBuffer {
@@ -25,7 +33,7 @@ impl RecordBuffer {
     }
 
     pub(super) fn memory(&self) -> usize {
-        self.buffer.capacity()
+        self.buffer.capacity() + self.tile.as_ref().map_or(0, Tile::memory)
     }
 
     /// Encodes at least one of `rows`, and stops once it holds `full` bytes. Returns the first row
@@ -36,6 +44,13 @@ impl RecordBuffer {
         mut rows: Range<usize>,
         full: usize,
     ) -> Result<usize> {
+        let first = rows.start;
+        while let Some(count) = self.encode_tile(ops, &rows, full) {
+            rows.start += count;
+        }
+        if rows.start > first && (rows.is_empty() || self.len >= full) {
+            return Ok(rows.start);
+        }
         loop {
             let out = &mut self.buffer[..];
             let len = &mut self.len;
@@ -46,6 +61,35 @@ impl RecordBuffer {
                 Err(EncodeStop::Full) => self.buffer.resize((2 * self.buffer.len()).max(4096), 0),
             }
         }
+    }
+
+    /// Appends some of `rows` a column at a time, if that pays, and gives how many.
+    fn encode_tile(
+        &mut self,
+        ops: &[EncodeOp<'_>],
+        rows: &Range<usize>,
+        full: usize,
+    ) -> Option<usize> {
+        // Rows past the end of the block would be encoded twice.
+        let wanted = rows
+            .len()
+            .min(full.saturating_sub(self.len) / self.row_bytes.max(1));
+        if wanted < FEWEST_ROWS || self.tile.is_none() && rows.len() < TILED_FROM {
+            return None;
+        }
+        let tile = self.tile.get_or_insert_with(Tile::new);
+        let count = with_varint_ops!(varints => tile.encode(varints, ops, rows.start..rows.start + wanted))?;
+        let room = self.len + tile.room(count);
+        if self.buffer.len() < room {
+            self.buffer.resize(room.next_power_of_two(), 0);
+        }
+        let (mut end, mut done) = (self.len, 0);
+        tile.join(count, &mut self.buffer, self.len, |at| {
+            (end, done) = (at, done + 1);
+            at < full
+        });
+        (self.row_bytes, self.len) = ((end - self.len) / done, end);
+        Some(done)
     }
 }
 
@@ -131,14 +175,14 @@ fn load<T: Copy>(values: &[T], row: usize) -> T {
 }
 
 #[inline(always)]
-fn put_tag(tag: BranchTag, window: &mut [u8; WINDOW]) -> usize {
+pub(super) fn put_tag(tag: BranchTag, window: &mut [u8]) -> usize {
     window[..2].copy_from_slice(&tag.bytes);
     usize::from(tag.len & 3)
 }
 
 /// Writes one value at `at`, and returns where it ends.
 #[inline(always)]
-fn value(
+pub(super) fn value(
     varints: impl VarintOps,
     op: &EncodeOp<'_>,
     row: usize,
@@ -175,12 +219,10 @@ fn value(
         ),
         ValueSource::Views(views, buffers) => {
             let view = load(views, row);
-            let len = view as u32 as usize;
-            let start = (view >> 96) as usize;
-            if len <= 12 {
-                put((view >> 32 << 8 | (2 * len) as u128).to_le_bytes(), room);
-                return Ok(at + 1 + len);
+            if let Some(len) = put_inline(view, room) {
+                return Ok(at + len);
             }
+            let (start, len) = ((view >> 96) as usize, view as u32 as usize);
             (
                 buffers[(view >> 64) as u32 as usize].as_slice(),
                 start..start + len,
@@ -191,16 +233,11 @@ fn value(
             max_value,
             wide,
         } => {
-            let Some(value) = i64::try_from(load(values, row))
-                .ok()
-                .filter(|value| value.unsigned_abs() <= *max_value)
-            else {
-                return Ok(at + wide(row, &mut out[at..])?);
-            };
-            let len = (zigzag(value) | 1).ilog2() as usize / 8 + 1;
-            room[0] = 2 * len as u8;
-            put((value << (64 - 8 * len)).to_be_bytes(), &mut room[1..]);
-            return Ok(at + 1 + len);
+            return Ok(at
+                + match put_decimal(load(values, row), *max_value, room) {
+                    Some(len) => len,
+                    None => wide(row, &mut out[at..])?,
+                });
         }
         ValueSource::Record(fields) => return repeat(varints, fields, row..row + 1, out, at),
         ValueSource::List(offsets, items) => {
@@ -260,7 +297,7 @@ fn list(
 
 /// The bytes of `rows` if Arrow and Avro store them alike, as for floats that cannot be null.
 #[inline(always)]
-fn verbatim<'a>(items: &[EncodeOp<'a>], rows: &Range<usize>) -> Option<&'a [u8]> {
+pub(super) fn verbatim<'a>(items: &[EncodeOp<'a>], rows: &Range<usize>) -> Option<&'a [u8]> {
     let [
         EncodeOp {
             source,
@@ -284,6 +321,26 @@ fn verbatim<'a>(items: &[EncodeOp<'a>], rows: &Range<usize>) -> Option<&'a [u8]>
 pub(super) fn put<const N: usize>(bytes: [u8; N], out: &mut [u8]) -> usize {
     out[..N].copy_from_slice(&bytes);
     N
+}
+
+/// Writes the string that a view holds, unless it lies in a buffer.
+#[inline(always)]
+pub(super) fn put_inline(view: u128, out: &mut [u8]) -> Option<usize> {
+    let len = Some(view as u32 as usize).filter(|len| *len <= 12)?;
+    put((view >> 32 << 8 | (2 * len) as u128).to_le_bytes(), out);
+    Some(1 + len)
+}
+
+/// Writes a decimal as `bytes`, unless it is beyond `max_value` or 64 bits.
+#[inline(always)]
+pub(super) fn put_decimal(value: i128, max_value: u64, out: &mut [u8]) -> Option<usize> {
+    let value = i64::try_from(value)
+        .ok()
+        .filter(|value| value.unsigned_abs() <= max_value)?;
+    let len = (zigzag(value) | 1).ilog2() as usize / 8 + 1;
+    out[0] = 2 * len as u8;
+    put((value << (64 - 8 * len)).to_be_bytes(), &mut out[1..]);
+    Some(1 + len)
 }
 
 pub(super) fn put_long(value: i64, out: &mut [u8]) -> usize {

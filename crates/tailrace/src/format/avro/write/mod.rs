@@ -1,4 +1,5 @@
-//! Writing. A [`Binder`] compiles each batch to operations, which then run once for each row.
+//! Writing. A [`Binder`] compiles each batch to operations, which then run for each row: a column
+//! at a time where that is faster.
 
 mod bind;
 mod encoder;
@@ -6,6 +7,7 @@ mod group_size;
 mod interpreter;
 mod leaf;
 mod op;
+mod tile;
 
 pub(super) use bind::Binder;
 pub(super) use encoder::encoder;

@@ -2,6 +2,7 @@
 
 mod damage;
 pub mod handmade;
+mod many_rows;
 mod peers;
 mod plain;
 mod ranges;

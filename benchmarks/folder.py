@@ -3,10 +3,12 @@
 Its arguments are where the tailrace package is, the count of files, and the count of runs.
 """
 
+import importlib
 import random
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
@@ -36,11 +38,11 @@ def write_files(directory: Path, files: int) -> pa.Table:
 def main() -> None:
     package, files, runs = sys.argv[1:]
     sys.path.insert(0, package)
-    import tailrace
+    tailrace = importlib.import_module("tailrace")
 
     with tempfile.TemporaryDirectory(dir=SCRATCH) as directory:
         whole = write_files(Path(directory), int(files))
-        readers = {
+        readers: dict[str, Callable[[], pa.Table]] = {
             "tailrace": lambda: pa.table(tailrace.read(directory)),
             "pyarrow": lambda: ds.dataset(directory).to_table(),
         }

@@ -125,7 +125,6 @@ pub(crate) struct Expected {
     /// Whether a split was planned on `size`, perhaps on another machine.
     pub(crate) is_planned: bool,
     /// Whether it may be read from its footer, so that a request for its size should get its end too.
-    #[cfg_attr(not(feature = "object-store-base"), expect(dead_code))]
     pub(crate) may_have_footer: bool,
 }
 

@@ -7,6 +7,7 @@ use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, 
 use super::Method;
 use super::size::Size;
 use crate::error::Result;
+use crate::kernel::scratch::Scratch;
 
 const WINDOW_BITS: u8 = 15;
 
@@ -36,7 +37,7 @@ pub(super) fn compress(
     input: &[u8],
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut context = match (COMPRESSOR.take(), wrapper) {
+    let mut context = match (COMPRESSOR.take_kept(), wrapper) {
         (Some(kept), _) if (kept.0, kept.1) == (wrapper, level) => kept.2,
         (_, Wrapper::None) => Compress::new(Compression::new(level), false),
         (_, Wrapper::Gzip) => Compress::new_gzip(Compression::new(level), WINDOW_BITS),
@@ -51,7 +52,7 @@ pub(super) fn compress(
         status = step.map_err(|cause| wrapper.method().failed(cause))?;
     }
     context.reset();
-    COMPRESSOR.set(Some((wrapper, level, context)));
+    COMPRESSOR.keep(Some((wrapper, level, context)));
     Ok(())
 }
 
@@ -61,7 +62,7 @@ pub(super) fn decompress(
     size: Size,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut context = match (DECOMPRESSOR.take(), wrapper) {
+    let mut context = match (DECOMPRESSOR.take_kept(), wrapper) {
         (Some(kept), _) if kept.0 == wrapper => kept.1,
         (_, Wrapper::None) => Decompress::new(false),
         (_, Wrapper::Gzip) => Decompress::new_gzip(WINDOW_BITS),
@@ -77,6 +78,6 @@ pub(super) fn decompress(
         // Python's Avro writers leave part of a zlib checksum after bare deflate data.
         Ok(ended && (wrapper == Wrapper::None || input.is_empty()))
     })?;
-    DECOMPRESSOR.set(Some((wrapper, context)));
+    DECOMPRESSOR.keep(Some((wrapper, context)));
     Ok(())
 }

@@ -1,9 +1,11 @@
-//! Makes Arrow's views of byte arrays, and turns them into offsets and data.
+//! Makes Arrow's views of byte arrays.
 
-use arrow_buffer::{ArrowNativeType, Buffer, MutableBuffer};
+use arrow_buffer::{Buffer, MutableBuffer};
+
+use super::prefetch::prefetch_output;
 
 /// The longest value that lies inside its view.
-const INLINE: usize = 12;
+pub(super) const INLINE: usize = 12;
 
 /// Why byte arrays have no views.
 #[derive(Debug, PartialEq, Eq)]
@@ -64,6 +66,7 @@ pub(crate) fn parse_views(
         } else {
             0
         };
+        prefetch_output(views.wrapping_add(first + index * 16));
         let view = head & KEPT[len.min(INLINE + 1)] | u128::from(place) << 64;
         // SAFETY: room for `count` views was reserved.
         unsafe {
@@ -93,51 +96,12 @@ pub(crate) fn view_len(view: &[u8; 16]) -> usize {
     u128::from_le_bytes(*view) as u32 as usize
 }
 
-/// The bytes from the start of the value of the first of `views` to the end of what holds it.
-#[inline]
-fn from_value_on<'a>(views: &'a [[u8; 16]], buffers: &'a [Buffer]) -> &'a [u8] {
-    let [len, _, buffer, offset]: [u32; 4] = bytemuck::cast(views[0]);
-    if len as usize <= INLINE {
-        &views.as_flattened()[4..]
-    } else {
-        &buffers[buffer as usize][offset as usize..]
-    }
-}
-
 pub(crate) fn view_value<'a>(view: &'a [u8; 16], buffers: &'a [Buffer]) -> &'a [u8] {
-    &from_value_on(std::slice::from_ref(view), buffers)[..view_len(view)]
-}
-
-/// The offsets and data of the values of `views`, unless they are too long for `O`.
-pub(crate) fn flatten<O: ArrowNativeType>(
-    views: &[[u8; 16]],
-    buffers: &[Buffer],
-) -> Option<(Vec<O>, Vec<u8>)> {
-    const BLOCK: usize = 48;
-    let (mut offsets, mut total) = (Vec::with_capacity(views.len() + 1), 0);
-    offsets.push(O::usize_as(0));
-    offsets.extend(views.iter().map(|view| {
-        total += view_len(view);
-        O::usize_as(total)
-    }));
-    O::from_usize(total)?;
-    let mut data = Vec::<u8>::with_capacity(total + BLOCK);
-    let mut end = 0;
-    for (index, view) in views.iter().enumerate() {
-        let (len, source) = (view_len(view), from_value_on(&views[index..], buffers));
-        // SAFETY: the lengths add up to `total`, and there is room for a block after that.
-        unsafe {
-            let target = data.as_mut_ptr().add(end);
-            match source.first_chunk::<BLOCK>() {
-                Some(block) if len <= BLOCK => target.cast::<[u8; BLOCK]>().write(*block),
-                _ => target.copy_from_nonoverlapping(source[..len].as_ptr(), len),
-            }
-        }
-        end += len;
+    let [len, _, buffer, offset] = bytemuck::cast::<_, [u32; 4]>(*view).map(|it| it as usize);
+    match len {
+        0..=INLINE => &view[4..][..len],
+        _ => &buffers[buffer][offset..][..len],
     }
-    // SAFETY: each value was written where the one before it ended.
-    unsafe { data.set_len(total) };
-    Some((offsets, data))
 }
 
 #[cfg(test)]
@@ -145,6 +109,7 @@ mod tests {
     use arrow_array::{StringArray, StringViewArray};
 
     use super::*;
+    use crate::kernel::flatten::{flatten, flatten_keys};
 
     fn plain<'a>(values: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
         values
@@ -155,9 +120,15 @@ mod tests {
 
     #[test]
     fn views_and_offsets_hold_the_values() {
+        for most_letters in [1, 6, 7, 16, 17, 200] {
+            check_values_of(most_letters);
+        }
+    }
+
+    fn check_values_of(most_letters: usize) {
         let mut rng = fastrand::Rng::with_seed(5);
         let text = |_| {
-            (0..rng.usize(..200) >> rng.usize(..6))
+            (0..rng.usize(..=most_letters) >> rng.usize(..3))
                 .map(|_| rng.char('a'..'ā'))
                 .collect()
         };
@@ -172,6 +143,14 @@ mod tests {
         let buffers = vec![Buffer::from_vec(data)];
         let (offsets, bytes) = flatten::<i32>(views.as_chunks().0, &buffers).unwrap();
         let expected = StringArray::from(values.clone());
+        assert_eq!(
+            (&offsets[..], &bytes[..]),
+            (expected.value_offsets(), expected.value_data())
+        );
+        let keys: Vec<u32> = (0..900).map(|_| rng.u32(..520)).collect();
+        let looked_up = keys.iter().map(|key| &values[499.min(*key as usize)]);
+        let expected = StringArray::from_iter_values(looked_up);
+        let (offsets, bytes) = flatten_keys::<i32>(views.as_chunks().0, &buffers, &keys).unwrap();
         assert_eq!(
             (&offsets[..], &bytes[..]),
             (expected.value_offsets(), expected.value_data())

@@ -4,6 +4,9 @@
 pub(crate) mod append;
 #[cfg(any(feature = "avro", feature = "csv", feature = "jsonl"))]
 pub(crate) mod append_buffer;
+#[cfg(feature = "parquet")]
+#[allow(unsafe_code)]
+pub(crate) mod append_pieces;
 #[allow(unsafe_code)]
 pub(crate) mod bitmap;
 #[cfg(feature = "parquet")]
@@ -17,6 +20,9 @@ pub(crate) mod digits;
 #[cfg(feature = "parquet")]
 pub(crate) mod extremes;
 pub(crate) mod fill;
+#[cfg(feature = "parquet")]
+#[allow(unsafe_code)]
+pub(crate) mod flatten;
 #[cfg(any(feature = "csv", feature = "jsonl"))]
 pub(crate) mod floats;
 #[allow(unsafe_code)]
@@ -44,6 +50,7 @@ pub(crate) mod radix;
 pub(crate) mod rank;
 #[cfg(feature = "parquet")]
 pub(crate) mod runs;
+pub(crate) mod scratch;
 pub(crate) mod search;
 #[allow(unsafe_code)]
 pub(crate) mod select;

@@ -1,6 +1,6 @@
 //! The compressor's outer loop, and its last pass: from matches to a format's elements.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::mem::replace;
 use std::ops::Range;
 
@@ -10,6 +10,7 @@ use super::pairs::Pairs;
 use super::scan::{CHUNK, GROUP, Scanner};
 use super::walk::{HEAD, LANES, Lane, TAIL, walk};
 use super::{MAX_BLOCK, greedy, numbers};
+use crate::kernel::scratch::Scratch;
 
 pub(super) const MIN_MATCH: usize = 4;
 /// Bytes that an [`Elements`] may read from its literals' start, or write past its own end.
@@ -65,14 +66,26 @@ struct Finders {
 }
 
 thread_local! {
-    static FINDERS: RefCell<Box<Finders>> = RefCell::new(Box::new(Finders {
+    static FINDERS: Cell<Option<Box<Finders>>> = const { Cell::new(None) };
+}
+
+#[inline(never)]
+fn new_finders() -> Box<Finders> {
+    Box::new(Finders {
         scanner: Scanner::new(),
         numbers: numbers::Table::new(),
         lanes: [[Match::default(); _]; _],
         are_reset: [false; 2],
         pairs: None,
         pairs_from: 0,
-    }));
+    })
+}
+
+fn with_finders<R>(work: impl FnOnce(&mut Finders) -> R) -> R {
+    let mut finders = FINDERS.take_kept().unwrap_or_else(new_finders);
+    let outcome = work(&mut finders);
+    FINDERS.keep(Some(finders));
+    outcome
 }
 
 /// Appends the sequences of `input`, and gives the literals that are left after them.
@@ -84,7 +97,7 @@ pub(super) fn sequences<'a, E: Elements>(
 ) -> &'a [u8] {
     assert!(input.len() <= MAX_BLOCK);
     out.reserve(max_encoded_len(input.len()) + 2 * SLACK);
-    FINDERS.with_borrow_mut(|finders| {
+    with_finders(|finders| {
         let (mut written, mut start, mut len, mut gap) = (0, HEAD, FIRST_CHUNK, 0);
         let mut is_repetitive = false;
         (finders.are_reset, finders.pairs, finders.pairs_from) = ([false; 2], None, 0);

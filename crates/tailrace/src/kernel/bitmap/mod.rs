@@ -1,6 +1,7 @@
 //! A growing row of bits, with the operations that turn Parquet's levels into Arrow's buffers.
 
 mod mask;
+mod writer;
 
 use std::ops::Range;
 
@@ -8,6 +9,7 @@ use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer};
 
 use super::cpu::vectorised;
 use super::unpack::word_at;
+pub(crate) use writer::BitWriter;
 
 /// Bits in Arrow's order. Those past the end of the last word are zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -31,32 +31,27 @@ pub(crate) struct ChunkDictionary {
 }
 
 impl ChunkDictionary {
-    /// `table` has a slot for each of `len` values, and one of zeros. Any views point into `page`.
-    pub(crate) fn new(table: Buffer, len: usize, page: Buffer, leaf: &LeafColumn) -> Result<Self> {
-        let width = leaf.conversion.width;
-        let page_bytes = page.len();
+    /// `table` has a slot for each of `len` values, and one of zeros. Any views point into a page of `page_bytes`.
+    pub(crate) fn new(
+        table: Buffer,
+        len: usize,
+        page_bytes: usize,
+        array: Option<ArrayRef>,
+        leaf: &LeafColumn,
+    ) -> Self {
         let views = if leaf.conversion.makes_views() {
             table.as_chunks().0
         } else {
             &[]
         };
         let max_len = views.iter().map(view_len).max().unwrap_or(0);
-        let array = || {
-            checked_array(
-                &leaf.data_type,
-                table.slice_with_length(0, len * width),
-                vec![page],
-                len,
-            )
-        };
-        let array = leaf.key_type.is_some().then(array).transpose()?;
-        Ok(Self {
+        Self {
             table,
             len,
             max_len,
             page_bytes,
             array,
-        })
+        }
     }
 
     pub(crate) fn size(&self) -> usize {

@@ -1,7 +1,10 @@
 //! A buffer for decoded values that wait for their batch.
 
 use arrow_buffer::{Buffer, MutableBuffer};
+use bytes::Bytes;
 
+use crate::codec::workers::{CurrentThread, Workers};
+use crate::kernel::append_pieces::append_pieces;
 use crate::kernel::spread::SLACK;
 
 /// A queue of bytes whose front becomes an Arrow buffer without a copy.
@@ -10,6 +13,8 @@ pub(crate) struct SlotQueue {
     appending: MutableBuffer,
     /// What remained when the front was taken. It is copied only if more is appended.
     remainder: Option<Buffer>,
+    /// What follows the rest, and has yet to be copied.
+    deferred: Vec<Bytes>,
 }
 
 impl SlotQueue {
@@ -34,7 +39,27 @@ impl SlotQueue {
         if let Some(remainder) = self.remainder.take() {
             self.appending.extend_from_slice(&remainder);
         }
+        self.copy_deferred(&CurrentThread);
         &mut self.appending
+    }
+
+    /// Appends `piece`, which shows only after [`copy_deferred`](Self::copy_deferred) or another append.
+    pub(crate) fn defer(&mut self, piece: Bytes) {
+        if self.remainder.is_some() {
+            self.for_append();
+        }
+        self.deferred.push(piece);
+    }
+
+    /// Copies the deferred pieces, with the help of idle threads.
+    #[inline]
+    pub(crate) fn copy_deferred(&mut self, workers: &dyn Workers) {
+        if !self.deferred.is_empty() {
+            let pieces = std::mem::take(&mut self.deferred);
+            append_pieces(&pieces, &mut self.appending, |threads, job| {
+                workers.broadcast(threads, job)
+            });
+        }
     }
 
     pub(crate) fn take_front(&mut self, len: usize) -> Buffer {

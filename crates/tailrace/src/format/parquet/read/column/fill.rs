@@ -11,6 +11,8 @@ use crate::settings::limits::Limit;
 
 /// Views point into a page only if at least one of this many of its rows is wanted.
 const MIN_BORROWED_SHARE: u64 = 3;
+/// A column that is most of the work shares out the copying of its values, if a batch has this many bytes.
+const MIN_SHARED_COPY: usize = 4 << 20;
 
 pub(crate) fn too_few_rows() -> Error {
     error!(Corrupt, "the pages hold fewer rows than the row group")
@@ -34,6 +36,9 @@ impl ColumnReader {
         let slots = (rows as f64 * self.entries_per_row * spare).ceil() as usize;
         self.values
             .reserve(slots.min(bytes / self.slot_width().max(1)));
+        if self.pages.ahead >= MIN_SHARED_COPY {
+            self.values.defer_copies();
+        }
         let mut scratch = DecodeScratch::default();
         loop {
             let is_full =
@@ -65,9 +70,11 @@ impl ColumnReader {
                 let count = usize::try_from(count).unwrap_or(usize::MAX);
                 self.read(keep, count, room as usize, bytes, &mut scratch)?;
             } else if !self.next_page(&mut scratch, workers)? {
+                self.values.copy_deferred(workers);
                 return Ok(false);
             }
         }
+        self.values.copy_deferred(workers);
         self.values.seal();
         Ok(true)
     }

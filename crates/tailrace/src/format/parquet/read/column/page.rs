@@ -18,7 +18,7 @@ pub(crate) struct Page {
     pub(crate) body: Bytes,
     pub(crate) is_decompressed: bool,
     /// Whether `body` is no longer a part of the bytes that were fetched.
-    owns_body: bool,
+    pub(crate) owns_body: bool,
     /// The row that it starts with. It is set at least if the page before it was left out.
     pub(crate) first_row: Option<u64>,
     /// Its rows by the offset index, if `first_row` comes from there. Checking them checks both.

@@ -18,6 +18,7 @@ use crate::format::parquet::write::options::{Encoding, PageVersion};
 use crate::format::parquet::write::plan::{ColumnPlan, WritePlan};
 use crate::format::parquet::write::shred::convert::too_large;
 use crate::format::parquet::write::shred::levels::PageLevels;
+use crate::kernel::scratch::Scratch;
 
 /// A buffer that grew beyond this for one huge value is not kept.
 const MAX_SCRATCH_BYTES: usize = 4 << 20;
@@ -266,9 +267,9 @@ impl PageEncoder<'_> {
 
 /// Calls `work` with two empty buffers, which the thread reuses so that they stay in its cache.
 fn with_scratch<R>(work: impl FnOnce(&mut Vec<u8>, &mut Vec<u8>) -> R) -> R {
-    let [mut body, mut compressed] = SCRATCH.take();
+    let [mut body, mut compressed] = SCRATCH.take_kept();
     let result = work(&mut body, &mut compressed);
-    SCRATCH.set([body, compressed].map(|mut buffer| {
+    SCRATCH.keep([body, compressed].map(|mut buffer| {
         buffer.clear();
         if buffer.capacity() > MAX_SCRATCH_BYTES {
             Vec::new()

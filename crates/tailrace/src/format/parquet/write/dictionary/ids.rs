@@ -1,5 +1,6 @@
 //! Room for the ids of a page, which a thread reuses so that it need not be cleared.
 
+use crate::kernel::scratch::Scratch;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
@@ -18,7 +19,7 @@ pub(crate) struct Ids {
 impl Ids {
     /// `len` ids of any value, which the caller overwrites.
     pub(super) fn new(len: usize) -> Self {
-        let mut buffer = KEPT.take();
+        let mut buffer = KEPT.take_kept();
         if buffer.len() < len {
             buffer = vec![0; len];
         }
@@ -43,7 +44,7 @@ impl DerefMut for Ids {
 impl Drop for Ids {
     fn drop(&mut self) {
         if self.buffer.len() <= MAX_KEPT_IDS {
-            KEPT.set(std::mem::take(&mut self.buffer));
+            KEPT.keep(std::mem::take(&mut self.buffer));
         }
     }
 }

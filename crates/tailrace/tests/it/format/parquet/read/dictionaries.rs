@@ -174,3 +174,27 @@ fn batches_end_before_their_values_outgrow_the_keys() {
     assert_same_rows(&back, &written);
     assert!((3..8).contains(&back.len()), "{} batches", back.len());
 }
+
+#[test]
+fn strings_are_whole_where_nulls_a_dictionary_and_plain_pages_follow_each_other() {
+    let mut rng = Rng::with_seed(18);
+    for longest in [3, 12, 30, 150] {
+        let mut text = |distinct: usize| {
+            let number = rng.usize(..distinct);
+            let text = number.to_string().repeat(longest);
+            (rng.u8(..5) > 0).then(|| text[..number % (longest + 1)].to_owned())
+        };
+        let mut values = vec![None; 300];
+        values.extend((0..2000).map(|row| text(if row < 1000 { 9 } else { 1000 })));
+        let strings = Arc::new(StringArray::from(values)) as ArrayRef;
+        let binaries = arrow_cast::cast(&strings, &arrow_schema::DataType::LargeBinary).unwrap();
+        let expected = [table([("strings", strings), ("binaries", binaries)])];
+        for limit in [100 * longest, 1 << 20] {
+            let file = crate_file(
+                &expected,
+                small_pages(100).set_dictionary_page_size_limit(limit),
+            );
+            assert_reads_as(&mut rng, &file, &expected);
+        }
+    }
+}

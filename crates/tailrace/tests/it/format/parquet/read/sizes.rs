@@ -190,3 +190,16 @@ fn long_stretches_of_nulls_and_of_booleans_come_between_values() {
         (0..10).for_each(|_| assert_reads_as(&mut rng, &file, &written));
     }
 }
+
+#[test]
+fn a_large_plain_column_is_whole_around_its_nulls() {
+    let value =
+        |row: i64| (!(700_000..700_010).contains(&row)).then_some(row.wrapping_mul(0x9e37_79b9));
+    let numbers = Int64Array::from_iter((0..1_200_000).map(value));
+    let expected = table([("numbers", Arc::new(numbers) as ArrayRef)]);
+    let properties = WriterProperties::builder().set_dictionary_page_size_limit(1000);
+    let file = crate_file(std::slice::from_ref(&expected), properties);
+    let found = batches(file, ReadOptions::new().batch_rows(1_000_000));
+    let found = arrow_select::concat::concat_batches(&found[0].schema(), &found).unwrap();
+    assert!(found.columns() == expected.columns());
+}

@@ -1,5 +1,6 @@
 //! Decodes the hybrid, and the deprecated `BIT_PACKED` encoding of levels.
 
+mod levels;
 mod select;
 
 use bytes::Bytes;
@@ -7,7 +8,7 @@ use bytes::Bytes;
 use crate::error::{Error, Result, error};
 use crate::format::parquet::metadata::varint::read_varint;
 use crate::kernel::bitmap::Bitmap;
-use crate::kernel::gather::greatest;
+use crate::kernel::cpu::vectorised;
 use crate::kernel::unpack::{unpack, word_at};
 
 /// Where at most one value in this many is wanted, only those are unpacked.
@@ -52,9 +53,15 @@ impl Run {
     #[inline(always)]
     fn next(&self, data: &[u8], width: usize) -> Result<Self> {
         let mut rest = data.get(self.end..).unwrap_or_default();
-        let head = read_varint(&mut rest)
-            .and_then(|head| u32::try_from(head).ok())
-            .ok_or_else(ends_early)? as usize;
+        let head = match rest {
+            [head @ ..0x80, after @ ..] => {
+                rest = after;
+                usize::from(*head)
+            }
+            _ => read_varint(&mut rest)
+                .and_then(|head| u32::try_from(head).ok())
+                .ok_or_else(ends_early)? as usize,
+        };
         let count = head / 2;
         let start = data.len() - rest.len();
         if head.is_multiple_of(2) {
@@ -180,63 +187,32 @@ impl RleDecoder {
         count: usize,
         scratch: &'a mut RleScratch,
     ) -> Result<&'a [u32]> {
-        if scratch.wide.len() < count {
-            scratch.wide.resize(count, 0);
+        // Most runs are short. A whole block costs less than a loop, and the next run overwrites its excess.
+        const BLOCK: usize = 32;
+        if scratch.wide.len() < count + BLOCK {
+            scratch.wide.resize(count + BLOCK, 0);
         }
-        let width = self.width;
-        let mut done = 0;
-        self.for_each_run(count, |data, run, part| {
-            let out = &mut scratch.wide[done..done + part];
-            match run.repeated {
-                Some(number) => out.fill(number),
-                None => unpack(data, run.bit, width, out),
-            }
-            done += part;
-        })?;
+        let (width, numbers, mut done) = (self.width, &mut scratch.wide[..], 0);
+        vectorised(
+            #[inline(always)]
+            || {
+                self.for_each_run(
+                    count,
+                    #[inline(always)]
+                    |data, run, part| {
+                        match run.repeated {
+                            Some(number) if part <= BLOCK => {
+                                numbers[done..done + BLOCK].fill(number)
+                            }
+                            Some(number) => numbers[done..done + part].fill(number),
+                            None => unpack(data, run.bit, width, &mut numbers[done..done + part]),
+                        }
+                        done += part;
+                    },
+                )
+            },
+        )?;
         Ok(&scratch.wide[..count])
-    }
-
-    /// Decodes the next `count` levels into one bitmap for each level: bitmap `n` marks the levels
-    /// above `n`.
-    pub(crate) fn read_bitmaps(
-        &mut self,
-        count: usize,
-        bitmaps: &mut [Bitmap],
-        scratch: &mut RleScratch,
-    ) -> Result<()> {
-        bitmaps.iter_mut().for_each(Bitmap::clear);
-        if self.run.left == 0 {
-            self.run = self.run.next(&self.data, self.width)?;
-        }
-        let mut max_level = 0;
-        if let Some(level) = self.run.repeated.filter(|_| self.run.left >= count) {
-            self.run.left -= count;
-            (0..)
-                .zip(bitmaps.iter_mut())
-                .for_each(|(below, bitmap)| bitmap.fill(level > below, count));
-            max_level = level;
-        } else if let [bitmap] = bitmaps {
-            self.for_each_run(count, |data, run, part| match run.repeated {
-                Some(level) => {
-                    max_level = max_level.max(level);
-                    bitmap.fill(level > 0, part);
-                }
-                None => bitmap.extend(data, run.bit..run.bit + part),
-            })?;
-        } else {
-            max_level = greatest(self.read(count, scratch)?);
-            scratch.narrow.clear();
-            scratch
-                .narrow
-                .extend(scratch.wide[..count].iter().map(|level| *level as u8));
-            (0..=u8::MAX)
-                .zip(bitmaps.iter_mut())
-                .for_each(|(below, bitmap)| bitmap.extend_above(&scratch.narrow, below));
-        }
-        if max_level as usize > bitmaps.len() {
-            return Err(level_too_high(max_level, bitmaps.len()));
-        }
-        Ok(())
     }
 }
 

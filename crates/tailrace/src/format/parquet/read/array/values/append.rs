@@ -6,7 +6,7 @@ use bytes::Bytes;
 use super::{DecodeScratch, KEY_SIZE, ValueBuffer};
 use crate::array::keys::key_capacity;
 use crate::error::{Error, Result, error};
-use crate::format::parquet::encoding::convert::{Conversion, ConversionKind};
+use crate::format::parquet::encoding::convert::{Conversion, ConversionKind, fixed_array};
 use crate::format::parquet::encoding::decoder::ValueDecoder;
 use crate::format::parquet::encoding::plain::{PlainDecoder, too_few_values};
 use crate::format::parquet::encoding::rle::decode::{RleDecoder, RleScratch};
@@ -100,14 +100,29 @@ impl ValueBuffer {
         let capacity = (len + 1)
             .saturating_mul(leaf.conversion.width)
             .min(4 * body.len() + 64);
-        let (table, page) = match &mut self.views {
-            Some(views) => (views.set_dictionary(&body, len, capacity)?, body.into()),
+        let (table, page_bytes) = match &mut self.views {
+            Some(views) => (views.set_dictionary(&body, len, capacity)?, body.len()),
             None => (
-                fixed_table(body, len, capacity, &leaf.conversion, &mut scratch.rle)?,
-                Buffer::default(),
+                fixed_table(body, page.owns_body, len, capacity, leaf, &mut scratch.rle)?,
+                0,
             ),
         };
-        self.dictionary = Some(ChunkDictionary::new(table, len, page, leaf)?);
+        let array = leaf.key_type.as_ref().map(|_| match &self.views {
+            Some(views) => views
+                .dictionary_entries(len)
+                .into_array(&leaf.data_type, None),
+            None => {
+                let slots = table.slice_with_length(0, len * leaf.conversion.width);
+                fixed_array(&leaf.data_type, slots, len, None)
+            }
+        });
+        self.dictionary = Some(ChunkDictionary::new(
+            table,
+            len,
+            page_bytes,
+            array.transpose()?,
+            leaf,
+        ));
         if leaf
             .key_type
             .as_ref()
@@ -126,7 +141,12 @@ impl ValueBuffer {
         let keys = self.slots.take_front(self.count * KEY_SIZE);
         self.width = leaf.conversion.width;
         match (&mut self.views, &self.dictionary) {
-            (Some(views), _) => views.append_keys(keys.typed_data()),
+            (Some(views), dictionary) => {
+                let len = dictionary.as_ref().map_or(0, |it| it.len as u32);
+                let keys = keys.typed_data::<u32>().iter().map(|key| len.min(*key));
+                views.reserve(self.expected);
+                views.append_keys(&Vec::from_iter(keys));
+            }
             (None, Some(dictionary)) => gather(
                 &dictionary.table,
                 self.width,
@@ -144,9 +164,13 @@ impl ValueBuffer {
     }
 
     pub(crate) fn append_nulls(&mut self, count: usize) {
+        let filler = self.null_key() as u8;
         match self.as_views_mut() {
             Some(views) => views.append_nulls(count),
-            None => self.slots.for_append().extend_zeros(count * self.width),
+            None => {
+                let slots = self.slots.for_append();
+                slots.resize(slots.len() + count * self.width, filler);
+            }
         }
         self.count += count;
     }
@@ -254,6 +278,16 @@ impl ValueBuffer {
             return Ok(());
         }
         let conversion = &leaf.conversion;
+        if self.defers_copies
+            && !copies
+            && valid.is_none()
+            && conversion.kind == ConversionKind::None
+        {
+            let start = plain.at;
+            plain.fixed(present, self.width)?;
+            self.slots.defer(plain.data.slice(start..plain.at));
+            return Ok(());
+        }
         let out = self.slots.for_append();
         match valid {
             None => convert_plain(plain, present, conversion, out)?,
@@ -277,17 +311,18 @@ impl ValueBuffer {
         let dictionary = self.dictionary.as_ref().ok_or_else(no_dictionary)?;
         let len = dictionary.len;
         check_keys(keys, len)?;
+        if !self.are_keys || self.copies_entries {
+            let bytes = dictionary.max_len.saturating_mul(keys.len());
+            self.entry_bytes = self.entry_bytes.saturating_add(bytes);
+        }
         if self.are_keys {
-            let out = self.slots.for_append();
+            let (filler, out) = (self.null_key(), self.slots.for_append());
             match valid {
                 None => out.extend_from_slice(keys),
-                Some(valid) => spread(bytemuck::cast_slice(keys), KEY_SIZE, valid, 0, out),
+                Some(valid) => spread(bytemuck::cast_slice(keys), KEY_SIZE, valid, filler, out),
             }
             return Ok(());
         }
-        self.entry_bytes = self
-            .entry_bytes
-            .saturating_add(dictionary.max_len.saturating_mul(keys.len()));
         let keys = match valid {
             None => keys,
             // Values as wide as keys are as cheap to spread, and looking up first skips the nulls.
@@ -351,11 +386,28 @@ pub(crate) fn check_keys(keys: &[u32], len: usize) -> Result<()> {
 /// Decodes a dictionary page of `len` values that need no views, and adds a slot of zeros.
 fn fixed_table(
     page: Bytes,
+    owns_page: bool,
     len: usize,
     capacity: usize,
-    conversion: &Conversion,
+    leaf: &LeafColumn,
     scratch: &mut RleScratch,
 ) -> Result<Buffer> {
+    let conversion = &leaf.conversion;
+    // An Arrow dictionary needs aligned values. Any other table can stay where it was decompressed.
+    if conversion.kind == ConversionKind::None
+        && leaf.key_type.is_none()
+        && owns_page
+        && !matches!(
+            conversion.physical,
+            PhysicalType::Boolean | PhysicalType::ByteArray
+        )
+        && len.checked_mul(conversion.width) == Some(page.len())
+    {
+        let mut table = Vec::from(page);
+        table.reserve_exact(conversion.width);
+        table.resize(table.len() + conversion.width, 0);
+        return Ok(Buffer::from_vec(table));
+    }
     let mut table = MutableBuffer::new(capacity);
     match conversion.physical {
         PhysicalType::Boolean => {

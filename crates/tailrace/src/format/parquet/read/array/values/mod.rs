@@ -15,10 +15,11 @@ pub(crate) use append::{Picks, Stretch, check_dictionary, check_keys, no_diction
 use super::dictionary::{ChunkDictionary, SlotTable, with_chunk_dictionary, with_new_dictionary};
 use super::queue::SlotQueue;
 use super::stored_dictionary::StoredDictionary;
-use super::views::{CheckedViews, ViewQueue};
+use super::views::{CheckedViews, ViewQueue, has_offsets};
 use crate::array::keys::key_capacity;
+use crate::codec::workers::Workers;
 use crate::error::Result;
-use crate::format::parquet::encoding::convert::{ConversionKind, fixed_array};
+use crate::format::parquet::encoding::convert::{ConversionKind, VIEW_SIZE, fixed_array};
 use crate::format::parquet::encoding::rle::decode::RleScratch;
 use crate::format::parquet::read::column::leaf::LeafColumn;
 use crate::kernel::bitmap::Bitmap;
@@ -39,8 +40,14 @@ pub(crate) struct ValueBuffer {
     count: usize,
     /// The bytes of a slot.
     width: usize,
-    /// Whether the slots are keys. They are for as long as the chunk's dictionary can be Arrow's.
+    /// Whether the slots are keys. They are for as long as the chunk's dictionary can be Arrow's, or
+    /// has all the values of an array with offsets.
     are_keys: bool,
+    /// Whether keys only stand in for strings or binaries, which are copied when they are taken.
+    copies_entries: bool,
+    /// How many slots it expects to hold.
+    expected: usize,
+    defers_copies: bool,
     /// The slots, unless they are views.
     slots: SlotQueue,
     /// Set for strings and binaries, and holds their slots unless those are keys.
@@ -63,7 +70,10 @@ pub(crate) struct ValueBuffer {
 
 impl ValueBuffer {
     pub(crate) fn new(leaf: &LeafColumn) -> Self {
-        let are_keys = leaf.key_type.is_some();
+        let copies_entries = leaf.key_type.is_none()
+            && leaf.conversion.makes_views()
+            && has_offsets(&leaf.data_type);
+        let are_keys = leaf.key_type.is_some() || copies_entries;
         Self {
             count: 0,
             width: if are_keys {
@@ -72,6 +82,9 @@ impl ValueBuffer {
                 leaf.conversion.width
             },
             are_keys,
+            copies_entries,
+            expected: 0,
+            defers_copies: false,
             slots: SlotQueue::default(),
             views: match leaf.conversion.kind {
                 ConversionKind::View { text } => Some(ViewQueue::new(text)),
@@ -89,9 +102,19 @@ impl ValueBuffer {
         }
     }
 
+    /// The bytes that a slot counts for, which do not change when keys give way to views.
     #[inline]
     pub(crate) fn width(&self) -> usize {
-        self.width
+        if self.copies_entries {
+            VIEW_SIZE
+        } else {
+            self.width
+        }
+    }
+
+    /// The key in the slot of a null. One past the dictionary gives an empty value.
+    fn null_key(&self) -> u32 {
+        if self.copies_entries { u32::MAX } else { 0 }
     }
 
     /// The queue of views, if the slots are views.
@@ -109,6 +132,7 @@ impl ValueBuffer {
     }
 
     pub(crate) fn reserve(&mut self, slots: usize) {
+        self.expected = slots;
         match self.as_views_mut() {
             Some(views) => views.reserve(slots),
             None => self.slots.reserve(slots * self.width),
@@ -141,16 +165,33 @@ impl ValueBuffer {
         if self.is_blank {
             return count * self.width();
         }
-        count * self.width + self.bytes_behind_views(count)
+        count * self.width() + self.bytes_behind_views(count)
     }
 
     fn bytes_behind_views(&self, count: usize) -> usize {
+        if let Some(dictionary) =
+            (self.dictionary.as_ref()).filter(|_| self.are_keys && self.copies_entries)
+        {
+            let entries = dictionary.table.as_chunks().0;
+            let keys = self.slots.bytes().as_chunks().0[..count].iter();
+            let entries = keys.filter_map(|key| entries.get(u32::from_ne_bytes(*key) as usize));
+            return entries.map(view_len).sum();
+        }
         self.as_views().map_or(0, |views| {
             views.views().as_chunks().0[..count]
                 .iter()
                 .map(view_len)
                 .sum()
         })
+    }
+
+    /// Leaves the copying of plain values to [`copy_deferred`](Self::copy_deferred), where several threads can share it.
+    pub(crate) fn defer_copies(&mut self) {
+        self.defers_copies = true;
+    }
+
+    pub(crate) fn copy_deferred(&mut self, workers: &dyn Workers) {
+        self.slots.copy_deferred(workers);
     }
 
     /// Ends a run of appends. Call it before the slots are looked at.
@@ -209,6 +250,11 @@ impl ValueBuffer {
             None => (self.slots.take_front(count * self.width), Vec::new()),
         };
         let dictionary = self.dictionary.as_ref();
+        if let Some(views) = self.views.as_ref().filter(|_| self.copies_entries) {
+            self.entry_bytes = self.bytes_behind_views(self.count);
+            let entries = views.dictionary_entries(dictionary.map_or(0, |it| it.len) + 1);
+            return entries.with_offsets(Some(slots.typed_data()), &leaf.data_type, nulls);
+        }
         match &leaf.key_type {
             None => fixed_array(&leaf.data_type, slots, count, nulls),
             Some(key) if self.are_keys => {

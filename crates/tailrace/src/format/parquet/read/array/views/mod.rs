@@ -17,7 +17,8 @@ use crate::format::parquet::encoding::convert::{VIEW_SIZE, fixed_array};
 use crate::format::parquet::encoding::plain::{PlainDecoder, too_few_values};
 use crate::format::parquet::metadata::types::PhysicalType;
 use crate::kernel::bitmap::Bitmap;
-use crate::kernel::byte_arrays::{Flaw, flatten, parse_views};
+use crate::kernel::byte_arrays::{Flaw, parse_views};
+use crate::kernel::flatten::{flatten, flatten_keys};
 use crate::kernel::gather::gather;
 use crate::kernel::spread::spread;
 
@@ -106,6 +107,17 @@ impl ViewQueue {
         table.extend_zeros(VIEW_SIZE);
         self.buffers[0] = page.clone().into();
         Ok(self.dictionary.insert(table.into()).clone())
+    }
+
+    /// The first `count` entries of the dictionary, which may include the view of zeros after them.
+    pub(super) fn dictionary_entries(&self, count: usize) -> CheckedViews {
+        let zeros = || MutableBuffer::from_len_zeroed(VIEW_SIZE).into();
+        let table = self.dictionary.clone().unwrap_or_else(zeros);
+        CheckedViews {
+            is_text: self.is_text,
+            views: table.slice_with_length(0, count * VIEW_SIZE),
+            buffers: self.buffers[..1].to_vec(),
+        }
     }
 
     pub(super) fn append_nulls(&mut self, count: usize) {
@@ -275,6 +287,11 @@ impl ViewQueue {
     }
 }
 
+pub(super) fn has_offsets(data_type: &DataType) -> bool {
+    use DataType::{Binary, LargeBinary, LargeUtf8, Utf8};
+    matches!(data_type, Utf8 | LargeUtf8 | Binary | LargeBinary)
+}
+
 #[cold]
 fn flaw_error(flaw: Flaw) -> Error {
     match flaw {
@@ -301,10 +318,7 @@ impl CheckedViews {
         let len = self.views.len() / VIEW_SIZE;
         assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == len));
         let array: ArrayRef = match data_type {
-            DataType::Utf8 => self.into_offsets::<Utf8Type>(nulls)?,
-            DataType::LargeUtf8 => self.into_offsets::<LargeUtf8Type>(nulls)?,
-            DataType::Binary => self.into_offsets::<BinaryType>(nulls)?,
-            DataType::LargeBinary => self.into_offsets::<LargeBinaryType>(nulls)?,
+            _ if has_offsets(data_type) => self.with_offsets(None, data_type, nulls)?,
             DataType::Utf8View => {
                 assert!(self.is_text);
                 // SAFETY: by the invariant each view is in bounds and UTF-8, and `nulls` is as long.
@@ -322,17 +336,37 @@ impl CheckedViews {
         Ok(array)
     }
 
-    /// Copies the values into an array with offsets.
+    /// Copies all values, or those at `keys`, into an array that [has offsets](has_offsets). A key past
+    /// the last value points at that one.
+    pub(super) fn with_offsets(
+        &self,
+        keys: Option<&[u32]>,
+        data_type: &DataType,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
+        match data_type {
+            DataType::Utf8 => self.copy::<Utf8Type>(keys, nulls),
+            DataType::LargeUtf8 => self.copy::<LargeUtf8Type>(keys, nulls),
+            DataType::Binary => self.copy::<BinaryType>(keys, nulls),
+            _ => self.copy::<LargeBinaryType>(keys, nulls),
+        }
+    }
+
     #[allow(unsafe_code)]
-    fn into_offsets<T: ByteArrayType>(self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    fn copy<T: ByteArrayType>(
+        &self,
+        keys: Option<&[u32]>,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
         let views = self.views.as_chunks().0;
+        let len = keys.map_or(views.len(), <[u32]>::len);
         assert!(self.is_text || !T::DATA_TYPE.is_string());
-        assert!(
-            nulls
-                .as_ref()
-                .is_none_or(|nulls| nulls.len() == views.len())
-        );
-        let (offsets, data) = flatten::<T::Offset>(views, &self.buffers).ok_or_else(|| {
+        assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == len));
+        let flat = match keys {
+            Some(keys) => flatten_keys::<T::Offset>(views, &self.buffers, keys),
+            None => flatten(views, &self.buffers),
+        };
+        let (offsets, data) = flat.ok_or_else(|| {
             error!(
                 Value,
                 "one row has over 2 GiB of strings or binaries; read it with the option views"

@@ -223,8 +223,8 @@ impl ParquetWriteOptions {
         self
     }
 
-    /// The size at which a column gives up its dictionary for the rest of the row group. The
-    /// default is 16 MiB. An Arrow dictionary is kept at any size.
+    /// The most bytes of values in a column chunk's dictionary. The default is
+    /// 16 MiB. An Arrow dictionary is kept at any size.
     pub fn dictionary_size(mut self, bytes: usize) -> Self {
         self.dictionary_size = bytes;
         self

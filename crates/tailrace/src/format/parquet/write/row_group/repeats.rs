@@ -1,7 +1,8 @@
 //! Finds long values that repeat in a row group. Its dictionary holds them once, and each further
 //! row group would hold them again, so they make room for more rows.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
@@ -20,11 +21,16 @@ use crate::kernel::intern::hash_bytes;
 pub(super) const MIN_LONG_BYTES: usize = 512;
 /// This work is serial, so it looks at one value in about this many bytes.
 const STRIDE: usize = 8 << 10;
+/// Of the values that seem to repeat, one in so many is hashed whole.
+const CHECK_EVERY: usize = 8;
 
 struct LeafRepeats {
     index: usize,
-    seen: HashSet<u64>,
-    /// The bytes of the values in `seen`.
+    /// The hash of each value, by that of a few of its bytes.
+    seen: HashMap<u64, u64>,
+    /// How many values have had the same few bytes as an earlier one.
+    matches: usize,
+    /// The bytes of the values in `seen`, or the most there can be once those few have misled.
     bytes: usize,
 }
 
@@ -39,13 +45,14 @@ impl LongRepeats {
         });
         let leaves = leaves.map(|(index, _)| LeafRepeats {
             index,
-            seen: HashSet::new(),
+            seen: HashMap::new(),
+            matches: 0,
             bytes: 0,
         });
         Self(leaves.collect())
     }
 
-    /// About how many bytes of the first `rows` rows repeat earlier values. It errs on the low side.
+    /// About how many bytes of the first `rows` rows repeat earlier values.
     pub(super) fn add(&mut self, plan: &WritePlan, batch: &RecordBatch, rows: usize) -> usize {
         let mut repeated = 0;
         self.0.retain_mut(|repeats| {
@@ -67,17 +74,28 @@ impl LeafRepeats {
             let value = value(array, start);
             let next = end.min(start + STRIDE.div_ceil(value.len().max(8)));
             if value.len() >= MIN_LONG_BYTES && array.is_valid(start) {
-                // Taking one value for another only makes the row group larger.
                 let hash = [value.len() / 2, value.len() - 32]
                     .into_iter()
                     .fold(value.len() as u64, |hash, at| {
                         hash_bytes(&value[at..at + 32], [SEEDS[0], hash ^ SEEDS[1]])
                     });
-                if self.seen.insert(hash) {
-                    self.bytes += value.len();
-                } else {
-                    let all = estimate_size(array, &[], start..next, 0);
-                    repeated += all.min(value.len() * (next - start));
+                match self.seen.entry(hash) {
+                    Entry::Vacant(entry) => {
+                        entry.insert(hash_bytes(value, SEEDS));
+                        self.bytes += value.len();
+                    }
+                    Entry::Occupied(entry) => {
+                        // Padded records, or images with a plain background, differ only elsewhere.
+                        if self.matches.is_multiple_of(CHECK_EVERY)
+                            && *entry.get() != hash_bytes(value, SEEDS)
+                        {
+                            self.bytes = usize::MAX;
+                            return 0;
+                        }
+                        self.matches += 1;
+                        let all = estimate_size(array, &[], start..next, 0);
+                        repeated += all.min(value.len() * (next - start));
+                    }
                 }
             }
             start = next;

@@ -305,3 +305,15 @@ fn repeats_of_long_values_leave_room_in_a_row_group_of_the_default_size() {
         2
     );
 }
+
+#[test]
+fn long_values_that_differ_only_at_their_start_are_no_repeats() {
+    let padded = |row: usize| [&row.to_le_bytes()[..], &[0; 100_000]].concat();
+    let batch = |first| {
+        column(BinaryArray::from_iter_values(
+            (first..first + 100).map(padded),
+        ))
+    };
+    let batches: Vec<_> = (0..800).step_by(100).map(batch).collect();
+    assert_eq!(group_rows(&write(&batches, "")).len(), 2);
+}

@@ -1,7 +1,8 @@
 //! Keeps the process's resident memory near its budget.
 //!
 //! The budget bounds the bytes in use, but the allocator keeps freed pages for reuse, which can
-//! double what a container's limit sees. Returning pages costs time, so it starts only when needed.
+//! double what a container's limit sees. Returning pages costs time, so it is done only while the
+//! process is over its budget.
 
 use std::sync::Once;
 use std::time::Duration;
@@ -25,11 +26,19 @@ pub(crate) fn hold_near(budget: u64) {
 }
 
 fn watch(budget: u64) {
-    while resident_bytes().is_some_and(|resident| resident <= budget) {
+    let usual_delay = mimalloc::option_get(mi_option_purge_delay);
+    let mut was_over = false;
+    while let Some(resident) = resident_bytes() {
+        let is_over = resident > budget;
+        if is_over != was_over {
+            mimalloc::option_set(mi_option_purge_delay, if is_over { 0 } else { usual_delay });
+        }
+        if is_over {
+            mimalloc::collect(true);
+        }
+        was_over = is_over;
         thread::sleep(INTERVAL);
     }
-    mimalloc::option_set(mi_option_purge_delay, 0);
-    mimalloc::collect(true);
 }
 
 fn resident_bytes() -> Option<u64> {

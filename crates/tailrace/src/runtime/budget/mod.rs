@@ -23,7 +23,7 @@ pub(crate) use waiter::{Claim, Waiter};
 /// When it is full, readers stop fetching and writers stop accepting. So that nothing deadlocks,
 /// each reader and writer may always hold one unit of work that cannot be split, beyond the limit.
 /// A batch leaves the budget when the consumer gets it. When readers share it with a writer, up to
-/// a quarter is kept free for the batches on their way from one to the other.
+/// half is kept free for the batches on their way from one to the other.
 ///
 /// ```
 /// use tailrace::{Budget, ReadOptions, WriteOptions};
@@ -98,10 +98,13 @@ impl Ledger {
         }
         let starves_writers =
             purpose == Purpose::Reading && self.reading.saturating_add(bytes) > limit / 2;
-        // When a reader feeds a writer, three batches get past a full budget: the reader's next,
-        // the one that the caller holds and the writer's last.
-        let headroom = (3 * self.largest_read).min(limit / 4);
-        !starves_writers && used <= limit - headroom
+        !starves_writers && used <= limit - self.headroom(limit)
+    }
+
+    /// When a reader feeds a writer, three batches get past a full budget: the reader's next, the one
+    /// that the caller holds and the writer's last.
+    fn headroom(&self, limit: usize) -> usize {
+        (3 * self.largest_read).min(limit / 2)
     }
 }
 
@@ -157,7 +160,8 @@ impl Budget {
 
     /// Whether open groups hold so much that their pages should go to a temporary file.
     pub(crate) fn wants_spill(&self) -> bool {
-        self.ledger().open_groups > self.limit() / 2
+        let ledger = self.ledger();
+        ledger.open_groups > (self.limit() - ledger.headroom(self.limit())) / 2
     }
 
     /// Limits reading to half of the budget for as long as the guard lives.

@@ -15,11 +15,16 @@ from partitions import PARTITIONINGS
 from programs import SCRATCH, Failure, Timer, build, build_package, on_cores
 from queries import QUERIES
 from sorts import SORTS
-from tasks import COPY, FASTEST, OURS, UNFILTERED, Task
+from tasks import COPY, FASTEST, OURS, OURS_IN_RUST, TASKS, UNFILTERED, Task
 
-#: A peer this many times slower than the fastest peer stops after its second run. One run says too
-#: little, since it may load code or touch memory for the first time.
+#: A peer this many times slower than the fastest peer stops after its first turn.
 SLOW_PEER_RATIO = 3
+#: One run says too little, since it may load code or touch memory for the first time.
+FIRST_TURN = 2
+#: Allocators give memory back while others have their turn, so a library reaches its best time only
+#: after some runs in a row.
+TURN = 4
+NOT_PEERS = (OURS, OURS_IN_RUST, COPY, UNFILTERED)
 
 
 @dataclass
@@ -32,15 +37,15 @@ class Timing:
 
     @property
     def peers(self) -> list[str]:
-        return [name for name in self.seconds if name not in (OURS, COPY, UNFILTERED)]
+        return [name for name in self.seconds if name not in NOT_PEERS]
 
     @property
     def fastest_peer(self) -> str:
         return min(self.peers, key=self.seconds.__getitem__)
 
-    def ratio(self, rival: str = FASTEST) -> float:
+    def ratio(self, rival: str = FASTEST, ours: str = OURS) -> float:
         """How many times as fast as `rival` tailrace is."""
-        return self.seconds[self.fastest_peer if rival == FASTEST else rival] / self.seconds[OURS]
+        return self.seconds[self.fastest_peer if rival == FASTEST else rival] / self.seconds[ours]
 
     @property
     def size_ratio(self) -> float:
@@ -51,8 +56,23 @@ class Timing:
 Results = dict[Task, dict[str, Timing]]
 
 
-def mean_ratio(timings: dict[str, Timing], rival: str = FASTEST) -> float:
-    return geometric_mean(timing.ratio(rival) for timing in timings.values())
+def mean_ratio(timings: dict[str, Timing], rival: str = FASTEST, ours: str = OURS) -> float:
+    return geometric_mean(timing.ratio(rival, ours) for timing in timings.values())
+
+
+def turns(runs: int) -> list[int]:
+    """How many runs each library has in a row."""
+    later = range(runs - FIRST_TURN, 0, -TURN)
+    return [min(runs, FIRST_TURN), *(min(left, TURN) for left in later)]
+
+
+def share_best_times(results: Results) -> None:
+    """Python's peers do the same work in both Parquet reads, so the better time counts."""
+    plain, views = (results.get(TASKS[f"parquet-read-{it}"], {}) for it in ("snappy", "views"))
+    for table in plain.keys() & views.keys():
+        both = plain[table].seconds, views[table].seconds
+        for peer in {*plain[table].peers} & {*views[table].peers} - {"arrow-rs"}:
+            both[0][peer] = both[1][peer] = min(it[peer] for it in both)
 
 
 def size_of(path: Path) -> int:
@@ -66,29 +86,33 @@ class Runner:
     #: None if no task needs it.
     rust: Timer | None
     python: Timer
-    out: Path
+    in_memory: Path
+    on_disk: Path
 
-    def timer(self, library: str, task: Task) -> Timer:
-        is_ours_in_rust = task.name != "convert" and not task.is_in_python
-        in_rust = library == "arrow-rs" or (library == OURS and is_ours_in_rust)
-        return self.rust if in_rust and self.rust else self.python
+    def out(self, task: Task) -> Path:
+        return (self.on_disk if task.is_on_disk else self.in_memory) / "out"
+
+    def timer(self, library: str) -> Timer:
+        return self.rust if library in ("arrow-rs", OURS_IN_RUST) and self.rust else self.python
 
     def run(self, library: str, task: Task) -> float:
-        if self.out.is_dir():
-            shutil.rmtree(self.out)
-        self.out.unlink(missing_ok=True)
-        return self.timer(library, task).ask(library, str(self.out))
+        out = self.out(task)
+        if out.is_dir():
+            shutil.rmtree(out)
+        out.unlink(missing_ok=True)
+        return self.timer(library).ask(OURS if library == OURS_IN_RUST else library, str(out))
 
     def compare(self, task: Task, stem: Path, case: str, runs: int) -> Timing:
-        """Leaves tailrace's output in `self.out`."""
-        timing, libraries = Timing(), [*task.peers, task.baseline, OURS]
-        for timer in {self.timer(library, task) for library in libraries}:
+        """Leaves the output of tailrace's last run."""
+        timing, peers = Timing(), list(task.peers)
+        others = [task.baseline, *task.ours]
+        for timer in {self.timer(library) for library in peers + others}:
             cases = [case] if task.has_cases else []
             timer.ask("prepare", task.name, str(stem), *cases)
-        for turn in range(runs):
-            for library in libraries:
+        for in_a_row in turns(runs):
+            for library in peers + others:
                 try:
-                    seconds = self.run(library, task)
+                    seconds = min(self.run(library, task) for _ in range(in_a_row))
                 except Failure as failure:
                     if library not in task.peers:
                         raise
@@ -96,15 +120,11 @@ class Runner:
                     continue
                 timing.seconds[library] = min(seconds, timing.seconds.get(library, math.inf))
                 if task.writes:
-                    timing.sizes[library] = size_of(self.out)
+                    timing.sizes[library] = size_of(self.out(task))
             if not timing.peers:
                 raise Failure(f"every peer failed: {timing.failures}")
-            slowest = SLOW_PEER_RATIO * timing.seconds[timing.fastest_peer] if turn else math.inf
-            libraries = [
-                *(name for name in timing.peers if timing.seconds[name] <= slowest),
-                task.baseline,
-                OURS,
-            ]
+            slowest = SLOW_PEER_RATIO * timing.seconds[timing.fastest_peer]
+            peers = [name for name in timing.peers if timing.seconds[name] <= slowest]
         return timing
 
 
@@ -118,17 +138,18 @@ def measure(data: Data, tasks: list[Task], tables: list[str], cores: int, runs: 
     results: Results = {task: {} for task in tasks if set(task.tables) & set(tables)}
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=SCRATCH)))
+        on_disk = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=data.directory)))
         # Memory-backed storage may not allow code to be loaded from it.
         package = stack.enter_context(tempfile.TemporaryDirectory())
-        if any(task.is_in_python for task in results):
+        if not all(task.converts for task in results):
             build_package(Path(package))
         timer = build("timer") if any("arrow-rs" in task.peers for task in results) else None
-        program = build("tailrace") if any(task.name == "convert" for task in results) else ""
+        program = build("tailrace") if any(task.converts for task in results) else ""
         with on_cores(cores):
             rust = stack.enter_context(Timer(timer, "serve")) if timer else None
             peers = str(Path(__file__).with_name("peers.py"))
             python = stack.enter_context(Timer(sys.executable, peers, program, package))
-        runner = Runner(rust, python, directory / "out")
+        runner = Runner(rust, python, directory, on_disk)
         for table in dict(jobs):
             rows = data.load(table)
             for task, case in [(it, name) for it in results for name in it.cases(table)]:
@@ -138,11 +159,13 @@ def measure(data: Data, tasks: list[Task], tables: list[str], cores: int, runs: 
                     expected = SORTS[case].apply(rows) if task.sorts else expected
                     if task.partitions:
                         job = PARTITIONINGS[case]
-                        compare(job.read(runner.out, rows), job.apply(rows))
+                        compare(job.read(runner.out(task), rows), job.apply(rows))
                     else:
-                        check(task, expected, runner.out, runner.timer(OURS, task))
+                        decoder = runner.timer("arrow-rs" if task.writes else OURS)
+                        check(task, expected, runner.out(task), decoder)
                 except (Failure, WrongValues) as error:
                     raise SystemExit(f"{task.name} on {case}: {error}") from error
                 results[task][case] = timing
                 print(f"{task.name} on {case}: {timing.ratio():.2f}x", file=sys.stderr)
+    share_best_times(results)
     return results

@@ -5,7 +5,7 @@ from dataclasses import replace
 from chart import draw
 from data import Data
 from document import CHART, PERFORMANCE, README, RESULTS, publish, published
-from report import NOISE_TASKS, Report, conditions_of, versions
+from report import Report, conditions_of, versions
 from tasks import TASKS, Task
 
 
@@ -32,11 +32,9 @@ def kept_report(data: Data, cores: int, runs: int, tasks: list[Task]) -> Report 
 def publish_speed(report: Report, kept: Report | None, cores: int) -> None:
     if kept:
         figures = kept.figures | report.figures
-        is_noise_new = any(TASKS[name] in report.figures for name in NOISE_TASKS)
         report = Report(
             kept.setting,
             {task: figures[task] for task in TASKS.values() if task in figures},
-            report.noise if is_noise_new else kept.noise,
         )
     publish(PERFORMANCE, f"summary-{cores}", f"{report.setting}\n\n{report.summary()}")
     publish(RESULTS, f"details-{cores}", f"{report.setting}\n\n{report.details()}")

@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -95,7 +95,7 @@ def pyarrow_work(task: Task, table: Table, path: Path) -> Work:
 
 def polars_work(task: Task, table: Table, path: Path) -> Work:
     match task.name.split("-"):
-        case ["convert"]:
+        case ["convert", *_]:
             return lambda: pl.scan_ipc(table.path).sink_parquet(path, compression="snappy")
         case ["parquet", "read", _]:
             return lambda: pl.read_parquet(path)
@@ -151,7 +151,7 @@ def duckdb_work(task: Task, table: Table, path: Path) -> Work:
 
 
 def copy_work(task: Task, table: Table, path: Path) -> Work:
-    if task.name == "convert":
+    if task.converts:
         return lambda: path.write_bytes(read_bytes(table.path))
     if task.writes:
         content = table.bytes
@@ -160,15 +160,28 @@ def copy_work(task: Task, table: Table, path: Path) -> Work:
 
 
 def tailrace_work(task: Task, table: Table, path: Path) -> Work:
-    if task.is_text:
-        tailrace: Any = importlib.import_module("tailrace")
-        if not task.writes:
-            return lambda: pa.table(tailrace.read(path, views=True))
-        arrow, form = table.arrow, task.name.removesuffix("-write")
-        return lambda: tailrace.write(arrow, path, format=form)
-    # The whole program, its start included.
-    command = [sys.argv[1], "convert", str(table.path), str(path), "--to", "parquet"]
-    return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    if task.converts:
+        # The whole program, its start included.
+        command = [sys.argv[1], "convert", str(table.path), str(path), "--to", "parquet"]
+        return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    tailrace: Any = importlib.import_module("tailrace")
+    match task.name.split("-"):
+        case ["avro", "read", _]:
+            return lambda: drain(tailrace.read(path))
+        case [_, "read", *_]:
+            views = task.is_text or task.name.endswith("views")
+            return lambda: pa.table(tailrace.read(path, views=views))
+        case [form, "write", *codec]:
+            arrow, options = table.arrow, {"format": {"ipc": "ipc-file"}.get(form, form)}
+            if codec:
+                options["compression"] = {"zstd": "zstd:1"}.get(codec[0], codec[0])
+            return lambda: tailrace.write(arrow, path, **options)
+    raise ValueError(f"tailrace has no {task.name}")
+
+
+def drain(batches: Iterable[object]) -> None:
+    for _ in batches:
+        pass
 
 
 LIBRARIES = {
@@ -197,9 +210,13 @@ def seconds(work: Work) -> float:
     return time.perf_counter() - start
 
 
-def decode(work: Work, out: str) -> None:
+def decode(task: Task, table: Table, case: str, out: str) -> None:
     """Writes what tailrace reads as an IPC stream, to be checked."""
-    found: Any = work()
+    found: Any
+    if task.name.startswith("avro"):
+        found = pa.table(importlib.import_module("tailrace").read(f"{table.stem}.{task.extension}"))
+    else:
+        found = work_of(OURS, task, table, case, out)()
     with pa.ipc.new_stream(out, found.schema) as writer:
         writer.write_table(found)
 
@@ -216,7 +233,7 @@ def main() -> None:
                 case = "".join(words[3:])
                 reply = "ok\t0"
             elif words[0] == "decode":
-                decode(work_of(OURS, task, table, case, words[2]), words[2])
+                decode(task, table, case, words[2])
                 reply = "ok\t0"
             else:
                 reply = f"ok\t{seconds(work_of(words[0], task, table, case, words[1]))}"

@@ -25,10 +25,12 @@ def build(program: str) -> str:
     return str(next(filter(None, (json.loads(line).get("executable") for line in lines))))
 
 
-def build_package(directory: Path) -> None:
+def build_package(directory: Path, *, has_symbols: bool = False) -> None:
     """Builds the Python package as `pip` does, and puts it in `directory`."""
     command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics"]
     command += ["--release", "--package=tailrace-python"]
+    if has_symbols:
+        command += ["--config=profile.release.package.tailrace-python.strip=false"]
     settings = {"PYO3_PYTHON": sys.executable, "PYO3_BUILD_EXTENSION_MODULE": "1"}
     output = subprocess.check_output(command, cwd=ROOT, env=os.environ | settings, text=True)
     files = [it for line in output.splitlines() for it in json.loads(line).get("filenames", [])]

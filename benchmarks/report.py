@@ -3,18 +3,18 @@
 import tomllib
 from dataclasses import dataclass
 from importlib.metadata import version
-from statistics import geometric_mean
 from typing import Self
 
 from data import Data
 from document import conditions, milliseconds, rows_of, table
 from measure import Results, Timing, mean_ratio
 from programs import ROOT
-from tasks import OURS, TASKS, UNFILTERED, Task
+from tasks import FASTEST, OURS, OURS_IN_RUST, TASKS, UNFILTERED, Task
 
 HEADLINE_TASKS = (
     "parquet-write-snappy",
     "parquet-read-snappy",
+    "parquet-read-views",
     "parquet-filter",
     "avro-write-snappy",
     "avro-read-snappy",
@@ -22,11 +22,10 @@ HEADLINE_TASKS = (
     "csv-write",
     "jsonl-read",
     "jsonl-write",
+    "convert-disk",
 )
 RATIO_HEADER = ("Task", "Against the fastest peer", "On its worst table")
 SPEED_ROW = "*speed against the fastest peer*"
-NOISE_TASKS = ("parquet-read-snappy", "parquet-read-views")
-NOISE_START = "pyarrow, Polars and DuckDB do the same work"
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,6 @@ class Figures:
 class Report:
     setting: str
     figures: dict[Task, Figures]
-    noise: str | None
 
     @classmethod
     def of(cls, results: Results, data: Data, cores: int, runs: int) -> Self:
@@ -62,7 +60,7 @@ class Report:
             for task, timings in results.items()
         }
         setting = f"{conditions_of(data, cores, runs)}; {peers}."
-        return cls(setting, figures, parquet_read_noise(results))
+        return cls(setting, figures)
 
     @classmethod
     def parse(cls, summary: str, details: str) -> Self:
@@ -77,7 +75,7 @@ class Report:
             for task in TASKS.values()
             if (block := find(details.split("\n\n"), f"| {task.title} |"))
         }
-        return cls(paragraphs[0], figures, find(paragraphs, NOISE_START))
+        return cls(paragraphs[0], figures)
 
     def headline(self) -> str:
         """The rows of the summary that the README shows."""
@@ -86,11 +84,12 @@ class Report:
 
     def summary(self) -> str:
         ratios = table(
-            [*RATIO_HEADER, "Against arrow-rs"], (it.row for it in self.figures.values())
+            [*RATIO_HEADER, "From Rust", "From Rust, against arrow-rs"],
+            (it.row for it in self.figures.values()),
         )
         wins = "\n".join(it.peer_wins for it in self.figures.values() if it.peer_wins)
         verdict = "A peer is faster in these cases:" if wins else "No peer is faster on any table."
-        return "\n\n".join(filter(None, [ratios, self.noise, verdict, wins]))
+        return "\n\n".join(filter(None, [ratios, verdict, wins]))
 
     def details(self) -> str:
         return "\n\n".join(it.details for it in self.figures.values())
@@ -102,24 +101,11 @@ def conditions_of(data: Data, cores: int, runs: int) -> str:
 
 def row(task: Task, timings: dict[str, Timing]) -> list[str]:
     worst = min(timing.ratio() for timing in timings.values())
-    arrow_rs = f"{mean_ratio(timings, 'arrow-rs'):.2f}×" if ran("arrow-rs", timings) else ""
-    return [task.title, f"**{mean_ratio(timings):.2f}×**", f"{worst:.2f}×", arrow_rs]
-
-
-def parquet_read_noise(results: Results) -> str | None:
-    """The Python peers do the same work in both Parquet reads, so either time is a fair one."""
-    task, repeat = (TASKS[name] for name in NOISE_TASKS)
-    plain, views = results.get(task), results.get(repeat)
-    if not plain or not views:
-        return None
-    ratios = []
-    for name, timing in plain.items():
-        repeats = [views[name].seconds[peer] for peer in views[name].peers if peer != "arrow-rs"]
-        ratios.append(min([timing.seconds[timing.fastest_peer], *repeats]) / timing.seconds[OURS])
-    return (
-        f"{NOISE_START} in both Parquet read tasks. Against the\n"
-        f'better of their two times, "{task.title}" is {geometric_mean(ratios):.1f}×.'
-    )
+    in_rust = [
+        f"{mean_ratio(timings, rival, OURS_IN_RUST):.2f}×" if ran("arrow-rs", timings) else ""
+        for rival in (FASTEST, "arrow-rs")
+    ]
+    return [task.title, f"**{mean_ratio(timings):.2f}×**", f"{worst:.2f}×", *in_rust]
 
 
 def peer_wins(task: Task, timings: dict[str, Timing]) -> str | None:
@@ -145,7 +131,7 @@ def ran(library: str, timings: dict[str, Timing]) -> bool:
 def details(task: Task, timings: dict[str, Timing]) -> str:
     rows = [
         [name, *(cell(name, timing) for timing in timings.values())]
-        for name in (OURS, *task.peers, task.baseline)
+        for name in (*reversed(task.ours), *task.peers, task.baseline)
     ]
     rows.append(
         [

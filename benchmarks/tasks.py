@@ -7,7 +7,9 @@ from queries import QUERIES
 from sorts import SORTS
 from tables import TABLES
 
+#: Called from Python, as its users' other libraries are.
 OURS = "tailrace"
+OURS_IN_RUST = "tailrace from Rust"
 #: Not a peer: the time to move the table's uncompressed IPC file to or from memory.
 COPY = "plain copy"
 #: Takes its place for a filter: the time to read the same columns in full and copy them once.
@@ -15,11 +17,10 @@ UNFILTERED = "tailrace without the filter, and one copy"
 FASTEST = "fastest peer"
 PEERS = ("arrow-rs", "pyarrow", "Polars", "DuckDB")
 
-AVRO_TABLES = ("lineitem", "flights", "events")
+ROW_TABLES = ("lineitem", "flights", "events")
 AVRO_PEERS = ("arrow-rs", "Polars")
 IPC_PEERS = ("arrow-rs", "pyarrow", "Polars")
 CSV_TABLES = ("lineitem", "flights", "metrics", "wide")
-JSONL_TABLES = ("lineitem", "flights", "events")
 TEXT_PEERS = ("pyarrow", "Polars", "DuckDB")
 FILTER_TABLES = tuple(dict.fromkeys(query.table for query in QUERIES.values()))
 SORT_TABLES = tuple(dict.fromkeys(sort.table for sort in SORTS.values()))
@@ -61,9 +62,17 @@ class Task:
         return self.filters or self.sorts or self.partitions
 
     @property
-    def is_in_python(self) -> bool:
-        """Whether tailrace too is called from Python."""
-        return self.is_text or self.has_cases
+    def converts(self) -> bool:
+        return self.name.startswith("convert")
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self.name == "convert-disk"
+
+    @property
+    def ours(self) -> tuple[str, ...]:
+        """tailrace is also called from the program that calls arrow-rs."""
+        return (OURS_IN_RUST, OURS) if "arrow-rs" in self.peers else (OURS,)
 
     @property
     def baseline(self) -> str:
@@ -97,18 +106,19 @@ TASKS = {
         ),
         Task("parquet-sort", "Sort Parquet", "parquet", ("Polars", "DuckDB"), SORT_TABLES),
         Task("parquet-partition", "Partition Parquet", "parquet", TEXT_PEERS, PARTITION_TABLES),
-        Task("avro-read-snappy", "Avro read, Snappy", "snappy.avro", AVRO_PEERS, AVRO_TABLES),
-        Task("avro-read-none", "Avro read, no codec", "avro", AVRO_PEERS, AVRO_TABLES),
-        Task("avro-write-snappy", "Avro write, Snappy", "arrow", AVRO_PEERS, AVRO_TABLES),
-        Task("avro-write-none", "Avro write, no codec", "arrow", AVRO_PEERS, AVRO_TABLES),
+        Task("avro-read-snappy", "Avro read, Snappy", "snappy.avro", AVRO_PEERS, ROW_TABLES),
+        Task("avro-read-none", "Avro read, no codec", "avro", AVRO_PEERS, ROW_TABLES),
+        Task("avro-write-snappy", "Avro write, Snappy", "arrow", AVRO_PEERS, ROW_TABLES),
+        Task("avro-write-none", "Avro write, no codec", "arrow", AVRO_PEERS, ROW_TABLES),
         Task("ipc-write-lz4", "IPC write, LZ4", "arrow", IPC_PEERS),
         Task("ipc-read-lz4", "IPC read, LZ4", "lz4.arrow", IPC_PEERS),
         Task("ipc-write-none", "IPC write, no codec", "arrow", IPC_PEERS),
         Task("ipc-read-none", "IPC read, no codec", "arrow", IPC_PEERS),
         Task("csv-read", "CSV read", "csv", TEXT_PEERS, CSV_TABLES),
         Task("csv-write", "CSV write", "arrow", TEXT_PEERS, CSV_TABLES),
-        Task("jsonl-read", "JSON Lines read", "jsonl", TEXT_PEERS, JSONL_TABLES),
-        Task("jsonl-write", "JSON Lines write", "arrow", ("Polars", "DuckDB"), JSONL_TABLES),
-        Task("convert", "Convert IPC to Parquet", "arrow", ("Polars",)),
+        Task("jsonl-read", "JSON Lines read", "jsonl", TEXT_PEERS, ROW_TABLES),
+        Task("jsonl-write", "JSON Lines write", "arrow", ("Polars", "DuckDB"), ROW_TABLES),
+        Task("convert", "Convert IPC to Parquet, in memory", "arrow", ("Polars",)),
+        Task("convert-disk", "Convert IPC to Parquet, on a disk", "arrow", ("Polars",), ROW_TABLES),
     )
 }

@@ -70,8 +70,27 @@ fn with_views(field: &FieldRef) -> FieldRef {
 }
 
 pub(crate) fn write(format: Format, codec: Codec, batches: Batches, path: &Path) -> Result<()> {
+    write_to(format, codec, batches, &File::create(path)?)
+}
+
+/// Publishes the file whole or not at all, and durably, as tailrace does.
+pub(crate) fn write_staged(
+    format: Format,
+    codec: Codec,
+    batches: Batches,
+    path: &Path,
+) -> Result<()> {
+    let directory = path.parent().ok_or("a file needs a directory")?;
+    let staged = tempfile::NamedTempFile::new_in(directory)?;
+    write_to(format, codec, batches, staged.as_file())?;
+    staged.as_file().sync_all()?;
+    staged.persist(path)?;
+    Ok(File::open(directory)?.sync_all()?)
+}
+
+fn write_to(format: Format, codec: Codec, batches: Batches, file: &File) -> Result<()> {
     let schema = batches.schema();
-    let mut file = BufWriter::with_capacity(BUFFER_SIZE, File::create(path)?);
+    let mut file = BufWriter::with_capacity(BUFFER_SIZE, file);
     let untimed = || format!("{format} with {codec} is not timed").into();
     match format {
         Format::Parquet => {

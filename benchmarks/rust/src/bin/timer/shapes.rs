@@ -12,7 +12,7 @@ use tailrace::blocking::Writer;
 use tailrace::{Budget, Codec, Format, WriteOptions};
 
 use crate::library::{Library, drain, replay};
-use crate::{Result, scratch, time};
+use crate::{Result, arrow_rs, scratch, time};
 
 /// Rows of [`mixed`] that take about a gigabyte.
 const GIGABYTE_ROWS: usize = 28_000_000;
@@ -24,12 +24,13 @@ struct Shape {
     files: usize,
     /// Whether the files are all open at once.
     together: bool,
+    is_on_disk: bool,
 }
 
 /// Makes a shape, given a function that scales a count.
 type Make = fn(&dyn Fn(usize) -> usize) -> Result<Shape>;
 
-const SHAPES: [(&str, Make); 9] = [
+const SHAPES: [(&str, Make); 10] = [
     ("batches-of-1", |scaled| {
         Ok(one_file(&mixed(scaled(100_000))?, 1))
     }),
@@ -54,6 +55,13 @@ const SHAPES: [(&str, Make); 9] = [
     ("10000-small-files", |scaled| {
         Ok(Shape {
             files: scaled(10_000),
+            ..one_file(&mixed(100)?, 100)
+        })
+    }),
+    ("1000-small-files-on-disk", |scaled| {
+        Ok(Shape {
+            files: scaled(1000),
+            is_on_disk: true,
             ..one_file(&mixed(100)?, 100)
         })
     }),
@@ -87,7 +95,7 @@ pub(crate) fn run(scale: f64, runs: usize, names: &[&str]) -> Result<()> {
             let mut best = [[f64::INFINITY; 2]; 2];
             for _ in 0..runs {
                 for (library, [write, read]) in Library::ALL.into_iter().zip(&mut best) {
-                    let directory = scratch()?;
+                    let directory = shape.directory()?;
                     let paths = shape.paths(directory.path());
                     *write = write.min(time(|| shape.write(library, format, codec, &paths))?);
                     *read = read.min(time(|| shape.read(library, format, &paths))?);
@@ -103,13 +111,23 @@ pub(crate) fn run(scale: f64, runs: usize, names: &[&str]) -> Result<()> {
 }
 
 impl Shape {
+    fn directory(&self) -> Result<tempfile::TempDir> {
+        match self.is_on_disk {
+            true => Ok(tempfile::tempdir_in(
+                std::env::current_exe()?.with_file_name(""),
+            )?),
+            false => scratch(),
+        }
+    }
+
     fn paths(&self, directory: &Path) -> Vec<PathBuf> {
         (0..self.files)
             .map(|index| directory.join(index.to_string()))
             .collect()
     }
 
-    /// arrow-rs has no budget, so its writers share nothing and take turns by file.
+    /// arrow-rs has no budget, so its writers share nothing and take turns by file. It stages and
+    /// syncs small files, since that is much of their cost.
     fn write(
         &self,
         library: Library,
@@ -117,6 +135,11 @@ impl Shape {
         codec: Codec,
         paths: &[PathBuf],
     ) -> Result<()> {
+        if self.files > 1 && !self.together && matches!(library, Library::ArrowRs) {
+            let write =
+                |path: &PathBuf| arrow_rs::write_staged(format, codec, replay(&self.batches), path);
+            return paths.iter().try_for_each(write);
+        }
         if !self.together || matches!(library, Library::ArrowRs) {
             return paths
                 .iter()
@@ -166,6 +189,7 @@ fn one_file(table: &RecordBatch, batch_rows: usize) -> Shape {
         batches: batches.collect(),
         files: 1,
         together: false,
+        is_on_disk: false,
     }
 }
 

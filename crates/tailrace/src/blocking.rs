@@ -1,7 +1,7 @@
 //! The same reader and writer for code that is not async.
 //!
 //! Only the calls block: fetching, decoding and encoding still run ahead on other threads. A
-//! small file is read by the call that opens it.
+//! small file is read by the call that opens it, and written by the one that finishes it.
 //!
 //! ```no_run
 //! use tailrace::blocking::{Reader, Writer};
@@ -217,6 +217,7 @@ impl Writer {
 
     /// Writes the rest and publishes the output. See [`crate::Writer::finish`].
     pub fn finish(&mut self) -> Result<Summary> {
+        self.0.write_small_output()?;
         block_on(self.0.finish())
     }
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use async_task::Runnable;
 
+use super::held::{is_held, unless_held};
 use super::task::in_callers_context;
 use super::timer::drop_after;
 use super::{PerProcess, ProcessBound, STACK_BYTES, Task, lock};
@@ -105,7 +106,7 @@ impl Pool {
         };
         let rank = (due, self.0.spawned.fetch_add(1, Ordering::Relaxed));
         let pool = self.clone();
-        let schedule = move |task| pool.schedule(rank, task);
+        let schedule = unless_held(move |task| pool.schedule(rank, task));
         let (runnable, task) = async_task::spawn(in_callers_context(future), schedule);
         runnable.schedule();
         task
@@ -133,6 +134,9 @@ impl Pool {
 
 impl Workers for Pool {
     fn broadcast(&self, max_threads: usize, job: &(dyn Fn() + Sync)) {
+        if is_held() {
+            return job();
+        }
         self.0.threads.in_place_scope(|scope| {
             for _ in 1..max_threads.min(self.threads()) {
                 scope.spawn(|_| job());

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use async_task::Runnable;
 
+use super::held::unless_held;
 use super::spin::Wait;
 use super::task::in_callers_context;
 use super::{PerProcess, STACK_BYTES, Task, lock};
@@ -63,7 +64,11 @@ pub(crate) fn spawn<T: Send + 'static>(
     if super::seeded::is_active() {
         return super::seeded::spawn(super::catching(future));
     }
-    POOL.get().spawn(in_callers_context(future))
+    let pool = POOL.get();
+    let schedule = unless_held(|task| pool.schedule(task));
+    let (runnable, task) = async_task::spawn(in_callers_context(future), schedule);
+    runnable.schedule();
+    task
 }
 
 /// Runs `job` in the background, outside the caller's span and tokio runtime.

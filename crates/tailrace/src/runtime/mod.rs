@@ -5,6 +5,7 @@ mod block_on;
 pub(crate) mod budget;
 mod cpu_pool;
 mod fork;
+mod held;
 mod io_pool;
 #[cfg(test)]
 pub(crate) mod seeded;
@@ -20,6 +21,7 @@ pub(crate) use block_on::block_on;
 pub(crate) use cpu_pool::{Pool, Priority};
 pub(crate) use fork::{PerProcess, ProcessBound};
 pub(crate) use futures_lite::future::yield_now;
+pub(crate) use held::{HeldTasks, release_held};
 pub(crate) use io_pool::spawn;
 pub(crate) use signal::Signal;
 pub(crate) use stall::StallReporter;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use async_lock::{RwLock, RwLockWriteGuardArc};
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 
@@ -17,6 +18,9 @@ use crate::options::Inputs;
 use crate::runtime::Priority;
 use crate::runtime::budget::{Budget, Claim, InFlightGuard, Purpose, Reservation};
 use crate::schema::conform::Conformer;
+
+/// A group that ends because memory is short has at least this many bytes.
+const MIN_EARLY_GROUP: usize = 192 << 10;
 
 pub(super) enum Command {
     Write(RecordBatch, Reservation, InFlightGuard),
@@ -33,6 +37,8 @@ pub(super) struct Batcher {
     encoder: Box<dyn Encoder>,
     conformer: Arc<Conformer>,
     flush_ends_group: bool,
+    /// Whether the bytes are the same wherever groups end.
+    has_invisible_groups: bool,
     /// Groups end at each multiple of this many rows, so that files can.
     file_rows: u64,
     rows_since_roll: u64,
@@ -45,6 +51,10 @@ pub(super) struct Batcher {
     /// expanded. The batcher waits on it before ending the group, so that the group can still spill.
     growth: Budget,
     open: Option<Pending>,
+    /// If one group can keep all threads busy, the first has them to itself, so that the destination
+    /// gets its first bytes sooner. That group holds this lock for writing.
+    first_group: Arc<RwLock<()>>,
+    first_turn: Option<RwLockWriteGuardArc<()>>,
 }
 
 /// The group that is being filled.
@@ -62,7 +72,8 @@ impl Batcher {
     pub(super) fn new(
         encoder: Box<dyn Encoder>,
         conformer: Conformer,
-        flush_ends_group: bool,
+        is_live: bool,
+        is_directory: bool,
         file_rows: Option<u64>,
         shared: Arc<Shared>,
         sequencer: UnboundedSender<Instruction>,
@@ -75,10 +86,17 @@ impl Batcher {
             "dictionaries to be expanded",
             (shared.budget.limit() / 4).max(1),
         );
+        let has_invisible_groups = encoder.groups_are_invisible() && !is_directory;
+        let first_group = Arc::new(RwLock::new(()));
+        let fills_pool = encoder.parallel_parts() >= 2 * shared.pool.threads()
+            && std::env::var_os("XNOFIRST").is_none();
         Self {
+            first_turn: first_group.try_write_arc().filter(|_| fills_pool),
+            first_group,
             encoder,
             conformer: Arc::new(conformer),
-            flush_ends_group,
+            flush_ends_group: is_live || has_invisible_groups,
+            has_invisible_groups,
             file_rows: file_rows.unwrap_or(u64::MAX),
             rows_since_roll: 0,
             shared,
@@ -154,6 +172,15 @@ impl Batcher {
             left -= part.num_rows();
             self.write_part(part, share).await;
         }
+        // The waiting rows of many writers could fill a budget that they share.
+        let budget = &self.shared.budget;
+        let is_worth_ending = |open: &Pending| open.window.bytes() >= MIN_EARLY_GROUP;
+        if self.has_invisible_groups
+            && self.open.as_ref().is_some_and(is_worth_ending)
+            && budget.used() > budget.limit() / 4
+        {
+            self.end_group();
+        }
     }
 
     async fn write_part(&mut self, mut batch: RecordBatch, mut reservation: Reservation) {
@@ -212,8 +239,15 @@ impl Batcher {
     async fn open_group(&mut self) -> Pending {
         let mut window = self.window.reserve(Purpose::Writing, 0);
         window.grow(1, || Claim::IfRoom).await;
+        let (first_turn, first_group) = (self.first_turn.take(), Arc::clone(&self.first_group));
+        let turn = async move {
+            if first_turn.is_none() {
+                first_group.read().await;
+            }
+            first_turn
+        };
         Pending {
-            group: OpenGroup::start(self.encoder.open_group(), &self.shared),
+            group: OpenGroup::start(self.encoder.open_group(), turn, &self.shared),
             rows: 0,
             window,
             waiting: Vec::new(),

@@ -5,6 +5,7 @@
 //! files go on to the [`publisher`], which commits them in order.
 
 mod batcher;
+mod driver;
 mod file;
 mod group;
 mod partition;
@@ -13,6 +14,7 @@ mod publisher;
 mod sequencer;
 mod shared;
 mod slices;
+mod small;
 mod sorting;
 mod state;
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::error::Result;
 const ALLOWANCE: usize = 256 << 10;
 /// Rows wait for their job until there are about this many bytes of them, so larger slices never do.
 const MAX_COPIED_SLICE: usize = 1 << 20;
-/// A caller that has given this much of one batch is going through all of it.
+/// A caller that has given this much of one batch, or an eighth, is going through all of it.
 const MAX_COPIED_BYTES: usize = 2 << 20;
 
 /// Follows the large batch that the latest slices came from.
@@ -60,7 +60,10 @@ impl Slices {
                 ..Self::default()
             };
         }
-        if bytes < MAX_COPIED_SLICE && self.copied < MAX_COPIED_BYTES && !self.is_counted {
+        if bytes < MAX_COPIED_SLICE
+            && self.copied < MAX_COPIED_BYTES.min(kept / 8)
+            && !self.is_counted
+        {
             self.copied += bytes;
             return Ok((
                 copy_batch(&batch, &mut |dictionary| Ok(dictionary.values().clone()))?,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
@@ -10,16 +10,12 @@ use std::task::{Context, Poll, ready};
 use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
 use futures::Sink;
-use futures::channel::mpsc::{self, UnboundedSender};
-use futures::future::{Either, select};
 use tracing::debug_span;
 
-use super::batcher::{Batcher, Command};
-use super::partition::{Partitioning, Router};
-use super::sequencer::{Ending, write_output};
-use super::shared::Shared;
+use super::batcher::Command;
+use super::driver::Driver;
+use super::sequencer::Ending;
 use super::slices::Slices;
-use super::sorting::Sorting;
 use crate::array::size::ARRAY_OVERHEAD;
 use crate::commit::naming::Names;
 use crate::commit::prepared::PreparedFile;
@@ -27,8 +23,7 @@ use crate::error::{Result, error};
 use crate::info::Summary;
 use crate::io::destination::Destination;
 use crate::options::{Inputs, WriteOptions};
-use crate::runtime::budget::{Purpose, Waiter};
-use crate::runtime::{Pool, ProcessBound, catching, spawn};
+use crate::runtime::{HeldTasks, ProcessBound};
 use crate::schema::check;
 
 /// A [`Sink`] of record batches into any format and destination.
@@ -55,7 +50,7 @@ use crate::schema::check;
 /// ```
 pub struct Writer {
     schema: SchemaRef,
-    driver: ProcessBound<DriverHandle>,
+    driver: ProcessBound<Driver>,
     is_directory: bool,
     is_partitioned: bool,
     defers_commit: bool,
@@ -65,13 +60,6 @@ pub struct Writer {
     ending: Option<Ending>,
     slices: Slices,
     checked: Option<Arc<Inputs>>,
-}
-
-/// Dropping it stops the driver.
-struct DriverHandle {
-    shared: Arc<Shared>,
-    commands: UnboundedSender<Command>,
-    waiter: Waiter,
 }
 
 impl Writer {
@@ -98,101 +86,11 @@ impl Writer {
         options
             .settle_name(&name, is_directory)
             .map_err(|error| error.in_file(&name))?;
-        let spills = Arc::new(
-            options
-                .spill_place
-                .clone()
-                .unwrap_or_else(|| destination.backend.spill_place()),
-        );
-        let partitioning = Partitioning::new(&schema, &mut options)?;
-        let file_schema = partitioning.as_ref().map_or(&schema, |it| &it.file_schema);
-        let sorting = Sorting::new(&schema, file_schema, &options)?;
-        let file_schema = sorting.as_ref().map_or(file_schema, |it| &it.schema);
-        let (encoder, conformer) = options
-            .encoder(file_schema, Some(Arc::clone(&spills) as _))
-            .map_err(|error| error.in_file(&name))?;
-        let budget = options.budget.clone().unwrap_or_default();
-        let waiter = Waiter::new(&budget, Purpose::Writing);
-        let attached = budget.attach_writer();
-        let shared = Arc::new(Shared::new(
-            name,
-            budget,
-            Pool::get(options.threads)?,
-            spills,
-        ));
-        let (commands, to_cut) = mpsc::unbounded();
-        let is_partitioned = partitioning.is_some();
-        let files = encoder.files();
-        let (routing, to_cut) = match partitioning {
-            Some(partitioning) => {
-                let partitioning = partitioning.with_encoder(&*encoder);
-                let (routing, routed) = Router::start(partitioning, to_cut, &shared);
-                (Some(routing), routed)
-            }
-            None => (None, to_cut),
-        };
-        let (sorting, to_cut) = Sorting::start(sorting, to_cut, &shared);
-        let (sequencer, instructions) = mpsc::unbounded();
-        let flush_ends_group = options.live || (encoder.groups_are_invisible() && !is_directory);
-        let batcher = Batcher::new(
-            encoder,
-            conformer,
-            flush_ends_group,
-            options.max_file_rows,
-            Arc::clone(&shared),
-            sequencer.clone(),
-        );
-        let keys = options
-            .partition_by
-            .iter()
-            .flat_map(|key| schema.field_with_name(key));
-        let key_types: Vec<_> = keys.map(|key| key.data_type().clone()).collect();
-        let for_batcher = Arc::clone(&shared);
-        let for_driver = Arc::clone(&shared);
-        let batching = spawn(async move {
-            let outcome = catching(batcher.run(to_cut))
-                .await
-                .map_err(|error| for_batcher.state.fail(error));
-            // Only now may the sequencer find its instructions at an end, or it would hide that failure.
-            drop(sequencer);
-            outcome
-        });
-        let driver = spawn(async move {
-            // It runs as a task of its own, since cleaning up may block.
-            let shared = Arc::clone(&for_driver);
-            let writing = spawn(async move {
-                catching(write_output(
-                    destination,
-                    &options,
-                    &key_types,
-                    files,
-                    instructions,
-                    &shared,
-                ))
-                .await
-            });
-            let outcome = match select(writing, pin!(for_driver.state.stalled_cleanup())).await {
-                Either::Left((outcome, _)) => outcome,
-                Either::Right((failure, writing)) => {
-                    writing.detach();
-                    failure.and_then(Err)
-                }
-            };
-            let outcome = outcome.map_err(|error| for_driver.state.fail(error));
-            drop((routing, sorting, batching, attached));
-            for_driver.state.end(outcome);
-            Ok(())
-        });
-        // It outlives a dropped writer, to abort the upload or tear the stream.
-        driver.detach();
-        let driver = ProcessBound::new(DriverHandle {
-            shared,
-            commands,
-            waiter,
-        });
+        let is_partitioned = !options.partition_by.is_empty();
+        let driver = Driver::start(destination, &schema, options)?;
         Ok(Self {
             schema,
-            driver,
+            driver: ProcessBound::new(driver),
             is_directory,
             is_partitioned,
             defers_commit,
@@ -240,7 +138,7 @@ impl Writer {
                 .state
                 .fail(error!(Usage, "only a writer to a directory can roll"));
         }
-        poll_fn(|cx| self.unless_forked(self.driver.shared.state.poll_health(cx))).await?;
+        poll_fn(|cx| self.before_wait(self.driver.shared.state.poll_health(cx))).await?;
         self.command(Command::Roll)?;
         self.asked += 1;
         poll_fn(|cx| self.poll_acknowledged(cx)).await
@@ -277,8 +175,8 @@ impl Writer {
                 .state
                 .fail(error!(Usage, "`prepare` needs the option `defer_commit`"));
         }
-        self.end(Ending::Prepare)?;
-        poll_fn(|cx| self.unless_forked(self.driver.shared.state.poll_prepared(cx))).await
+        self.end(Ending::Prepare, HeldTasks::run_in_background)?;
+        poll_fn(|cx| self.before_wait(self.driver.shared.state.poll_prepared(cx))).await
     }
 
     /// Gives up, and waits until what was staged is removed. Dropping the writer does the same,
@@ -292,9 +190,13 @@ impl Writer {
         if self.driver.check().is_err() {
             return Ok(());
         }
+        self.driver
+            .shared
+            .state
+            .fail(error!(Usage, "the writer was aborted"));
+        self.driver.send_batches();
         let shared = &self.driver.shared;
-        shared.state.fail(error!(Usage, "the writer was aborted"));
-        let _ = poll_fn(|cx| shared.state.poll_ended(cx)).await;
+        let _ = poll_fn(|cx| self.before_wait(shared.state.poll_ended(cx))).await;
         shared.state.guard.cleanup()
     }
 
@@ -325,19 +227,25 @@ impl Writer {
         }
     }
 
-    /// Fails instead of waiting for threads that a fork has left behind.
-    fn unless_forked<T>(&self, poll: Poll<Result<T>>) -> Poll<Result<T>> {
+    /// Comes before each wait. Fails if a fork has left the threads behind, and else starts any held tasks.
+    fn before_wait<T>(&self, poll: Poll<Result<T>>) -> Poll<Result<T>> {
         if poll.is_pending() {
             self.driver.check()?;
+            self.driver
+                .small
+                .tasks()
+                .into_iter()
+                .for_each(HeldTasks::release);
         }
         poll
     }
 
     fn poll_room(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        ready!(self.unless_forked(self.driver.shared.state.poll_health(cx)))?;
-        let DriverHandle { shared, waiter, .. } = &mut *self.driver;
+        let health = ready!(self.before_wait(self.driver.shared.state.poll_health(cx)));
+        health.inspect_err(|_| self.driver.send_batches())?;
+        let Driver { shared, waiter, .. } = &mut *self.driver;
         let room = waiter.poll_room(cx, || shared.in_flight.claim());
-        self.unless_forked(room.map(Ok))
+        self.before_wait(room.map(Ok))
     }
 
     fn accept(&mut self, batch: RecordBatch) -> Result<()> {
@@ -353,21 +261,23 @@ impl Writer {
             .admit(batch, shared.budget.limit())
             .map_err(|error| shared.state.fail(error))?;
         let bytes = bytes + (batch.num_columns() + 1) * ARRAY_OVERHEAD;
-        self.command(Command::Write(
-            batch,
-            shared.budget.reserve(Purpose::Writing, bytes),
-            shared.in_flight.start(),
-        ))
+        self.begin_command(true)?;
+        self.driver.write(batch, bytes);
+        Ok(())
     }
 
     fn command(&mut self, command: Command) -> Result<()> {
+        self.begin_command(!matches!(command, Command::Flush))?;
+        self.driver.send(command);
+        Ok(())
+    }
+
+    fn begin_command(&mut self, needs_flush: bool) -> Result<()> {
         if self.ending.is_some() {
             return Err(error!(Usage, "the writer is finished"));
         }
         self.driver.waiter.cancel();
-        self.needs_flush = !matches!(command, Command::Flush);
-        // The driver goes away only after a failure, which the next poll reports.
-        let _ = self.driver.commands.unbounded_send(command);
+        self.needs_flush = needs_flush;
         Ok(())
     }
 
@@ -375,7 +285,7 @@ impl Writer {
         if self.ending.is_some() {
             return self.poll_finished(cx);
         }
-        ready!(self.unless_forked(self.driver.shared.state.poll_health(cx)))?;
+        ready!(self.before_wait(self.driver.shared.state.poll_health(cx)))?;
         if self
             .driver
             .shared
@@ -394,33 +304,31 @@ impl Writer {
 
     fn poll_acknowledged(&self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         let shared = &self.driver.shared;
-        ready!(self.unless_forked(shared.state.poll_health(cx)))?;
+        ready!(self.before_wait(shared.state.poll_health(cx)))?;
         if shared.progress.acknowledged() == self.asked {
             return Poll::Ready(Ok(()));
         }
-        self.unless_forked(Poll::Pending)
+        self.before_wait(Poll::Pending)
     }
 
-    fn end(&mut self, ending: Ending) -> Result<()> {
+    fn end(&mut self, ending: Ending, run_small: fn(HeldTasks)) -> Result<()> {
         if self.ending != Some(ending) {
             self.driver.check()?;
             self.command(Command::End(ending))?;
             self.ending = Some(ending);
+            self.driver.small.take().into_iter().for_each(run_small);
         }
         Ok(())
     }
 
-    fn poll_finished(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        self.end(Ending::Commit)?;
-        self.unless_forked(self.driver.shared.state.poll_ended(cx))
+    /// Ends the input, and writes a small output on this thread. It is for a caller that would only wait.
+    pub(crate) fn write_small_output(&mut self) -> Result<()> {
+        self.end(Ending::Commit, HeldTasks::run)
     }
-}
 
-impl Drop for DriverHandle {
-    fn drop(&mut self) {
-        self.shared
-            .state
-            .fail(error!(Usage, "the writer was dropped"));
+    fn poll_finished(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        self.end(Ending::Commit, HeldTasks::run_in_background)?;
+        self.before_wait(self.driver.shared.state.poll_ended(cx))
     }
 }
 

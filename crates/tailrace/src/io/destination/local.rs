@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -14,11 +15,11 @@ use super::local_directory::LocalDirectory;
 use super::output::{Output, OutputContext, cannot_defer};
 use super::{DestinationBackend, Storage, may_replace};
 use crate::error::{Result, error};
-use crate::io::local::path::{AnchoredPath, descriptor, parent_of, resolve};
+use crate::io::local::path::{AnchoredPath, Followed, follow, parent_of};
 use crate::io::local::sys::{self, Access};
 use crate::io::local::temp_file::StagedFile;
 use crate::options::{SpillPlace, WriteOptions};
-use crate::runtime::spawn;
+use crate::runtime::{release_held, spawn};
 
 pub(super) struct Stdout;
 
@@ -32,33 +33,48 @@ impl DestinationBackend for Stdout {
     }
 }
 
-impl DestinationBackend for AnchoredPath {
+pub(super) struct LocalPath {
+    path: AnchoredPath,
+    followed: OnceLock<Followed>,
+}
+
+impl LocalPath {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self {
+            path: AnchoredPath::new(path),
+            followed: OnceLock::new(),
+        }
+    }
+
+    fn followed(&self) -> &Followed {
+        self.followed.get_or_init(|| follow(&self.path.absolute()))
+    }
+}
+
+impl DestinationBackend for LocalPath {
     fn storage(&self) -> Storage {
         Storage::FileSystem
     }
 
     fn check(&self) -> Result<()> {
-        self.refuse_url()
+        self.path.refuse_url()
     }
 
     fn is_named_as_directory(&self) -> bool {
-        sys::ends_with_separator(&self.given)
+        sys::ends_with_separator(&self.path.given)
     }
 
     fn spill_place(&self) -> SpillPlace {
-        SpillPlace::Beside(self.absolute())
+        SpillPlace::Beside(self.path.absolute())
     }
 
     fn parent(&self, _: &WriteOptions) -> Result<Option<(Box<dyn OutputDirectory>, String)>> {
-        if descriptor(&self.absolute()).is_some() {
+        let Followed::Resolved(path) = self.followed() else {
             return Ok(None);
-        }
-        let path = resolve(&self.absolute());
+        };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        Ok(Some((
-            LocalDirectory::boxed(parent_of(&path).to_owned()),
-            name.into_owned(),
-        )))
+        let directory = LocalDirectory::resolved_to(parent_of(path).to_owned());
+        Ok(Some((Box::new(directory), name.into_owned())))
     }
 
     fn open<'a>(
@@ -66,12 +82,13 @@ impl DestinationBackend for AnchoredPath {
         options: &'a WriteOptions,
         context: &'a OutputContext,
     ) -> BoxFuture<'a, Result<Box<dyn Output>>> {
-        open_path(self.absolute(), options, context).boxed()
+        async move { open_path(self.path.absolute(), self.followed(), options, context).await }
+            .boxed()
     }
 
     fn into_directory(self: Box<Self>, _: &WriteOptions) -> Result<Box<dyn OutputDirectory>> {
-        self.refuse_url()?;
-        Ok(LocalDirectory::boxed(self.absolute()))
+        self.path.refuse_url()?;
+        Ok(Box::new(LocalDirectory::new(self.path.absolute())))
     }
 }
 
@@ -81,6 +98,7 @@ fn in_place(file: File) -> Box<dyn Output> {
 
 async fn open_path(
     path: PathBuf,
+    followed: &Followed,
     options: &WriteOptions,
     context: &OutputContext,
 ) -> Result<Box<dyn Output>> {
@@ -94,8 +112,7 @@ async fn open_path(
             "this is a directory; name a file, end it in a slash, or set a largest file size or row count"
         ));
     }
-    let descriptor = descriptor(&path);
-    if let (Some(descriptor), Some(older)) = (&descriptor, &older)
+    if let (Followed::Descriptor(descriptor), Some(older)) = (followed, &older)
         && older.is_file()
         && older.len() > 0
         && !sys::writes_at_end(descriptor, older.len())
@@ -105,21 +122,22 @@ async fn open_path(
             "this is a descriptor of a file that already has data; empty the file, or give its own name"
         ));
     }
-    if descriptor.is_some() || older.as_ref().is_some_and(|older| !older.is_file()) {
-        if context.is_deferred {
-            return Err(cannot_defer());
+    let target = match followed {
+        Followed::Resolved(target) if older.as_ref().is_none_or(fs::Metadata::is_file) => target,
+        _ if context.is_deferred => return Err(cannot_defer()),
+        _ => {
+            release_held().await;
+            // Opening a named pipe waits for its reader, and an abort must not.
+            let opening = spawn(async move { Ok(File::options().append(true).open(path)?) });
+            return opening.await.map(in_place);
         }
-        // Opening a named pipe waits for its reader, and an abort must not.
-        let opening = spawn(async move { Ok(File::options().append(true).open(path)?) });
-        return opening.await.map(in_place);
-    }
+    };
     let may_replace = may_replace(older.is_some(), options)?;
-    let target = resolve(&path);
     if older.is_some() {
-        sys::check_writable(&target)?;
+        sys::check_writable(target)?;
     }
-    let access = Access::of([path]);
-    let staged = StagedFile::create(&target, access.as_ref(), may_replace, context.guard.clone())?;
+    let access = older.and_then(|_| Access::of([path]));
+    let staged = StagedFile::create(target, access.as_ref(), may_replace, context.guard.clone())?;
     if options.live {
         // A new file takes the name, so that whoever is reading the older one sees no mix.
         return Ok(in_place(staged.publish_unfinished()?));

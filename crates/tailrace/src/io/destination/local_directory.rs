@@ -25,14 +25,30 @@ use crate::options::WriteOptions;
 
 pub(crate) struct LocalDirectory {
     path: PathBuf,
+    resolved: OnceLock<PathBuf>,
     /// That of the files that are to be replaced.
     access: OnceLock<Access>,
 }
 
 impl LocalDirectory {
-    pub(super) fn boxed(path: PathBuf) -> Box<dyn OutputDirectory> {
-        let access = OnceLock::new();
-        Box::new(Self { path, access })
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self {
+            path,
+            resolved: OnceLock::new(),
+            access: OnceLock::new(),
+        }
+    }
+
+    /// For a path that is known to go through no link.
+    pub(super) fn resolved_to(path: PathBuf) -> Self {
+        Self {
+            resolved: path.clone().into(),
+            ..Self::new(path)
+        }
+    }
+
+    fn resolved(&self) -> &Path {
+        self.resolved.get_or_init(|| resolve(&self.path))
     }
 
     /// Has new files allow no more than the files called `names` do.
@@ -176,11 +192,11 @@ impl OutputDirectory for LocalDirectory {
     }
 
     fn location(&self) -> String {
-        path::location(&self.path)
+        path::location(self.resolved())
     }
 
     fn enclosing_table(&self) -> BoxFuture<'_, Result<Option<Table>>> {
-        Box::pin(async { Ok(path::enclosing_table(&self.path)) })
+        Box::pin(async { Ok(path::enclosing_table(self.resolved())) })
     }
 
     fn create(&self) -> BoxFuture<'_, Result<bool>> {
@@ -211,7 +227,7 @@ impl OutputDirectory for LocalDirectory {
     fn partition_of(&self) -> Vec<Box<dyn OutputDirectory>> {
         path::partition_of(&self.path)
             .into_iter()
-            .map(Self::boxed)
+            .map(|path| Box::new(Self::new(path)) as _)
             .collect()
     }
 
@@ -224,7 +240,7 @@ impl OutputDirectory for LocalDirectory {
     }
 
     fn subdirectory(&self, path: &str) -> Result<Box<dyn OutputDirectory>> {
-        Ok(Self::boxed(self.path.join(path)))
+        Ok(Box::new(Self::new(self.path.join(path))))
     }
 
     fn open(

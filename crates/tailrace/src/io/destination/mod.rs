@@ -18,14 +18,13 @@ use futures::future::BoxFuture;
 use futures::io::AllowStdIo;
 use futures::{AsyncWrite, Sink};
 
-use super::local::path::AnchoredPath;
 use super::location::{Location, redact};
 use super::store;
 use crate::error::{Error, Result, error};
 use crate::options::{IfExists, SpillPlace, WriteOptions};
 use directory::OutputDirectory;
 use in_place::Transport;
-use local::Stdout;
+use local::{LocalPath, Stdout};
 use memory::MemoryFile;
 use output::{Output, OutputContext, cannot_defer, done};
 use upload::Upload;
@@ -235,10 +234,7 @@ impl fmt::Debug for Destination {
 
 impl From<PathBuf> for Destination {
     fn from(path: PathBuf) -> Self {
-        Self::new(
-            path.display().to_string(),
-            Box::new(AnchoredPath::new(path)),
-        )
+        Self::new(path.display().to_string(), Box::new(LocalPath::new(path)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The local file system. Its calls block.
 
+mod early_sync;
 pub(crate) mod file;
 pub(crate) mod follow;
 pub(crate) mod input_file;

@@ -80,17 +80,34 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
     resolved.unwrap_or(target)
 }
 
-/// The name of the open file descriptor that `path` leads through, which a rename would not reach.
-pub(crate) fn descriptor(path: &Path) -> Option<PathBuf> {
-    link_chain(path).find_map(|link| {
-        let directory = parent_of(&link).canonicalize().ok()?;
-        sys::holds_descriptors(&directory).then_some(directory.join(link.file_name()?))
-    })
+/// Where the path of a file leads.
+pub(crate) enum Followed {
+    /// To the name of an open file descriptor, which a rename would not reach.
+    Descriptor(PathBuf),
+    /// To what [`resolve`] gives.
+    Resolved(PathBuf),
 }
 
-/// The same for every path to `directory`, and a prefix of the location of all that it holds.
-pub(crate) fn location(directory: &Path) -> String {
-    resolve(directory).join("").to_string_lossy().into_owned()
+pub(crate) fn follow(path: &Path) -> Followed {
+    let mut resolved = None;
+    for link in link_chain(path) {
+        let directory = parent_of(&link).canonicalize().ok();
+        let is_descriptor = directory.as_deref().is_some_and(sys::holds_descriptors);
+        resolved = directory
+            .zip(link.file_name())
+            .map(|(it, name)| it.join(name));
+        if let Some(descriptor) = resolved.take_if(|_| is_descriptor) {
+            return Followed::Descriptor(descriptor);
+        }
+    }
+    // Elsewhere, resolving also gives a file's name in the letter case that it has on the disk.
+    let resolved = resolved.filter(|_| cfg!(target_os = "linux"));
+    Followed::Resolved(resolved.unwrap_or_else(|| resolve(path)))
+}
+
+/// The same for every path to a directory, and a prefix of the location of all that it holds.
+pub(crate) fn location(resolved: &Path) -> String {
+    resolved.join("").to_string_lossy().into_owned()
 }
 
 /// The names in `directory`, or none if it cannot be read.
@@ -110,10 +127,10 @@ pub(crate) fn partition_of(directory: &Path) -> Vec<PathBuf> {
     partitions.map(|it| parent_of(it).to_owned()).collect()
 }
 
-/// The table that `directory` is, or lies in.
-pub(crate) fn enclosing_table(directory: &Path) -> Option<Table> {
+/// The table that a directory is, or lies in.
+pub(crate) fn enclosing_table(resolved: &Path) -> Option<Table> {
     let mut below = None;
-    resolve(directory).ancestors().find_map(|directory| {
+    resolved.ancestors().find_map(|directory| {
         let logs = TableFormat::logs_above(below.as_deref());
         below = directory
             .file_name()

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 
 use super::file::{read_range, write_chunks};
-use super::path::{descriptor, resolve};
+use super::path::{Followed, follow, resolve};
 use crate::codec::spool::{Spill, Spills};
 use crate::error::{Error, Result, error};
 use crate::options::SpillPlace;
@@ -46,7 +46,7 @@ impl SpillFile {
 /// The nearest directory to `output` that exists, unless that is a pipe or a device.
 fn directory_beside(output: &Path) -> Option<PathBuf> {
     let is_special = output.exists() && !output.is_file() && !output.is_dir();
-    if is_special || descriptor(output).is_some() {
+    if is_special || matches!(follow(output), Followed::Descriptor(_)) {
         return None;
     }
     resolve(output)

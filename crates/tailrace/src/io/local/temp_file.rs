@@ -3,12 +3,14 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::future::{BoxFuture, try_join_all};
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
+use super::early_sync::EarlySync;
 use super::file::{remove_if_present, write_chunks};
 use super::path::parent_of;
 use super::sys::{self, Access};
@@ -25,7 +27,8 @@ const SYNCS_AT_ONCE: usize = 16;
 const MIN_SYNCS: usize = 4;
 
 pub(crate) struct StagedFile {
-    file: File,
+    file: Arc<File>,
+    early_sync: EarlySync,
     staged: PathBuf,
     target: PathBuf,
     may_replace: bool,
@@ -73,7 +76,8 @@ impl StagedFile {
             access.apply(&file)?;
         }
         Ok(Self {
-            file,
+            file: Arc::new(file),
+            early_sync: EarlySync::default(),
             staged,
             target,
             may_replace,
@@ -87,12 +91,18 @@ impl StagedFile {
 
     /// Gives the file its name at once, for the caller to write in place.
     pub(crate) fn publish_unfinished(self) -> Result<File> {
+        self.file.sync_all()?;
         self.publish()?;
-        Ok(self.file)
+        Ok(self.file.try_clone()?)
     }
 
-    fn publish(&self) -> Result<()> {
+    async fn sync(&mut self) -> Result<()> {
         self.file.sync_all()?;
+        self.early_sync.finish().await
+    }
+
+    /// Renames the file, which has been synced.
+    fn publish(&self) -> Result<()> {
         self.guard.unless_closed(|all| {
             rename(&self.staged, &self.target, self.may_replace)?;
             all.remove(&self.staged)
@@ -109,12 +119,17 @@ impl Output for StagedFile {
     fn write(&mut self, chunks: Vec<Bytes>, reservation: Reservation) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
             let _reservation = reservation;
-            Ok(write_chunks(&self.file, &chunks)?)
+            write_chunks(&self.file, &chunks)?;
+            let bytes = chunks.iter().map(Bytes::len).sum();
+            self.early_sync.add(&self.file, bytes).await
         })
     }
 
     fn commit(&mut self) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async { self.publish() })
+        Box::pin(async {
+            self.sync().await?;
+            self.publish()
+        })
     }
 
     fn rename(&mut self, name: &str) -> bool {
@@ -126,7 +141,7 @@ impl Output for StagedFile {
     /// directory, so it is for the caller to sync that.
     fn prepare(&mut self) -> BoxFuture<'_, Result<Staged>> {
         Box::pin(async {
-            self.file.sync_all()?;
+            self.sync().await?;
             Ok(Staged::File(StagedPath {
                 staged: self.staged.clone(),
                 target: self.target.clone(),

@@ -234,11 +234,11 @@ impl Directory for LocalDirectory {
     }
 
     fn enclosing_table(&self) -> BoxFuture<'_, Result<Option<Table>>> {
-        Box::pin(async { Ok(path::enclosing_table(&self.0.absolute())) })
+        Box::pin(async { Ok(path::enclosing_table(&path::resolve(&self.0.absolute()))) })
     }
 
     fn location(&self) -> String {
-        path::location(&self.0.absolute())
+        path::location(&path::resolve(&self.0.absolute()))
     }
 
     fn name(&self) -> String {

@@ -4,3 +4,4 @@ mod partitioning;
 mod partitions;
 mod prepared;
 mod rolling;
+mod small_files;

@@ -13,7 +13,7 @@ use crate::codec::pushdown::{Candidate, Pushdown};
 use crate::codec::request::ScanRequest;
 use crate::codec::storage::Storage;
 use crate::error::{Error, Result, error};
-use crate::format::sniff::{HEAD_BYTES, recognise, recognise_tail};
+use crate::format::sniff::{HEAD_BYTES, ends_as, recognise};
 use crate::format::{FileInfo, Format, FormatCodec};
 use crate::info::Loss;
 use crate::io::source::SourceOptions;
@@ -209,7 +209,7 @@ impl FileOpener {
             .as_ref()
             .map_or(&[][..], RandomAccess::tail);
         request.fetched_tail_bytes = tail.len() as u64;
-        let format = match known.or_else(|| recognise_tail(tail, likely)) {
+        let format = match known.or(likely.filter(|format| ends_as(*format, tail))) {
             Some(format) => format,
             None => {
                 // The first bytes decide the format. A guess from the name saves the footer's round trip.

@@ -56,17 +56,12 @@ pub(crate) fn recognise(
     }
 }
 
-/// The format of input that ends in `tail`, if that is the end of a footer, and the caller or the
-/// file's extension has `named` no other format.
-pub(crate) fn recognise_tail(tail: &[u8], named: Option<Format>) -> Option<Format> {
-    Format::ALL.iter().copied().find(|format| {
-        format
-            .entry()
-            .magic
-            .is_some_and(|magic| tail.ends_with(magic))
-            && format.codec().is_ok_and(|codec| !codec.sequential)
-            && named.is_none_or(|named| named == *format)
-    })
+/// Whether `tail` ends as a footer of `format` does. That confirms a format that has been named, but
+/// finds none: the last value of a stream may itself be such a file.
+pub(crate) fn ends_as(format: Format, tail: &[u8]) -> bool {
+    let magic = format.entry().magic;
+    magic.is_some_and(|magic| tail.ends_with(magic))
+        && format.codec().is_ok_and(|codec| !codec.sequential)
 }
 
 /// Fails if the start of a text shows that it only stands for the file.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{self, BoxFuture};
 
-use super::remote::Remote;
+use super::remote::{Remote, SMALL_BYTES};
 use super::{Expected, FoundFile, Opened, SourceBackend, SourceOptions};
 use crate::codec::decoder::check_ranges;
 use crate::codec::workers::Workers;
@@ -67,7 +67,17 @@ impl RandomAccess {
         let (merged, fetched) = match self {
             Self::Memory(bytes) => {
                 let slice = |it: &Range<u64>| bytes.slice(it.start as usize..it.end as usize);
-                return Ok(ranges.iter().map(slice).collect());
+                // A few columns of a file that was read whole should not keep all of it alive.
+                let wanted: u64 = ranges.iter().map(|it| it.end - it.start).sum();
+                let copies = self.size() <= SMALL_BYTES && wanted < self.size() / 2;
+                let own = |part: Bytes| {
+                    if copies {
+                        Bytes::copy_from_slice(&part)
+                    } else {
+                        part
+                    }
+                };
+                return Ok(ranges.iter().map(slice).map(own).collect());
             }
             Self::File(input) => {
                 let merged = merge(ranges, |length, gap| {

@@ -156,16 +156,21 @@ impl Http {
         Remote::open(file, Some(size), tail).await
     }
 
-    /// `None` if the server may have other ranges, but has no suffix ranges.
+    /// `None` if the server may have other ranges, but has no suffix ranges. Servers refuse those in
+    /// many ways, so any doubt is left to [`probe`](Self::probe) and its retries.
     async fn probe_tail(self: &Arc<Self>) -> Result<Option<Probed>> {
-        let probing = self.retrying(|http| async move {
-            let reply = match http.get(Some(format!("bytes=-{SMALL_BYTES}")), None).await {
-                Err(error) if error.kind() == ErrorKind::External => return Ok(None),
-                reply => reply?,
-            };
+        let http = Arc::clone(self);
+        let probing = Running::start(&self.runtime, async move {
+            let reply = http
+                .get(Some(format!("bytes=-{SMALL_BYTES}")), None)
+                .await?;
             if reply.status() == 200 {
-                let has_ranges = header(&reply, "accept-ranges") == Some("bytes");
-                return Ok((!has_ranges).then_some(Probed::Whole(reply)));
+                let length = header(&reply, "content-length").and_then(|it| it.parse::<u64>().ok());
+                let may_have_ranges = match header(&reply, "accept-ranges") {
+                    Some(units) => units == "bytes",
+                    None => length.is_some_and(|length| length > SMALL_BYTES),
+                };
+                return Ok((!may_have_ranges).then_some(Probed::Whole(reply)));
             }
             let is_tail = |(start, size): &(u64, u64)| *start == size.saturating_sub(SMALL_BYTES);
             let Some((start, size)) = content_range(&reply).filter(is_tail) else {
@@ -175,7 +180,10 @@ impl Http {
             let tail = body(reply, size - start).await?.concat();
             Ok(Some(Probed::Ranges(version, tail.into())))
         });
-        probing.await
+        match probing.await {
+            Err(error) if matches!(error.kind(), ErrorKind::External | ErrorKind::Io) => Ok(None),
+            probed => probed,
+        }
     }
 
     async fn probe(self: &Arc<Self>) -> Result<Probed> {

@@ -230,9 +230,9 @@ impl Object {
     }
 }
 
-/// Whether a request that failed with `message` was retried, and was not refused in the end.
+/// Whether a request that failed with `message` was retried, and got no answer in the end.
 fn is_down(message: &str) -> bool {
-    message.contains("max_retries") && !message.contains("status code: 4")
+    message.contains("max_retries") && !message.contains("status code: ")
 }
 
 fn parse_key(key: &str) -> Result<Path> {

@@ -159,8 +159,9 @@ impl Block {
 
     /// The bytes to fetch before it, so that its body is aligned for 128-bit values and views.
     pub(super) fn padding(&self) -> usize {
-        // No block starts before `HEAD_LEN`.
-        self.metadata_len & HEAD_LEN as usize
+        // No block starts before `HEAD_LEN`, so there are 8 bytes to fetch.
+        const { assert!(HEAD_LEN >= 8) };
+        self.metadata_len & 8
     }
 
     pub(super) fn range(&self) -> Range<u64> {

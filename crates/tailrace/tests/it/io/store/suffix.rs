@@ -1,5 +1,8 @@
 //! One request gives the size, the format and the footer, where the server has suffix ranges.
 
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryArray, RecordBatch};
 use bytes::Bytes;
 use tailrace::blocking::{Dataset, Reader};
 use tailrace::{ErrorKind, Format, ReadOptions, Scan};
@@ -34,12 +37,13 @@ fn requests_to_open(url: &str, options: ReadOptions, server: &Proxy) -> usize {
 #[test]
 fn a_file_with_a_footer_is_opened_in_one_request() {
     for (format, extension) in WITH_FOOTERS {
-        for name in [format!("a.{extension}"), extension.to_owned()] {
+        // Without an extension, only the first bytes tell the format.
+        for (name, requests) in [(format!("a.{extension}"), 1), (extension.to_owned(), 2)] {
             let (store, url) = (behind(|_, _| None), format!("s3://lake/suffix/{name}"));
             upload(&url, ROWS, writing(&direct()).format(format)).unwrap();
             assert_eq!(
                 requests_to_open(&url, reading(&store.url), &store),
-                1,
+                requests,
                 "{url}"
             );
             assert_holds(&url, ROWS, reading(&store.url));
@@ -48,7 +52,7 @@ fn a_file_with_a_footer_is_opened_in_one_request() {
             let url = format!("{}/{name}", server.url);
             assert_eq!(
                 requests_to_open(&url, ReadOptions::new(), &server),
-                1,
+                requests,
                 "{url}"
             );
             assert_holds(&url, ROWS, ReadOptions::new());
@@ -94,7 +98,9 @@ fn the_bytes_decide_the_format_whatever_the_name() {
 #[test]
 fn a_server_that_refuses_or_mistakes_a_suffix_is_still_read_by_ranges() {
     type Answer = fn(&[u8]) -> Vec<u8>;
-    let answers: [Answer; 5] = [
+    let answers: [Answer; 7] = [
+        |_| reply(500, "", b""),
+        |file| reply(200, "", file),
         |_| reply(400, "", b""),
         |_| reply(416, "", b""),
         |_| reply(501, "", b""),
@@ -122,4 +128,23 @@ fn a_server_that_refuses_or_mistakes_a_suffix_is_still_read_by_ranges() {
         let later = &server.requests("", "")[1..];
         assert!(later.len() > 2 && later.iter().all(|it| it.range().is_some()));
     }
+}
+
+#[test]
+fn a_stream_whose_last_value_is_a_parquet_file_is_still_a_stream() {
+    let mut inner = file(Format::Parquet).to_vec();
+    // The stream then needs no padding after it.
+    inner.splice(
+        4..4,
+        vec![0; inner.len().next_multiple_of(64) - inner.len()],
+    );
+    let values = Arc::new(BinaryArray::from_iter_values([inner])) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([("file", values)]).unwrap();
+    let mut writer = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch.schema()).unwrap();
+    writer.write(&batch).unwrap();
+    let stream = Bytes::from(writer.get_ref().clone());
+    assert!(stream.ends_with(b"PAR1"));
+    let server = serving(stream);
+    let reader = Reader::open(format!("{}/stream", server.url), ReadOptions::new()).unwrap();
+    assert_eq!(reader.schema(), batch.schema());
 }

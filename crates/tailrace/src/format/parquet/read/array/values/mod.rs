@@ -54,8 +54,9 @@ pub(crate) struct ValueBuffer {
     views: Option<ViewQueue>,
     /// Set for booleans, and holds their slots.
     booleans: Option<Bitmap>,
-    /// Whether all slots are null, and have not been written. The slots of a dictionary always are.
+    /// Whether all slots are null, and have not been written.
     is_blank: bool,
+    /// The slots of a dictionary are always written.
     may_be_blank: bool,
     /// The last array of only nulls, which later batches of its length share.
     null_array: Option<ArrayRef>,

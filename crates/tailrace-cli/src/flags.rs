@@ -249,7 +249,7 @@ impl Flags {
             .copied()
             .unwrap_or(DEFAULT_BUDGET_BYTES as u64);
         #[cfg(target_os = "linux")]
-        crate::memory::hold_near(bytes);
+        let bytes = crate::memory::hold_near(bytes);
         Budget::new(usize::try_from(bytes).unwrap_or(usize::MAX))
     }
 }

@@ -8,21 +8,33 @@ use std::sync::Once;
 use std::time::Duration;
 use std::{fs, thread};
 
-use mimalloc::sys::mi_option_purge_delay;
+use mimalloc::sys::{mi_option_arena_purge_min_size, mi_option_purge_delay};
 
 /// Below this budget, the unused parts of huge pages would be too large a share.
 const MIN_FOR_HUGE_PAGES: u64 = 256 << 20;
+/// Without huge pages, the allocator may return this little at a time.
+const MIN_PURGE_KIB: std::ffi::c_long = 64;
+/// The program's code and stacks take this much of a budget that is at least four times as large.
+const OWN_BYTES: u64 = 8 << 20;
 const INTERVAL: Duration = Duration::from_millis(2);
 
-pub(crate) fn hold_near(budget: u64) {
+/// Gives the part of `budget` that is left for readers and writers.
+pub(crate) fn hold_near(budget: u64) -> u64 {
+    let left = if budget >= 4 * OWN_BYTES {
+        budget - OWN_BYTES
+    } else {
+        budget
+    };
     static STARTED: Once = Once::new();
     // Without either of these the program is still right, and only larger.
     STARTED.call_once(|| {
         if budget < MIN_FOR_HUGE_PAGES {
             let _ = rustix::thread::disable_transparent_huge_pages(true);
+            mimalloc::option_set(mi_option_arena_purge_min_size, MIN_PURGE_KIB);
         }
-        let _ = thread::Builder::new().spawn(move || watch(budget));
+        let _ = thread::Builder::new().spawn(move || watch(left));
     });
+    left
 }
 
 fn watch(budget: u64) {

@@ -43,6 +43,13 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         tailrace_cli::use_ring();
+        // By default a freed block of 32 MiB goes back to the system at once, which then has to
+        // clear fresh pages for the next large batch.
+        const MAX_REUSED_KIB: std::ffi::c_long = 256 << 10;
+        mimalloc::option_set(
+            mimalloc::sys::mi_option_arena_purge_immediate_size,
+            MAX_REUSED_KIB,
+        );
         let at_exit = wrap_pyfunction!(crate::arrow::exit::stop_releasing, module)?;
         module
             .py()

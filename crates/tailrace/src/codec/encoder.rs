@@ -41,11 +41,6 @@ pub(crate) trait Encoder: Send {
         usize::MAX
     }
 
-    /// How many parts of a group threads can encode side by side.
-    fn parallel_parts(&self) -> usize {
-        1
-    }
-
     /// Whether its own options ask that every dictionary keep the values that no row uses.
     fn keeps_unused_values(&self) -> bool {
         false

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use async_lock::{RwLock, RwLockWriteGuardArc};
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
 
@@ -51,10 +50,6 @@ pub(super) struct Batcher {
     /// expanded. The batcher waits on it before ending the group, so that the group can still spill.
     growth: Budget,
     open: Option<Pending>,
-    /// If one group can keep all threads busy, the first has them to itself, so that the destination
-    /// gets its first bytes sooner. That group holds this lock for writing.
-    first_group: Arc<RwLock<()>>,
-    first_turn: Option<RwLockWriteGuardArc<()>>,
 }
 
 /// The group that is being filled.
@@ -87,12 +82,7 @@ impl Batcher {
             (shared.budget.limit() / 4).max(1),
         );
         let has_invisible_groups = encoder.groups_are_invisible() && !is_directory;
-        let first_group = Arc::new(RwLock::new(()));
-        let fills_pool = encoder.parallel_parts() >= 2 * shared.pool.threads()
-            && std::env::var_os("XNOFIRST").is_none();
         Self {
-            first_turn: first_group.try_write_arc().filter(|_| fills_pool),
-            first_group,
             encoder,
             conformer: Arc::new(conformer),
             flush_ends_group: is_live || has_invisible_groups,
@@ -239,15 +229,8 @@ impl Batcher {
     async fn open_group(&mut self) -> Pending {
         let mut window = self.window.reserve(Purpose::Writing, 0);
         window.grow(1, || Claim::IfRoom).await;
-        let (first_turn, first_group) = (self.first_turn.take(), Arc::clone(&self.first_group));
-        let turn = async move {
-            if first_turn.is_none() {
-                first_group.read().await;
-            }
-            first_turn
-        };
         Pending {
-            group: OpenGroup::start(self.encoder.open_group(), turn, &self.shared),
+            group: OpenGroup::start(self.encoder.open_group(), &self.shared),
             rows: 0,
             window,
             waiting: Vec::new(),

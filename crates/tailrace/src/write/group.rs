@@ -35,19 +35,13 @@ pub(super) struct OpenGroup {
 }
 
 impl OpenGroup {
-    /// It encodes nothing before `turn` is ready, and drops what that gives when it has finished.
-    pub(super) fn start<T: Send>(
-        encoder: Box<dyn GroupEncoder>,
-        turn: impl Future<Output = T> + Send + 'static,
-        shared: &Arc<Shared>,
-    ) -> Self {
+    pub(super) fn start(encoder: Box<dyn GroupEncoder>, shared: &Arc<Shared>) -> Self {
         let (jobs, receiver) = mpsc::unbounded();
         let is_open = Arc::new(AtomicBool::new(true));
         let task = shared.pool.spawn(Priority::Write, {
             let is_open = Arc::clone(&is_open);
             let shared = Arc::clone(shared);
             async move {
-                let _turn = turn.await;
                 let is_open = || is_open.load(Ordering::Acquire);
                 let encoded = catching(encode(encoder, receiver, is_open, &shared)).await;
                 encoded.map_err(|error| shared.state.fail(error))

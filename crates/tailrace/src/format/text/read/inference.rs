@@ -260,7 +260,8 @@ impl Inference {
     }
 
     fn has_room(&self, file: &Input) -> bool {
-        file.room > self.budget_bytes / 32
+        // The jobs that are under way still add their batches.
+        file.room > (self.budget_bytes / 32).max((self.budget_bytes / 8).min(8 << 20))
     }
 
     fn join(&mut self, mut looked: (Outcome, Fields), file: &Input, is_pipe: bool) -> Result<()> {

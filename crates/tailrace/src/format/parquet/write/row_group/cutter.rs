@@ -113,10 +113,6 @@ impl Encoder for RowGroupCutter {
         self.growth
     }
 
-    fn parallel_parts(&self) -> usize {
-        self.plan.columns.len()
-    }
-
     fn keeps_unused_values(&self) -> bool {
         self.plan.options.drop_unused_values == Some(false)
     }

@@ -21,6 +21,8 @@ use crate::schema::conform::Conformer;
 /// A group that ends because memory is short has at least this many bytes.
 const MIN_EARLY_GROUP: usize = 192 << 10;
 
+const MAX_GROUP_WEIGHT: usize = 2 << 20;
+
 pub(super) enum Command {
     Write(RecordBatch, Reservation, InFlightGuard),
     Check(Inputs),
@@ -46,6 +48,9 @@ pub(super) struct Batcher {
     /// Counts the input of groups not yet written. It keeps one huge batch, which is over the
     /// budget already, from being encoded all at once behind a slow destination.
     window: Budget,
+    /// The same, but no group counts for more than [`MAX_GROUP_WEIGHT`]. Encoding further ahead than
+    /// keeps the pool busy would only take a core from the thread that writes, and let its bytes go cold.
+    lead: Budget,
     /// Back-pressure for dictionary and run-end input, which is small in Arrow but large once
     /// expanded. The batcher waits on it before ending the group, so that the group can still spill.
     growth: Budget,
@@ -77,6 +82,8 @@ impl Batcher {
             "earlier groups to be written",
             shared.budget.limit().saturating_mul(2).max(1),
         );
+        let groups = 2 * shared.pool.threads() + 1;
+        let lead = Budget::pacing("earlier groups to be written", groups * MAX_GROUP_WEIGHT);
         let growth = Budget::pacing(
             "dictionaries to be expanded",
             (shared.budget.limit() / 4).max(1),
@@ -89,10 +96,11 @@ impl Batcher {
             has_invisible_groups,
             file_rows: file_rows.unwrap_or(u64::MAX),
             rows_since_roll: 0,
-            shared,
             sequencer,
             window,
+            lead,
             growth,
+            shared,
             open: None,
         }
     }
@@ -229,6 +237,8 @@ impl Batcher {
     async fn open_group(&mut self) -> Pending {
         let mut window = self.window.reserve(Purpose::Writing, 0);
         window.grow(1, || Claim::IfRoom).await;
+        let mut lead = self.lead.reserve(Purpose::Writing, 0);
+        lead.grow(1, || Claim::IfRoom).await;
         Pending {
             group: OpenGroup::start(self.encoder.open_group(), &self.shared),
             rows: 0,
@@ -252,6 +262,9 @@ impl Batcher {
             self.send(Instruction::Group(EndedGroup {
                 task: group.end(),
                 rows,
+                _lead: self
+                    .lead
+                    .reserve(Purpose::Writing, window.bytes().min(MAX_GROUP_WEIGHT)),
                 _window: window,
                 _in_flight: in_flight,
             }));

@@ -52,6 +52,7 @@ pub(super) struct EndedGroup {
     pub(super) task: Task<Encoded>,
     pub(super) rows: u64,
     pub(super) _window: Reservation,
+    pub(super) _lead: Reservation,
     pub(super) _in_flight: InFlightGuard,
 }
 

@@ -83,7 +83,9 @@ impl Batcher {
             shared.budget.limit().saturating_mul(2).max(1),
         );
         let groups = 2 * shared.pool.threads() + 1;
-        let lead = Budget::pacing("earlier groups to be written", groups * MAX_GROUP_WEIGHT);
+        // Rows can grow when they are encoded, as JSON does, after the budget has admitted them.
+        let weight = (groups * MAX_GROUP_WEIGHT).min(shared.budget.limit() / 4);
+        let lead = Budget::pacing("earlier groups to be written", weight.max(1));
         let growth = Budget::pacing(
             "dictionaries to be expanded",
             (shared.budget.limit() / 4).max(1),

@@ -165,12 +165,9 @@ impl Http {
                 .get(Some(format!("bytes=-{SMALL_BYTES}")), None)
                 .await?;
             if reply.status() == 200 {
-                let length = header(&reply, "content-length").and_then(|it| it.parse::<u64>().ok());
-                let may_have_ranges = match header(&reply, "accept-ranges") {
-                    Some(units) => units == "bytes",
-                    None => length.is_some_and(|length| length > SMALL_BYTES),
-                };
-                return Ok((!may_have_ranges).then_some(Probed::Whole(reply)));
+                // Unless it says that it has ranges, this reply is read: the URL may serve only once.
+                let has_ranges = header(&reply, "accept-ranges") == Some("bytes");
+                return Ok((!has_ranges).then_some(Probed::Whole(reply)));
             }
             let is_tail = |(start, size): &(u64, u64)| *start == size.saturating_sub(SMALL_BYTES);
             let Some((start, size)) = content_range(&reply).filter(is_tail) else {
@@ -181,7 +178,10 @@ impl Http {
             Ok(Some(Probed::Ranges(version, tail.into())))
         });
         match probing.await {
-            Err(error) if matches!(error.kind(), ErrorKind::External | ErrorKind::Io) => Ok(None),
+            Err(error) if matches!(error.kind(), ErrorKind::External | ErrorKind::Io) => {
+                debug!(%error, "retrying without a suffix range");
+                Ok(None)
+            }
             probed => probed,
         }
     }

@@ -98,9 +98,8 @@ fn the_bytes_decide_the_format_whatever_the_name() {
 #[test]
 fn a_server_that_refuses_or_mistakes_a_suffix_is_still_read_by_ranges() {
     type Answer = fn(&[u8]) -> Vec<u8>;
-    let answers: [Answer; 7] = [
+    let answers: [Answer; 6] = [
         |_| reply(500, "", b""),
-        |file| reply(200, "", file),
         |_| reply(400, "", b""),
         |_| reply(416, "", b""),
         |_| reply(501, "", b""),

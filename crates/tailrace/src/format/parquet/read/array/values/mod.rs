@@ -2,6 +2,7 @@
 //! or dictionary keys.
 
 mod append;
+mod dictionary_page;
 mod nulls;
 
 use std::sync::Arc;
@@ -10,7 +11,8 @@ use arrow_array::{ArrayRef, BooleanArray, new_null_array};
 use arrow_buffer::{MutableBuffer, NullBuffer};
 use arrow_schema::DataType;
 
-pub(crate) use append::{Picks, Stretch, check_dictionary, check_keys, no_dictionary};
+pub(crate) use append::{Picks, Stretch};
+pub(crate) use dictionary_page::{check_dictionary, check_keys, no_dictionary};
 
 use super::dictionary::{ChunkDictionary, SlotTable, with_chunk_dictionary, with_new_dictionary};
 use super::queue::SlotQueue;

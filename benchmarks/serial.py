@@ -63,6 +63,7 @@ def sampling(process: int, samples: Path) -> Iterator[None]:
             yield
         finally:
             perf.send_signal(signal.SIGINT)
+            perf.wait()
 
 
 def shares(samples: Path) -> dict[str, float]:

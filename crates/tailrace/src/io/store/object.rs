@@ -168,9 +168,7 @@ impl Object {
         match getting?.await {
             Ok(Some(found)) => Ok(Some(found)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            // Another request would only double the wait for a store that is down.
-            Err(error) if is_down(&error.to_string()) => Err(error),
-            // Stores refuse in many ways, and an empty object has no range at all.
+            // Stores refuse in many ways, even by hanging up, and an empty object has no range at all.
             _ => Ok(self.head().await?.map(|found| (found, Bytes::new()))),
         }
     }
@@ -228,11 +226,6 @@ impl Object {
         });
         deleting?.await
     }
-}
-
-/// Whether a request that failed with `message` was retried, and got no answer in the end.
-fn is_down(message: &str) -> bool {
-    message.contains("max_retries") && !message.contains("status code: ")
 }
 
 fn parse_key(key: &str) -> Result<Path> {

@@ -98,7 +98,8 @@ fn the_bytes_decide_the_format_whatever_the_name() {
 #[test]
 fn a_server_that_refuses_or_mistakes_a_suffix_is_still_read_by_ranges() {
     type Answer = fn(&[u8]) -> Vec<u8>;
-    let answers: [Answer; 6] = [
+    let answers: [Answer; 7] = [
+        |_| Vec::new(),
         |_| reply(500, "", b""),
         |_| reply(400, "", b""),
         |_| reply(416, "", b""),

@@ -38,7 +38,7 @@ INNER_LAYERS = {
 
 #: A codec uses no futures, files or threads, and neither does anything below it.
 WITHOUT_IO = ("format", *(name for row in LAYERS[LAYERS.index(("codec",)) :] for name in row))
-IO_PATHS = re.compile(r"(futures\w*|tokio|rayon\w*|std::(fs|net|thread(?!::LocalKey)))(::|$)")
+IO_PATHS = re.compile(r"(futures\w*|tokio|rayon\w*|std::(fs|net|thread))(::|$)")
 
 Module = tuple[str, ...]
 

@@ -7,7 +7,6 @@ use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, 
 use super::Method;
 use super::size::Size;
 use crate::error::Result;
-use crate::kernel::scratch::Scratch;
 
 const WINDOW_BITS: u8 = 15;
 
@@ -26,6 +25,7 @@ impl Wrapper {
     }
 }
 
+// Reached by `try_with`, since a small file may be coded on a thread that is ending.
 thread_local! {
     static COMPRESSOR: Cell<Option<(Wrapper, u32, Compress)>> = const { Cell::new(None) };
     static DECOMPRESSOR: Cell<Option<(Wrapper, Decompress)>> = const { Cell::new(None) };
@@ -37,7 +37,7 @@ pub(super) fn compress(
     input: &[u8],
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut context = match (COMPRESSOR.take_kept(), wrapper) {
+    let mut context = match (COMPRESSOR.try_with(Cell::take).unwrap_or_default(), wrapper) {
         (Some(kept), _) if (kept.0, kept.1) == (wrapper, level) => kept.2,
         (_, Wrapper::None) => Compress::new(Compression::new(level), false),
         (_, Wrapper::Gzip) => Compress::new_gzip(Compression::new(level), WINDOW_BITS),
@@ -52,7 +52,7 @@ pub(super) fn compress(
         status = step.map_err(|cause| wrapper.method().failed(cause))?;
     }
     context.reset();
-    COMPRESSOR.keep(Some((wrapper, level, context)));
+    let _ = COMPRESSOR.try_with(|kept| kept.set(Some((wrapper, level, context))));
     Ok(())
 }
 
@@ -62,7 +62,10 @@ pub(super) fn decompress(
     size: Size,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut context = match (DECOMPRESSOR.take_kept(), wrapper) {
+    let mut context = match (
+        DECOMPRESSOR.try_with(Cell::take).unwrap_or_default(),
+        wrapper,
+    ) {
         (Some(kept), _) if kept.0 == wrapper => kept.1,
         (_, Wrapper::None) => Decompress::new(false),
         (_, Wrapper::Gzip) => Decompress::new_gzip(WINDOW_BITS),
@@ -78,6 +81,6 @@ pub(super) fn decompress(
         // Python's Avro writers leave part of a zlib checksum after bare deflate data.
         Ok(ended && (wrapper == Wrapper::None || input.is_empty()))
     })?;
-    DECOMPRESSOR.keep(Some((wrapper, context)));
+    let _ = DECOMPRESSOR.try_with(|kept| kept.set(Some((wrapper, context))));
     Ok(())
 }

@@ -8,24 +8,29 @@ use zstd::zstd_safe::{self, CCtx, DCtx, InBuffer, OutBuffer, ResetDirective, get
 use super::Method::Zstd;
 use super::size::Size;
 use crate::error::Result;
-use crate::kernel::scratch::Scratch;
 
 /// A context that a high level or a wide window has grown past this is not kept.
 const KEPT_CONTEXT_SIZE: usize = 32 << 20;
 
+// Reached by `try_with`, since a small file may be coded on a thread that is ending.
 thread_local! {
     static COMPRESSOR: Cell<Option<CCtx<'static>>> = const { Cell::new(None) };
     static DECOMPRESSOR: Cell<Option<DCtx<'static>>> = const { Cell::new(None) };
 }
 
 pub(super) fn compress(level: i32, input: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    let mut context = COMPRESSOR.take_kept().unwrap_or_default();
+    let mut context = COMPRESSOR
+        .try_with(Cell::take)
+        .unwrap_or_default()
+        .unwrap_or_default();
     out.reserve(zstd_safe::compress_bound(input.len()));
     let start = out.len();
     let mut end = Cursor::new(out);
     end.set_position(start as u64);
     let result = context.compress(&mut end, input, level);
-    COMPRESSOR.keep(Some(context).filter(|context| context.sizeof() <= KEPT_CONTEXT_SIZE));
+    let _ = COMPRESSOR.try_with(|kept| {
+        kept.set(Some(context).filter(|context| context.sizeof() <= KEPT_CONTEXT_SIZE))
+    });
     result
         .map(drop)
         .map_err(|code| Zstd.failed(get_error_name(code)))
@@ -33,7 +38,10 @@ pub(super) fn compress(level: i32, input: &[u8], out: &mut Vec<u8>) -> Result<()
 
 pub(super) fn decompress(input: &[u8], size: Size, out: &mut Vec<u8>) -> Result<()> {
     let damaged = |code| Zstd.damaged(get_error_name(code));
-    let mut context = DECOMPRESSOR.take_kept().unwrap_or_default();
+    let mut context = DECOMPRESSOR
+        .try_with(Cell::take)
+        .unwrap_or_default()
+        .unwrap_or_default();
     context
         .reset(ResetDirective::SessionOnly)
         .map_err(damaged)?;
@@ -45,6 +53,8 @@ pub(super) fn decompress(input: &[u8], size: Size, out: &mut Vec<u8>) -> Result<
         *input = &input[source.pos()..];
         Ok(wanted.map_err(damaged)? == 0 && input.is_empty())
     });
-    DECOMPRESSOR.keep(Some(context).filter(|context| context.sizeof() <= KEPT_CONTEXT_SIZE));
+    let _ = DECOMPRESSOR.try_with(|kept| {
+        kept.set(Some(context).filter(|context| context.sizeof() <= KEPT_CONTEXT_SIZE))
+    });
     result
 }

@@ -50,7 +50,6 @@ pub(crate) mod radix;
 pub(crate) mod rank;
 #[cfg(feature = "parquet")]
 pub(crate) mod runs;
-pub(crate) mod scratch;
 pub(crate) mod search;
 #[allow(unsafe_code)]
 pub(crate) mod select;

@@ -10,7 +10,6 @@ use super::pairs::Pairs;
 use super::scan::{CHUNK, GROUP, Scanner};
 use super::walk::{HEAD, LANES, Lane, TAIL, walk};
 use super::{MAX_BLOCK, greedy, numbers};
-use crate::kernel::scratch::Scratch;
 
 pub(super) const MIN_MATCH: usize = 4;
 /// Bytes that an [`Elements`] may read from its literals' start, or write past its own end.
@@ -65,6 +64,7 @@ struct Finders {
     pairs_from: usize,
 }
 
+// Reached by `try_with`, since a small file may be coded on a thread that is ending.
 thread_local! {
     static FINDERS: Cell<Option<Box<Finders>>> = const { Cell::new(None) };
 }
@@ -82,9 +82,12 @@ fn new_finders() -> Box<Finders> {
 }
 
 fn with_finders<R>(work: impl FnOnce(&mut Finders) -> R) -> R {
-    let mut finders = FINDERS.take_kept().unwrap_or_else(new_finders);
+    let mut finders = FINDERS
+        .try_with(Cell::take)
+        .unwrap_or_default()
+        .unwrap_or_else(new_finders);
     let outcome = work(&mut finders);
-    FINDERS.keep(Some(finders));
+    let _ = FINDERS.try_with(|kept| kept.set(Some(finders)));
     outcome
 }
 

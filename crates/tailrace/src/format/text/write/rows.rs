@@ -10,11 +10,11 @@ use super::buffer::{Affix, Text};
 use super::column::{BLOCK_ROWS, Block, Column, Lines, Slot};
 use super::json::object_slots;
 use crate::error::{Error, Result};
-use crate::kernel::scratch::Scratch;
 
 /// A line's buffer that has grown past this is not kept for the next batch.
 const KEPT_LINE_BYTES: usize = 32 << 10;
 
+// Reached by `try_with`, since a small file may be coded on a thread that is ending.
 thread_local! {
     static LINES: Cell<Option<Box<Lines>>> = const { Cell::new(None) };
 }
@@ -54,7 +54,10 @@ impl RowFormat {
         let columns = columns.map(|(field, array)| self.style.bind_cells(field, array, cells));
         let columns = columns.collect::<Result<Vec<_>>>()?;
         let new_lines = || Box::new(std::array::from_fn(|_| Text::default()));
-        let mut lines = LINES.take_kept().unwrap_or_else(new_lines);
+        let mut lines = LINES
+            .try_with(Cell::take)
+            .unwrap_or_default()
+            .unwrap_or_else(new_lines);
         for first_row in (0..batch.num_rows()).step_by(BLOCK_ROWS) {
             let rows = BLOCK_ROWS.min(batch.num_rows() - first_row);
             let mask = u64::MAX >> (BLOCK_ROWS - rows);
@@ -76,7 +79,7 @@ impl RowFormat {
         {
             *line = Text::default();
         }
-        LINES.keep(Some(lines));
+        let _ = LINES.try_with(|kept| kept.set(Some(lines)));
         Ok(())
     }
 

@@ -18,13 +18,13 @@ use crate::format::parquet::write::options::{Encoding, PageVersion};
 use crate::format::parquet::write::plan::{ColumnPlan, WritePlan};
 use crate::format::parquet::write::shred::convert::too_large;
 use crate::format::parquet::write::shred::levels::PageLevels;
-use crate::kernel::scratch::Scratch;
 
 /// A buffer that grew beyond this for one huge value is not kept.
 const MAX_SCRATCH_BYTES: usize = 4 << 20;
 /// Fewer readers know `RLE` for booleans, so it is not used to shrink a page of less than this.
 const MIN_RLE_BYTES: usize = 256;
 
+// Reached by `try_with`, since a small file may be coded on a thread that is ending.
 thread_local! {
     static SCRATCH: Cell<[Vec<u8>; 2]> = Cell::default();
 }
@@ -267,15 +267,17 @@ impl PageEncoder<'_> {
 
 /// Calls `work` with two empty buffers, which the thread reuses so that they stay in its cache.
 fn with_scratch<R>(work: impl FnOnce(&mut Vec<u8>, &mut Vec<u8>) -> R) -> R {
-    let [mut body, mut compressed] = SCRATCH.take_kept();
+    let [mut body, mut compressed] = SCRATCH.try_with(Cell::take).unwrap_or_default();
     let result = work(&mut body, &mut compressed);
-    SCRATCH.keep([body, compressed].map(|mut buffer| {
-        buffer.clear();
-        if buffer.capacity() > MAX_SCRATCH_BYTES {
-            Vec::new()
-        } else {
-            buffer
-        }
-    }));
+    let _ = SCRATCH.try_with(|kept| {
+        kept.set([body, compressed].map(|mut buffer| {
+            buffer.clear();
+            if buffer.capacity() > MAX_SCRATCH_BYTES {
+                Vec::new()
+            } else {
+                buffer
+            }
+        }))
+    });
     result
 }

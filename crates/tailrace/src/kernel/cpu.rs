@@ -1,8 +1,8 @@
 //! Decides which instructions the kernels use. No other module asks the processor.
 //!
 //! Each instruction set has a token type that only this module can make, so holding a token proves
-//! that its instructions are safe to run. To add an instruction set, add a token and a variant of
-//! [`InstructionSet`]. Kernels without a version for it keep their portable one.
+//! that its instructions are safe to run. To add an instruction set, add a token that implements
+//! [`Simd`](super::vector::Simd), and a variant of [`InstructionSet`].
 //!
 //! `TAILRACE_CPU=portable` in the environment selects the portable kernels on any processor, for
 //! tests and benchmarks. The variable is read once, and other values have no effect.
@@ -11,6 +11,11 @@ use std::sync::LazyLock;
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x86::{Avx2, FastBmi2};
+
+/// Proof that the processor has NEON.
+#[cfg(target_arch = "aarch64")]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Neon(());
 
 /// The token for code that runs on any processor.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +27,8 @@ pub(crate) enum InstructionSet {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
 }
 
 struct Features {
@@ -44,6 +51,8 @@ impl Features {
             InstructionSet::Avx2(_) if self.bmi2.is_some() => "avx2 bmi2",
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            InstructionSet::Neon(_) => "neon",
         }
     }
 
@@ -55,7 +64,17 @@ impl Features {
         }
     }
 
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    fn detect() -> Self {
+        match std::arch::is_aarch64_feature_detected!("neon") {
+            true => Self {
+                vectors: InstructionSet::Neon(Neon(())),
+            },
+            false => Self::PORTABLE,
+        }
+    }
+
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     fn detect() -> Self {
         Self::PORTABLE
     }
@@ -75,12 +94,37 @@ pub(crate) fn instruction_set() -> InstructionSet {
     FEATURES.vectors
 }
 
-/// Whether every feature that [`Avx2`] stands for may be used.
-#[cfg(target_arch = "x86_64")]
-#[inline]
-pub(super) fn has_avx2() -> bool {
-    matches!(instruction_set(), InstructionSet::Avx2(_))
+/// Evaluates `$vector` with `$simd` bound to the processor's [`Simd`](super::vector::Simd), compiled
+/// for its instructions as far as it is inlined. Where there is none, it evaluates `$portable`.
+macro_rules! with_simd {
+    (|$simd:ident| $vector:expr, $portable:expr) => {
+        match $crate::kernel::cpu::instruction_set() {
+            #[cfg(target_arch = "x86_64")]
+            $crate::kernel::cpu::InstructionSet::Avx2($simd) => {
+                $crate::kernel::vector::Simd::enter(
+                    $simd,
+                    #[inline(always)]
+                    || $vector,
+                )
+            }
+            #[cfg(target_arch = "aarch64")]
+            $crate::kernel::cpu::InstructionSet::Neon($simd) => $vector,
+            $crate::kernel::cpu::InstructionSet::Portable => $portable,
+        }
+    };
 }
+pub(crate) use with_simd;
+
+/// The same for work that takes [`Portable`] too.
+macro_rules! with_best_cpu {
+    (|$cpu:ident| $work:expr) => {
+        $crate::kernel::cpu::with_simd!(|$cpu| $work, {
+            let $cpu = $crate::kernel::cpu::Portable;
+            $work
+        })
+    };
+}
+pub(crate) use with_best_cpu;
 
 /// The token that every user of `pext` or `pdep` needs.
 #[cfg(target_arch = "x86_64")]
@@ -89,15 +133,22 @@ pub(crate) fn fast_bmi2() -> Option<FastBmi2> {
     FEATURES.bmi2
 }
 
+#[cfg(not(target_arch = "x86_64"))]
+#[inline]
+#[allow(dead_code, reason = "only Avro's varints ask")]
+pub(crate) fn fast_bmi2() -> Option<std::convert::Infallible> {
+    None
+}
+
 /// Runs `work`, compiled once for each instruction set so that its loops are auto-vectorised. Only
 /// inlined code gains, so mark the closure and what it calls `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    match instruction_set() {
-        #[cfg(target_arch = "x86_64")]
-        InstructionSet::Avx2(avx2) => avx2.enter(work),
-        InstructionSet::Portable => work(),
+    // Where all code is compiled with vectors, one copy is enough.
+    if cfg!(target_arch = "aarch64") {
+        return work();
     }
+    with_best_cpu!(|_cpu| work())
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -112,17 +163,6 @@ mod x86 {
     impl Avx2 {
         pub(super) fn detect() -> Option<Self> {
             (is_x86_feature_detected!("avx2") && has_bit_instructions()).then_some(Self(()))
-        }
-
-        /// Calls `work`, which is compiled for these features if it is inlined.
-        #[inline(always)]
-        pub(crate) fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-            fn enabled<R>(work: impl FnOnce() -> R) -> R {
-                work()
-            }
-            // SAFETY: `self` proves the features.
-            unsafe { enabled(work) }
         }
     }
 

@@ -1,6 +1,8 @@
 //! Tests whether dictionary keys are in a set.
 
 use super::bitmap::Bitmap;
+use super::cpu::with_simd;
+use super::vector::{Simd, Vector};
 
 /// A set of this many keys fits one vector.
 const IN_VECTOR: usize = 256;
@@ -37,11 +39,16 @@ impl KeySet {
 
     /// Marks the `keys` that are in the set. Each must be in the dictionary.
     pub(crate) fn mark(&self, keys: &[u32]) -> Bitmap {
-        #[cfg(target_arch = "x86_64")]
-        if self.bits.len() <= IN_VECTOR && super::cpu::has_avx2() {
-            // SAFETY: the processor has AVX2.
-            return unsafe { self.mark_avx2(keys) };
+        if self.bits.len() > IN_VECTOR {
+            return self.mark_portable(keys);
         }
+        with_simd!(
+            |simd| self.mark_vectors(simd, keys),
+            self.mark_portable(keys)
+        )
+    }
+
+    fn mark_portable(&self, keys: &[u32]) -> Bitmap {
         let mut marks = Bitmap::default();
         self.append_marks(keys, &mut marks);
         marks
@@ -62,26 +69,15 @@ impl KeySet {
         }
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn mark_avx2(&self, keys: &[u32]) -> Bitmap {
-        use std::arch::x86_64::*;
-        let mut table = [0; IN_VECTOR / 8];
-        table[..self.bits.bytes().len()].copy_from_slice(self.bits.bytes());
-        let table = bytemuck::cast(table);
+    #[inline(always)]
+    fn mark_vectors(&self, simd: impl Simd, keys: &[u32]) -> Bitmap {
+        let mut table = [[0; 16]; 2];
+        table.as_flattened_mut()[..self.bits.bytes().len()].copy_from_slice(self.bits.bytes());
         let (blocks, rest) = keys.as_chunks::<64>();
         let mut words = Vec::with_capacity(blocks.len() + 1);
         for block in blocks {
-            let mut word = 0;
-            for (index, keys) in block.as_chunks::<8>().0.iter().enumerate() {
-                let keys: __m256i = bytemuck::cast(*keys);
-                let found = _mm256_permutevar8x32_epi32(table, _mm256_srli_epi32::<5>(keys));
-                // The key's bit moves to the top of its lane.
-                let shifts = _mm256_andnot_si256(keys, _mm256_set1_epi32(31));
-                let tops = _mm256_castsi256_ps(_mm256_sllv_epi32(found, shifts));
-                word |= (_mm256_movemask_ps(tops) as u64) << (8 * index);
-            }
-            words.push(word);
+            let [low, high] = bytemuck::cast_ref(block);
+            words.push(are_in(simd, &table, low).mask8_with(are_in(simd, &table, high)));
         }
         let mut marks = Bitmap::from_words(words, 64 * blocks.len());
         if !rest.is_empty() {
@@ -89,6 +85,21 @@ impl KeySet {
         }
         marks
     }
+}
+
+/// A byte of ones for each of 32 keys whose bit in `table` is set.
+#[inline(always)]
+fn are_in<S: Simd>(simd: S, table: &[[u8; 16]; 2], keys: &[[u32; 8]; 4]) -> S::Vector {
+    let low = simd.vector(keys[0]).narrow32(simd.vector(keys[1]));
+    let keys = low.narrow16(simd.vector(keys[2]).narrow32(simd.vector(keys[3])));
+    let [first, second] = table;
+    let bytes = simd
+        .halves(first, first)
+        .shuffle_with(simd.halves(second, second), keys.shr8(3));
+    let bits = simd
+        .each64(0x8040_2010_0804_0201)
+        .shuffle(keys & simd.each8(7));
+    (bytes & bits).equal8(bits)
 }
 
 #[cfg(test)]
@@ -109,6 +120,7 @@ mod tests {
                 keys.iter()
                     .for_each(|key| expected.fill(bits.get(*key as usize), 1));
                 assert_eq!(set.mark(&keys), expected);
+                assert_eq!(set.mark_portable(&keys), expected);
             }
         }
     }

@@ -2,45 +2,21 @@
 
 #![allow(unsafe_code)]
 
+use super::bitmap::bits_of_bytes;
+pub(crate) use super::bitmap::extract::prefix_xor;
 use super::cpu::Portable;
+use super::vector::{Simd, Vector};
 
 pub(crate) trait Masks: Copy {
-    /// Where `block` has `byte`.
-    fn equal(self, block: &[u8; 64], byte: u8) -> u64;
+    /// Where `block` has one of `bytes`.
+    fn any_of<const N: usize>(self, block: &[u8; 64], bytes: [u8; N]) -> u64;
 
     /// The position of the first quote, backslash or control character, or 16 if there is none.
-    /// It is fast even where it is not inlined into [`with_masks`].
+    /// It is fast even where it is not compiled for the best instructions.
     fn string_stop(self, block: &[u8; 16]) -> usize;
 
     /// How many leading bytes the two have in common. It too is fast anywhere.
     fn common_prefix(self, a: &[u8; 48], b: &[u8; 48]) -> usize;
-}
-
-/// Evaluates the expression with the best [`Masks`], compiled for its instructions if it is inlined.
-macro_rules! with_masks {
-    (|$masks:ident| $work:expr) => {
-        match $crate::kernel::cpu::instruction_set() {
-            #[cfg(target_arch = "x86_64")]
-            $crate::kernel::cpu::InstructionSet::Avx2($masks) => $masks.enter(
-                #[inline(always)]
-                || $work,
-            ),
-            $crate::kernel::cpu::InstructionSet::Portable => {
-                let $masks = $crate::kernel::cpu::Portable;
-                $work
-            }
-        }
-    };
-}
-pub(crate) use with_masks;
-
-/// Each bit is the parity of the bits up to it, so it marks the bytes from an opening quote to just
-/// before its closing one.
-#[inline(always)]
-pub(crate) fn prefix_xor(mask: u64) -> u64 {
-    [1, 2, 4, 8, 16, 32]
-        .into_iter()
-        .fold(mask, |mask, shift| mask ^ mask << shift)
 }
 
 const ONES: u64 = u64::MAX / 255;
@@ -53,12 +29,14 @@ fn zero_bytes(word: u64) -> u64 {
 
 impl Masks for Portable {
     #[inline(always)]
-    fn equal(self, block: &[u8; 64], byte: u8) -> u64 {
-        let words = block.as_chunks().0.iter().enumerate();
-        words.fold(0, |mask, (index, word)| {
-            let found = zero_bytes(u64::from_le_bytes(*word) ^ (u64::from(byte) * ONES));
-            mask | (found.wrapping_mul(0x0002_0408_1020_4081) >> 56) << (8 * index)
-        })
+    fn any_of<const N: usize>(self, block: &[u8; 64], bytes: [u8; N]) -> u64 {
+        let mut found = [0; 64];
+        for byte in bytes {
+            for (found, other) in found.iter_mut().zip(block) {
+                *found |= u8::from(*other == byte);
+            }
+        }
+        bits_of_bytes(&found)
     }
 
     #[inline(always)]
@@ -84,21 +62,22 @@ impl Masks for Portable {
     }
 }
 
+#[inline(always)]
+fn any_in_vectors<const N: usize>(simd: impl Simd, block: &[u8; 64], bytes: [u8; N]) -> u64 {
+    let [low, high]: [[u8; 32]; 2] = bytemuck::cast(*block);
+    let (mut in_low, mut in_high) = (simd.each8(0), simd.each8(0));
+    for byte in bytes {
+        in_low = in_low | simd.vector(low).equal8(simd.each8(byte));
+        in_high = in_high | simd.vector(high).equal8(simd.each8(byte));
+    }
+    in_low.mask8_with(in_high)
+}
+
 #[cfg(target_arch = "x86_64")]
 impl Masks for super::cpu::Avx2 {
     #[inline(always)]
-    fn equal(self, block: &[u8; 64], byte: u8) -> u64 {
-        use std::arch::x86_64::*;
-        let [low, high]: [__m256i; 2] = bytemuck::cast(*block);
-        // SAFETY: `self` proves AVX2.
-        let (low, high) = unsafe {
-            let wanted = _mm256_set1_epi8(byte as i8);
-            (
-                _mm256_movemask_epi8(_mm256_cmpeq_epi8(low, wanted)),
-                _mm256_movemask_epi8(_mm256_cmpeq_epi8(high, wanted)),
-            )
-        };
-        u64::from(low as u32) | u64::from(high as u32) << 32
+    fn any_of<const N: usize>(self, block: &[u8; 64], bytes: [u8; N]) -> u64 {
+        any_in_vectors(self, block, bytes)
     }
 
     #[inline(always)]
@@ -126,6 +105,45 @@ impl Masks for super::cpu::Avx2 {
     }
 }
 
+#[cfg(target_arch = "aarch64")]
+impl Masks for super::cpu::Neon {
+    #[inline(always)]
+    fn any_of<const N: usize>(self, block: &[u8; 64], bytes: [u8; N]) -> u64 {
+        any_in_vectors(self, block, bytes)
+    }
+
+    #[inline(always)]
+    fn string_stop(self, block: &[u8; 16]) -> usize {
+        use std::arch::aarch64::*;
+        let bytes: uint8x16_t = bytemuck::cast(*block);
+        // SAFETY: `self` proves NEON.
+        let nibbles = unsafe {
+            let quotes = vceqq_u8(bytes, vdupq_n_u8(0x22));
+            let backslashes = vceqq_u8(bytes, vdupq_n_u8(0x5c));
+            let controls = vcltq_u8(bytes, vdupq_n_u8(0x20));
+            let found = vorrq_u8(vorrq_u8(quotes, backslashes), controls);
+            // Narrowing each pair of bytes keeps four bits of both.
+            vshrn_n_u16::<4>(bytemuck::cast(found))
+        };
+        bytemuck::cast::<_, u64>(nibbles).trailing_zeros() as usize / 4
+    }
+
+    #[inline(always)]
+    fn common_prefix(self, a: &[u8; 48], b: &[u8; 48]) -> usize {
+        use std::arch::aarch64::*;
+        let (a, b): ([uint8x16_t; 3], [uint8x16_t; 3]) = (bytemuck::cast(*a), bytemuck::cast(*b));
+        let places: [uint8x16_t; 3] =
+            bytemuck::cast(std::array::from_fn::<u8, 48, _>(|at| at as u8));
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            // The place of each byte that differs, and 255 for the others.
+            let differing = |part: usize| vorrq_u8(vceqq_u8(a[part], b[part]), places[part]);
+            let least = vminq_u8(vminq_u8(differing(0), differing(1)), differing(2));
+            usize::from(vminvq_u8(least)).min(48)
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -137,7 +155,9 @@ mod tests {
             let block: [u8; 64] = std::array::from_fn(|_| alphabet[random.usize(..5)]);
             let bits = (0..64).filter(|at| block[*at] == alphabet[0]);
             let expected = bits.fold(0, |mask, at| mask | 1 << at);
-            assert_eq!(masks.equal(&block, alphabet[0]), expected);
+            assert_eq!(masks.any_of(&block, [alphabet[0]]), expected);
+            let either = masks.any_of(&block, [alphabet[0], alphabet[1]]);
+            assert_eq!(either, expected | masks.any_of(&block, [alphabet[1]]));
             let start = block.first_chunk().unwrap();
             let stop = start
                 .iter()
@@ -154,6 +174,6 @@ mod tests {
     #[test]
     fn masks_equal_a_plain_search() {
         check(Portable);
-        with_masks!(|masks| check(masks));
+        crate::kernel::cpu::with_best_cpu!(|masks| check(masks));
     }
 }

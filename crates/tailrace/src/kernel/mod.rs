@@ -31,7 +31,6 @@ pub(crate) mod gather;
 pub(crate) mod interleave;
 pub(crate) mod intern;
 #[cfg(feature = "parquet")]
-#[allow(unsafe_code)]
 pub(crate) mod key_set;
 #[cfg(any(feature = "csv", feature = "jsonl"))]
 pub(crate) mod masks;
@@ -57,7 +56,7 @@ pub(crate) mod select;
 #[allow(unsafe_code)]
 pub(crate) mod spread;
 pub(crate) mod strings;
-#[allow(unsafe_code)]
 pub(crate) mod unpack;
 #[cfg_attr(not(feature = "avro"), allow(dead_code, unused_imports, unused_macros))]
 pub(crate) mod varint;
+pub(crate) mod vector;

@@ -1,6 +1,9 @@
 //! Packs numbers into bits, least significant first. A last group of under eight is padded with
 //! zeros. Each number must fit in the width.
 
+use super::cpu::with_simd;
+use super::vector::{Simd, Vector};
+
 /// Stores are whole words, so they reach this far past the bytes that count.
 const SLACK: usize = 32;
 
@@ -63,20 +66,18 @@ pub(crate) fn pack_any<T: Copy + Default + Into<u64>>(
 }
 
 /// Appends `values` at `width` bits each, from 1 to 32.
-#[allow(unsafe_code)]
 pub(crate) fn pack_words(values: &[u32], width: usize, out: &mut Vec<u8>) {
-    #[cfg(target_arch = "x86_64")]
-    if width <= 16 && super::cpu::has_avx2() {
-        // SAFETY: the processor has AVX2 and BMI2.
-        return unsafe { pack_words_avx2(values, width, out) };
-    }
-    pack_words_portable(values, width, out);
-}
-
-fn pack_words_portable(values: &[u32], width: usize, out: &mut Vec<u8>) {
     if width > 16 {
         return pack_any(values, width, out);
     }
+    with_simd!(
+        |simd| pack_vectors(simd, values, width, out),
+        pack_portable(values, width, out)
+    );
+}
+
+/// For a `width` of at most 16.
+fn pack_portable(values: &[u32], width: usize, out: &mut Vec<u8>) {
     by_groups(values, width, out, |group, out| {
         let half = |four: &[u32]| {
             four.iter()
@@ -95,40 +96,36 @@ fn join_halves(low: u64, high: u64, width: usize, out: &mut [u8]) {
     out[8..].copy_from_slice(&(high >> (64 - bits)).to_le_bytes());
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,bmi2")]
-fn pack_words_avx2(values: &[u32], width: usize, out: &mut Vec<u8>) {
-    use std::arch::x86_64::*;
+/// The same. It joins neighbours three times over.
+#[inline(always)]
+fn pack_vectors(simd: impl Simd, values: &[u32], width: usize, out: &mut Vec<u8>) {
     let (blocks, rest) = values.as_chunks::<16>();
     let mut at = out.len();
     let end = at + blocks.len() * 2 * width;
     out.resize(end + SLACK, 0);
     let room = out.as_mut_slice();
-    let bits = width as i64;
-    let even_words = _mm256_set1_epi32(0xffff);
-    let even_pairs = _mm256_set1_epi64x(0xffff_ffff);
-    let word_shift = _mm256_set1_epi32(16 - width as i32);
-    let pair_shift = _mm256_set1_epi64x(32 - 2 * bits);
-    // A shift by 64 or more gives zero.
-    let four_shift = _mm256_set_epi64x(64, 4 * bits, 64, 4 * bits);
-    let rest_shift = _mm256_set_epi64x(64 - 4 * bits, 0, 64 - 4 * bits, 0);
+    let bits = width as u64;
+    let (even_words, odd_words) = (simd.each32(0xffff), simd.each32(!0xffff));
+    let (even_pairs, odd_pairs) = (simd.each64(0xffff_ffff), simd.each64(!0xffff_ffff));
+    let word_shift = simd.each32(16 - width as u32);
+    let pair_shift = simd.each64(32 - 2 * bits);
+    let four_shift = simd.vector([[4 * bits, 64]; 2]);
+    let rest_shift = simd.vector([[0, 64 - 4 * bits]; 2]);
+    let odd_fours = simd.vector([[0x0f0e_0d0c_0b0a_0908, u64::MAX]; 2]);
     for block in blocks {
-        let [first, second]: [__m256i; 2] = bytemuck::cast(*block);
-        let words = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packus_epi32(first, second));
-        let odd = _mm256_srlv_epi32(_mm256_andnot_si256(even_words, words), word_shift);
-        let pairs = _mm256_or_si256(_mm256_and_si256(words, even_words), odd);
-        let odd = _mm256_srlv_epi64(_mm256_andnot_si256(even_pairs, pairs), pair_shift);
-        let fours = _mm256_or_si256(_mm256_and_si256(pairs, even_pairs), odd);
-        let odd = _mm256_sllv_epi64(_mm256_bsrli_epi128::<8>(fours), four_shift);
-        let eights = _mm256_or_si256(_mm256_srlv_epi64(fours, rest_shift), odd);
-        let [low, high]: [[u8; 16]; 2] = bytemuck::cast(eights);
+        let [first, second]: [[u32; 8]; 2] = bytemuck::cast(*block);
+        let words = simd.vector(first).narrow32(simd.vector(second));
+        let pairs = (words & even_words) | (words & odd_words).shr32(word_shift);
+        let fours = (pairs & even_pairs) | (pairs & odd_pairs).shr64(pair_shift);
+        let eights = fours.shr64(rest_shift) | fours.shuffle(odd_fours).shl64(four_shift);
+        let [low, high]: [[u8; 16]; 2] = eights.to();
         let room = &mut room[at..at + 32];
         room[..16].copy_from_slice(&low);
         room[width.min(16)..][..16].copy_from_slice(&high);
         at += 2 * width;
     }
     out.truncate(end);
-    pack_words_portable(rest, width, out);
+    pack_portable(rest, width, out);
 }
 
 #[cfg(test)]
@@ -162,7 +159,9 @@ mod tests {
                 if width <= 32 {
                     let words: Vec<_> = values.iter().map(|value| *value as u32).collect();
                     check(&|out| pack_words(&words, width, out));
-                    check(&|out| pack_words_portable(&words, width, out));
+                    if width <= 16 {
+                        check(&|out| pack_portable(&words, width, out));
+                    }
                 }
                 if width <= 8 {
                     let bytes: Vec<_> = values.iter().map(|value| *value as u8).collect();

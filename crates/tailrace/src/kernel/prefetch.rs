@@ -17,7 +17,6 @@ pub(super) fn prefetch_output(place: *const u8) {
 }
 
 /// For a loop that reads a long array `block` by block. Processors stop fetching at the end of a page.
-#[cfg(any(feature = "parquet", target_arch = "x86_64"))]
 #[inline(always)]
 pub(super) fn prefetch_input<T>(block: &T) {
     let ahead = std::ptr::from_ref(block)
@@ -44,6 +43,11 @@ fn prefetch(place: *const u8) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(place.cast());
     }
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the same.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) place, options(readonly, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = place;
 }

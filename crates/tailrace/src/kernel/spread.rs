@@ -4,6 +4,9 @@ use arrow_buffer::MutableBuffer;
 use arrow_buffer::bit_iterator::BitIndexIterator;
 
 use super::bitmap::Bitmap;
+use super::cpu::with_simd;
+use super::prefetch::prefetch_output;
+use super::vector::{Simd, Vector};
 
 /// The room past the last slot that spares [`spread`] from growing its output.
 pub(crate) const SLACK: usize = 64;
@@ -17,27 +20,28 @@ pub(crate) fn spread(
     filler: u32,
     out: &mut MutableBuffer,
 ) {
-    #[cfg(target_arch = "x86_64")]
-    if super::cpu::has_avx2() {
-        // SAFETY: the processor has AVX2 and POPCNT.
-        unsafe {
-            match width {
-                4 => return avx2::spread::<1>(dense, valid, filler, out),
-                8 => return avx2::spread::<2>(dense, valid, filler, out),
-                16 => return avx2::spread::<4>(dense, valid, filler, out),
-                _ => {}
-            }
-        }
-    }
     // Each constant makes a copy of the loop that moves a value in one instruction.
     match width {
         1 => spread_plain(dense, 1, valid, filler, out),
         2 => spread_plain(dense, 2, valid, filler, out),
-        4 => spread_plain(dense, 4, valid, filler, out),
-        8 => spread_plain(dense, 8, valid, filler, out),
-        16 => spread_plain(dense, 16, valid, filler, out),
+        4 => spread_lanes::<1>(dense, valid, filler, out),
+        8 => spread_lanes::<2>(dense, valid, filler, out),
+        16 => spread_lanes::<4>(dense, valid, filler, out),
         _ => spread_plain(dense, width, valid, filler, out),
     }
+}
+
+/// Spreads values of `LANES` 32-bit lanes each.
+fn spread_lanes<const LANES: usize>(
+    dense: &[u8],
+    valid: &Bitmap,
+    filler: u32,
+    out: &mut MutableBuffer,
+) {
+    with_simd!(
+        |simd| spread_vectors::<LANES>(simd, dense, valid, filler, out),
+        spread_plain(dense, 4 * LANES, valid, filler, out)
+    );
 }
 
 #[inline(always)]
@@ -54,71 +58,61 @@ fn spread_plain(dense: &[u8], width: usize, valid: &Bitmap, filler: u32, out: &m
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-mod avx2 {
-    use std::arch::x86_64::*;
-
-    use super::{Bitmap, MutableBuffer};
-    use crate::kernel::prefetch::prefetch_output;
-
-    /// For each pattern of the slots in a vector, the lane that each lane takes, or -1 in a null.
-    const fn sources(lanes_in_slot: usize) -> [[i8; 8]; 256] {
-        let mut table = [[-1; 8]; 256];
-        let mut cell = 0;
-        while cell < 256 * 8 {
-            let (pattern, lane) = (cell / 8, cell % 8);
-            let slot = lane / lanes_in_slot;
-            if pattern >> slot & 1 == 1 {
-                let before = (pattern & ((1 << slot) - 1)).count_ones() as usize;
-                table[pattern][lane] = (before * lanes_in_slot + lane % lanes_in_slot) as i8;
-            }
-            cell += 1;
+/// For each pattern of the slots in a vector, the lane that each lane takes, or -1 in a null.
+const fn sources(lanes_in_slot: usize) -> [[i8; 8]; 256] {
+    let mut table = [[-1; 8]; 256];
+    let mut cell = 0;
+    while cell < 256 * 8 {
+        let (pattern, lane) = (cell / 8, cell % 8);
+        let slot = lane / lanes_in_slot;
+        if pattern >> slot & 1 == 1 {
+            let before = (pattern & ((1 << slot) - 1)).count_ones() as usize;
+            table[pattern][lane] = (before * lanes_in_slot + lane % lanes_in_slot) as i8;
         }
-        table
+        cell += 1;
     }
+    table
+}
 
-    /// Spreads values of `LANES` 32-bit lanes each, where `LANES` is 1, 2 or 4.
-    #[target_feature(enable = "avx2,popcnt")]
-    pub(super) fn spread<const LANES: usize>(
-        dense: &[u8],
-        valid: &Bitmap,
-        filler: u32,
-        out: &mut MutableBuffer,
-    ) {
-        const { assert!(matches!(LANES, 1 | 2 | 4)) };
-        let table = const { &sources(LANES) };
-        let (width, slots_in_vector) = (4 * LANES, 8 / LANES);
-        let filler = _mm256_castsi256_ps(_mm256_set1_epi32(filler as i32));
-        // The last values are loaded from a padded copy.
-        let tail_start = dense.len().saturating_sub(32);
-        let mut tail = [0; 64];
-        tail[..dense.len() - tail_start].copy_from_slice(&dense[tail_start..]);
+#[inline(always)]
+fn spread_vectors<const LANES: usize>(
+    simd: impl Simd,
+    dense: &[u8],
+    valid: &Bitmap,
+    filler: u32,
+    out: &mut MutableBuffer,
+) {
+    const { assert!(matches!(LANES, 1 | 2 | 4)) };
+    let table = const { &sources(LANES) };
+    let (width, slots_in_vector) = (4 * LANES, 8 / LANES);
+    let filler = simd.each32(filler);
+    // The last values are loaded from a padded copy.
+    let tail_start = dense.len().saturating_sub(32);
+    let mut tail = [0; 64];
+    tail[..dense.len() - tail_start].copy_from_slice(&dense[tail_start..]);
 
-        let (start, vectors) = (out.len(), valid.len().div_ceil(slots_in_vector));
-        out.reserve(vectors * 32);
-        let (slots, bits, mut at) = (out.as_mut_ptr(), valid.bytes(), 0);
-        for vector in 0..vectors {
-            let bit = vector * slots_in_vector;
-            let pattern = usize::from(bits[bit / 8] >> (bit % 8)) & ((1 << slots_in_vector) - 1);
-            // A closure would not be inlined here.
-            let window = match dense.get(at..at + 32) {
-                Some(window) => window,
-                None => &tail[(at - tail_start).min(32)..],
-            };
-            prefetch_output(slots.wrapping_add(start + vector * 32));
-            let lanes = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytemuck::cast(table[pattern])));
-            // SAFETY: `window` has at least 32 bytes, and 32 bytes were reserved for each vector.
-            unsafe {
-                let moved =
-                    _mm256_permutevar8x32_ps(_mm256_loadu_ps(window.as_ptr().cast()), lanes);
-                let filled = _mm256_blendv_ps(moved, filler, _mm256_castsi256_ps(lanes));
-                _mm256_storeu_ps(slots.add(start + vector * 32).cast(), filled);
-            }
-            at += pattern.count_ones() as usize * width;
+    let (start, vectors) = (out.len(), valid.len().div_ceil(slots_in_vector));
+    out.reserve(vectors * 32);
+    let (slots, bits, mut at) = (out.as_mut_ptr(), valid.bytes(), 0);
+    for vector in 0..vectors {
+        let bit = vector * slots_in_vector;
+        let pattern = usize::from(bits[bit / 8] >> (bit % 8)) & ((1 << slots_in_vector) - 1);
+        let window = match dense.get(at..at + 32) {
+            Some(window) => window,
+            None => &tail[(at - tail_start).min(32)..],
+        };
+        let place = slots.wrapping_add(start + vector * 32);
+        prefetch_output(place);
+        // SAFETY: `window` has at least 32 bytes, and 32 bytes were reserved for each vector.
+        unsafe {
+            let values = simd.vector(window.as_ptr().cast::<[u8; 32]>().read());
+            let filled = values.permute32_or(table[pattern], filler);
+            place.cast::<[u8; 32]>().write(filled.to());
         }
-        // SAFETY: the vectors just written cover every slot.
-        unsafe { out.set_len(start + valid.len() * width) };
+        at += pattern.count_ones() as usize * width;
     }
+    // SAFETY: the vectors just written cover every slot.
+    unsafe { out.set_len(start + valid.len() * width) };
 }
 
 #[cfg(test)]

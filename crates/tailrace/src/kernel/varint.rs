@@ -77,13 +77,13 @@ mod x86 {
 /// Evaluates `$body` with `$varints` bound to the fastest [`VarintOps`] of this processor.
 macro_rules! with_varint_ops {
     ($varints:ident => $body:expr) => {
-        'chosen: {
+        match $crate::kernel::cpu::fast_bmi2() {
             #[cfg(target_arch = "x86_64")]
-            if let Some($varints) = $crate::kernel::cpu::fast_bmi2() {
-                break 'chosen ($body);
+            Some($varints) => $body,
+            None => {
+                let $varints = $crate::kernel::cpu::Portable;
+                $body
             }
-            let $varints = $crate::kernel::cpu::Portable;
-            $body
         }
     };
 }

@@ -8,23 +8,6 @@ use super::{Fault, Window};
 /// The most bytes that [`repeat`] writes past its end.
 pub(super) const OVERRUN: usize = 32;
 
-/// For each period below 16, the indexes that continue the end of a vector for two more vectors.
-static PATTERNS: [[[u8; 16]; 2]; 16] = {
-    let mut patterns = [[[0; 16]; 2]; 16];
-    let mut i = 32;
-    while i < 16 * 32 {
-        let (period, byte) = (i / 32, i % 32);
-        patterns[period][byte / 16][byte % 16] = (16 - period + byte % period) as u8;
-        i += 1;
-    }
-    patterns
-};
-
-/// For each period below 16, its largest multiple within two vectors.
-static STRIDES: [u8; 16] = [
-    0, 32, 32, 30, 32, 30, 30, 28, 32, 27, 30, 22, 24, 26, 28, 30,
-];
-
 /// Copies `N` bytes, which need not be initialised, reading all before writing any.
 ///
 /// # Safety
@@ -61,29 +44,36 @@ pub(super) fn reaches_before(to: *mut u8, offset: usize, base: *mut u8) -> bool 
 /// `len + OVERRUN` after it.
 #[inline(always)]
 pub(super) unsafe fn repeat(cpu: impl Cpu, to: *mut u8, offset: usize, len: usize) {
-    let mut done = 0;
     // SAFETY: each step starts below `len` and writes at most `OVERRUN` bytes. It reads only bytes
     // that precede it.
     unsafe {
         if offset < 16 {
-            let before = to.sub(16).cast::<[u8; 16]>().read();
-            let [first, second] = &PATTERNS[offset];
-            let pattern = [cpu.shuffle(before, first), cpu.shuffle(before, second)];
-            while done < len {
-                to.add(done).cast::<[[u8; 16]; 2]>().write(pattern);
-                done += usize::from(STRIDES[offset]);
-            }
+            cpu.repeat_near(to, offset, len);
         } else if offset <= 32 {
-            let pattern = to.sub(offset).cast::<MaybeUninit<[u8; 32]>>().read();
-            while done < len {
-                to.add(done).cast::<MaybeUninit<[u8; 32]>>().write(pattern);
-                done += offset;
-            }
+            repeat_within_vector(to, offset, len);
         } else {
+            let mut done = 0;
             while done < len {
                 wide::<32>(to.add(done).sub(offset), to.add(done));
                 done += 32;
             }
+        }
+    }
+}
+
+/// [`repeat`] for an offset of at most 32.
+///
+/// # Safety
+/// As for that.
+#[inline(always)]
+pub(super) unsafe fn repeat_within_vector(to: *mut u8, offset: usize, len: usize) {
+    // SAFETY: each step starts below `len`, and overwrites what the last one wrote past a period.
+    unsafe {
+        let pattern = to.sub(offset).cast::<MaybeUninit<[u8; 32]>>().read();
+        let mut done = 0;
+        while done < len {
+            to.add(done).cast::<MaybeUninit<[u8; 32]>>().write(pattern);
+            done += offset;
         }
     }
 }

@@ -1,16 +1,18 @@
-//! The steps that have vector forms, and their portable forms.
+//! The steps that have both a vector form and a portable one.
 
-use super::scan::{GROUP, Group, Hashing};
+use super::scan::Scanner;
 use super::snappy_steps::{BEYOND, BLOCK, Pairing, Steps};
-use crate::kernel::cpu::Portable;
 
-/// The vector operations of one instruction set.
-///
+/// The most bytes that [`Cpu::match_around`] looks back.
+pub(super) const BEHIND: usize = 4;
+/// The rest of the bytes that it compares.
+pub(super) const AHEAD: usize = 32 - BEHIND;
+
 /// # Safety
-/// Every method must return exactly what the one for [`Portable`] returns, and must be safe to run
-/// wherever a value of the type exists. In particular:
-/// - `hash` sets each slot below `1 << hashing.bits`. The scanner indexes its table with it unchecked.
-/// - `equal_bytes` is exact, since the matches that the encoder trusts are measured with it.
+/// Every method must give exactly what its documentation says, and must be safe to run wherever a
+/// value of the type exists. In particular:
+/// - `scan` gives no offset of zero, at which any bytes would seem to match.
+/// - The comparisons are exact, since the matches that the encoder trusts are measured with them.
 /// - `measure` is exact, since the decoder follows its steps unchecked.
 pub(super) unsafe trait Cpu: Copy {
     /// 32 bytes, as a type that stays in registers.
@@ -21,73 +23,27 @@ pub(super) unsafe trait Cpu: Copy {
 
     fn measure(self, input: &[u8; BLOCK + BEYOND], pairing: Pairing, steps: &mut Steps);
 
-    /// Calls `work`, which is compiled for this instruction set if it is inlined.
+    /// Calls `work`, which is compiled for this instruction set if it is inlined. That happens in a
+    /// function of its own, so that each loop has the registers to itself.
     fn run<T>(self, work: impl FnOnce() -> T) -> T;
 
-    /// Hashes each position from `start`. It may panic unless 16 bytes of input follow the groups.
-    fn hash(self, input: &[u8], start: usize, hashing: Hashing, groups: &mut [Group]);
+    /// Looks up each position in `groups` groups from `start` in turn, enters those that the hashing
+    /// asks for, and fills the scanner's offsets and bits. The input goes on for 16 bytes more.
+    fn scan(self, scanner: &mut Scanner, input: &[u8], start: usize, groups: usize);
 
-    /// Each entry minus the one that it replaced, clamped to `1..=0xffff`, and a bit for each
-    /// difference that fits 16 bits.
-    fn offsets(self, group: &Group) -> ([u16; GROUP], u16);
+    /// How many bytes at the start are equal in both.
+    fn common_prefix(self, left: &[u8; 32], right: &[u8; 32]) -> usize;
 
-    /// A bit for each byte that is equal in both.
-    fn equal_bytes(self, left: &[u8; 32], right: &[u8; 32]) -> u32;
+    /// How many bytes at the end are equal in both.
+    fn common_suffix(self, left: &[u8; 32], right: &[u8; 32]) -> usize;
 
-    /// The bytes at `indexes`, each of which is below 16.
-    fn shuffle(self, bytes: [u8; 16], indexes: &[u8; 16]) -> [u8; 16];
-}
+    /// The common suffix of the first [`BEHIND`] bytes, and the common prefix of the rest, which is
+    /// [`AHEAD`] or more if all of that is equal.
+    fn match_around(self, left: &[u8; 32], right: &[u8; 32]) -> (usize, usize);
 
-// SAFETY: this is the reference. `Hashing::place` keeps only `bits` bits for a slot.
-unsafe impl Cpu for Portable {
-    type Vector = [u8; 32];
-
-    const MEASURES: bool = false;
-
-    fn measure(self, input: &[u8; BLOCK + BEYOND], pairing: Pairing, steps: &mut Steps) {
-        steps.measure_plain(input, pairing);
-    }
-
-    #[inline(always)]
-    fn run<T>(self, work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
-    #[inline(always)]
-    fn hash(self, input: &[u8], mut start: usize, hashing: Hashing, groups: &mut [Group]) {
-        for group in groups {
-            for i in 0..GROUP {
-                (group.slots[i], group.entries[i]) = hashing.place(input, start + i);
-            }
-            start += GROUP;
-        }
-    }
-
-    #[inline(always)]
-    fn offsets(self, group: &Group) -> ([u16; GROUP], u16) {
-        let (mut offsets, mut found) = ([0; GROUP], 0);
-        for (i, offset) in offsets.iter_mut().enumerate() {
-            let distance = group.entries[i].wrapping_sub(group.older[i]);
-            *offset = (distance as i32).clamp(1, 0xffff) as u16;
-            found |= u16::from(distance >> 16 == 0) << i;
-        }
-        (offsets, found)
-    }
-
-    #[inline(always)]
-    fn equal_bytes(self, left: &[u8; 32], right: &[u8; 32]) -> u32 {
-        const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
-        let (left, right) = (left.as_chunks().0, right.as_chunks().0);
-        u32::from_le_bytes(std::array::from_fn(|i| {
-            let difference = u64::from_le_bytes(left[i]) ^ u64::from_le_bytes(right[i]);
-            let zero_bytes = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS);
-            // The product gathers the top bit of each byte in the top byte.
-            (zero_bytes.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8
-        }))
-    }
-
-    #[inline(always)]
-    fn shuffle(self, bytes: [u8; 16], indexes: &[u8; 16]) -> [u8; 16] {
-        indexes.map(|index| bytes[usize::from(index & 15)])
-    }
+    /// [`repeat`](super::copy::repeat) for an offset below 16.
+    ///
+    /// # Safety
+    /// As for that.
+    unsafe fn repeat_near(self, to: *mut u8, offset: usize, len: usize);
 }

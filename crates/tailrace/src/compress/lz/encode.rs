@@ -168,7 +168,7 @@ impl Finders {
             Some(_) => None,
             None => cpu.run(
                 #[inline(always)]
-                || numbers::layout(cpu, input, start, may_pair),
+                || numbers::layout(input, start, may_pair),
             ),
         };
         let in_first_lane = |(count, end)| {
@@ -221,7 +221,7 @@ impl Finders {
         let groups = len.min(CHUNK).min(input.len() - TAIL - start) / GROUP;
         cpu.run(
             #[inline(always)]
-            || scanner.scan(cpu, input, start, groups),
+            || cpu.scan(scanner, input, start, groups),
         );
         let len = groups * GROUP;
         let counts = cpu.run(

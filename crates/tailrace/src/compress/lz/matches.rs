@@ -41,7 +41,7 @@ pub(super) fn extend(cpu: impl Cpu, input: &[u8], mut end: usize, offset: usize)
     let input = &input[..input.len() - LAST_LITERALS];
     let (ours, theirs) = (&input[end..], &input[end - offset..]);
     for (ours, theirs) in ours.as_chunks().0.iter().zip(theirs.as_chunks().0) {
-        let len = cpu.equal_bytes(ours, theirs).trailing_ones() as usize;
+        let len = cpu.common_prefix(ours, theirs);
         if len < 32 {
             return end + len;
         }

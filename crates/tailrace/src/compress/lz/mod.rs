@@ -2,19 +2,14 @@
 
 #![allow(unsafe_code)]
 
-/// Calls a function with the selected [`cpu::Cpu`] as its first argument.
-macro_rules! on_best_cpu {
-    ($($function:ident)::+($($argument:expr),*)) => {
-        match instruction_set() {
-            #[cfg(target_arch = "x86_64")]
-            InstructionSet::Avx2(cpu) => $($function)::+(cpu, $($argument),*),
-            InstructionSet::Portable => $($function)::+(Portable, $($argument),*),
-        }
-    };
+/// Repeats `$body` for each index. The compiler leaves a large body in a loop, with its arrays in memory.
+macro_rules! unrolled {
+    (for $index:ident in [$($value:literal),*] $body:block) => {$({
+        let $index: usize = $value;
+        $body
+    })*};
 }
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod copy;
 mod cpu;
 mod encode;
@@ -24,6 +19,7 @@ mod lz4_encode;
 mod matches;
 mod numbers;
 mod pairs;
+mod portable;
 mod scan;
 mod snappy_decode;
 mod snappy_encode;
@@ -31,11 +27,12 @@ mod snappy_steps;
 mod snappy_tags;
 #[cfg(test)]
 mod tests;
+mod vectors;
 mod walk;
 
 use std::fmt;
 
-use crate::kernel::cpu::{InstructionSet, Portable, instruction_set};
+use crate::kernel::cpu::with_best_cpu;
 
 /// The most bytes that one block can hold.
 const MAX_BLOCK: usize = u32::MAX as usize;
@@ -80,7 +77,7 @@ pub(crate) fn snappy_encode(input: &[u8], out: &mut Vec<u8>) {
 
 /// Appends the bytes of Snappy elements, which follow a block's leading length.
 pub(crate) fn snappy_decode(input: &[u8], window: Window, out: &mut Vec<u8>) -> Result<(), Fault> {
-    on_best_cpu!(snappy_decode::decode(input, window, out))
+    with_best_cpu!(|cpu| snappy_decode::decode(cpu, input, window, out))
 }
 
 /// Appends the LZ4 block for at most [`MAX_BLOCK`] bytes.
@@ -102,10 +99,10 @@ pub(crate) fn lz4_encode_if_smaller(input: &[u8], out: &mut Vec<u8>) -> bool {
 }
 
 fn sequences<'a>(format: impl encode::Elements, input: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
-    on_best_cpu!(encode::sequences(format, input, out))
+    with_best_cpu!(|cpu| encode::sequences(cpu, format, input, out))
 }
 
 /// Appends the bytes of an LZ4 block.
 pub(crate) fn lz4_decode(input: &[u8], window: Window, out: &mut Vec<u8>) -> Result<(), Fault> {
-    on_best_cpu!(lz4_decode::decode(input, window, out))
+    with_best_cpu!(|cpu| lz4_decode::decode(cpu, input, window, out))
 }

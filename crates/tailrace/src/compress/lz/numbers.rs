@@ -11,7 +11,7 @@ use super::cpu::Cpu;
 use super::matches::{LAST_LITERALS, Match, extend};
 use super::pairs::Pairs;
 
-/// The bytes that [`layout`] looks at: eight vectors, and a word before them.
+/// The bytes that [`layout`] looks at: 32 words, and one before them.
 const SAMPLE: usize = 8 + 8 * 32;
 /// The offset of a word's neighbour. Two words back suits numbers of either width.
 pub(super) const NEIGHBOUR: usize = 16;
@@ -59,28 +59,22 @@ impl Layout {
 /// The layout of the bytes after `start`, if they look like wide little-endian numbers: in the high
 /// half of each word, a byte repeats the last word's or, as a sign does, the byte before it.
 #[inline(always)]
-pub(super) fn layout(
-    cpu: impl Cpu,
-    input: &[u8],
-    start: usize,
-    may_be_narrow: bool,
-) -> Option<Layout> {
+pub(super) fn layout(input: &[u8], start: usize, may_be_narrow: bool) -> Option<Layout> {
     let start = start.max(NEIGHBOUR);
     let sample: &[u8; SAMPLE] = input.get(start..)?.first_chunk()?;
-    let [word_before, byte_before, bytes] = [0, 7, 8].map(|skip| sample[skip..].as_chunks().0);
-    let mut repeats = [0_u64; 4];
-    for i in 0..8 {
-        let equal = cpu.equal_bytes(&bytes[i], &word_before[i])
-            | cpu.equal_bytes(&bytes[i], &byte_before[i]);
-        repeats[i / 2] |= u64::from(equal) << (i % 2 * 32);
-    }
-    // For each place in a word, how many of its 32 bytes change.
-    let mut counts = [32; 8];
-    for (place, count) in counts.iter_mut().enumerate() {
-        for bits in repeats {
-            *count -= (bits & 0x0101_0101_0101_0101 << place).count_ones() as usize;
+    let [word_before, byte_before, bytes] =
+        [0, 7, 8].map(|skip| sample[skip..].as_chunks::<16>().0);
+    let mut repeats = [0_u8; 16];
+    for row in 0..16 {
+        for (place, count) in repeats.iter_mut().enumerate() {
+            let byte = bytes[row][place];
+            *count +=
+                u8::from((byte == word_before[row][place]) | (byte == byte_before[row][place]));
         }
     }
+    // For each place in a word, how many of its 32 bytes change.
+    let counts: [usize; 8] =
+        std::array::from_fn(|place| usize::from(32 - repeats[place] - repeats[place + 8]));
     let changes = |place: usize| counts[place % 8];
     let in_high_half =
         |low_byte: usize| (4..8).map(|place| changes(low_byte + place)).sum::<usize>();

@@ -99,11 +99,11 @@ impl Pairs {
         let measure = |end: usize, offset: usize| {
             let offset = offset.min(end - REACH);
             // SAFETY: `end` is in `start..=stop`, and the offset stays within the input.
-            let equal = unsafe {
+            let len = unsafe {
                 let ours = input.as_ptr().add(end - REACH);
-                cpu.equal_bytes(&*ours.cast(), &*ours.sub(offset).cast())
+                cpu.common_suffix(&*ours.cast(), &*ours.sub(offset).cast())
             };
-            (equal.leading_ones() as usize, offset)
+            (len, offset)
         };
         let better = |one: (usize, usize), other: (usize, usize)| {
             select_unpredictable(one.0 >= other.0, one, other)

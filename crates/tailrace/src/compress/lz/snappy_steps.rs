@@ -5,6 +5,8 @@
 
 use std::hint::select_unpredictable;
 
+use crate::kernel::vector::{Simd, Vector};
+
 /// How many bytes of input are measured at a time, and how many more that reads.
 pub(super) const BLOCK: usize = 1024;
 pub(super) const BEYOND: usize = 32;
@@ -73,56 +75,48 @@ impl Steps {
         }
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    pub(super) fn measure_avx2(&mut self, input: &[u8; BLOCK + BEYOND], pairing: Pairing) {
-        use std::arch::x86_64::*;
-
-        use bytemuck::cast;
-
-        let each = |byte: u8| _mm256_set1_epi8(byte as i8);
-        let step = |tags: [u8; 32]| {
-            let kind = _mm256_and_si256(cast(tags), each(3));
-            let high = _mm256_and_si256(_mm256_srli_epi16::<2>(cast(tags)), each(63));
-            let is_literal = _mm256_cmpeq_epi8(kind, each(0));
-            let literals = _mm256_and_si256(_mm256_add_epi8(high, each(1)), is_literal);
-            _mm256_add_epi8(_mm256_or_si256(literals, kind), each(1))
-        };
-        let places: __m256i = cast(std::array::from_fn::<u8, 32, _>(|at| at as u8 % 16));
+    #[inline(always)]
+    pub(super) fn measure_vectors(
+        &mut self,
+        simd: impl Simd,
+        input: &[u8; BLOCK + BEYOND],
+        pairing: Pairing,
+    ) {
+        let places = simd.vector(std::array::from_fn::<u8, 32, _>(|at| at as u8 % 16));
+        let longest = simd.each8(LONGEST_FIRST as u8);
         let vectors = input.as_chunks().0;
         let outputs =
             (self.one.as_chunks_mut::<32>().0.iter_mut()).zip(self.two.as_chunks_mut::<32>().0);
-        let longest = each(LONGEST_FIRST as u8);
-        let mut steps = step(vectors[0]);
-        for ((one, two), tags) in outputs.zip(vectors.windows(2)) {
-            let next = step(tags[1]);
-            let mut first = steps;
+        let (mut steps, mut are_literals) = steps_of(simd, vectors[0]);
+        for ((one, two), tags) in outputs.zip(&vectors[1..]) {
+            let next = steps_of(simd, *tags);
+            let (mut first, mut reach) = (steps, steps.min8(longest));
             if pairing == Pairing::Sequences {
-                let is_literal =
-                    _mm256_cmpeq_epi8(_mm256_and_si256(cast(tags[0]), each(3)), each(0));
-                first = _mm256_andnot_si256(
-                    _mm256_cmpgt_epi8(first, longest),
-                    _mm256_and_si256(first, is_literal),
-                );
+                first = steps & are_literals & reach.equal8(steps);
+                reach = first;
             }
-            // A shuffle reaches 16 bytes, and gives zero for an index with its top bit set.
-            let later = _mm256_permute2x128_si256::<0x21>(steps, next);
-            let ends = _mm256_add_epi8(_mm256_min_epu8(first, longest), places);
-            let second = _mm256_or_si256(
-                _mm256_shuffle_epi8(steps, _mm256_add_epi8(ends, each(0x70))),
-                _mm256_shuffle_epi8(later, _mm256_sub_epi8(ends, each(16))),
-            );
-            (*one, *two) = (cast(first), cast(_mm256_add_epi8(first, second)));
-            steps = next;
+            let second = steps.shuffle_with(steps.straddle(next.0), reach.add8(places));
+            (*one, *two) = (first.to(), first.add8(second).to());
+            (steps, are_literals) = next;
         }
     }
+}
+
+/// The [`step`] of each tag, and whether it is a literal's.
+#[inline(always)]
+fn steps_of<S: Simd>(simd: S, tags: [u8; 32]) -> (S::Vector, S::Vector) {
+    let (tags, one) = (simd.vector(tags), simd.each8(1));
+    let kinds = tags & simd.each8(3);
+    let are_literals = kinds.equal8(simd.each8(0));
+    let literals = tags.shr8(2).add8(one) & are_literals;
+    ((literals | kinds).add8(one), are_literals)
 }
 
 #[cfg(test)]
 mod tests {
     use super::super::cpu::Cpu;
     use super::*;
-    use crate::kernel::cpu::{InstructionSet, Portable, instruction_set};
+    use crate::kernel::cpu::with_best_cpu;
 
     #[test]
     fn the_instruction_sets_agree() {
@@ -130,7 +124,7 @@ mod tests {
         for pairing in [Pairing::Any, Pairing::Sequences].repeat(20) {
             let input = std::array::from_fn(|_| rng.u8(..) >> rng.u8(..3));
             let (mut best, mut plain) = (Steps::new(), Steps::new());
-            on_best_cpu!(Cpu::measure(&input, pairing, &mut best));
+            with_best_cpu!(|cpu| cpu.measure(&input, pairing, &mut best));
             plain.measure_plain(&input, pairing);
             assert_eq!((best.one, best.two), (plain.one, plain.two));
         }

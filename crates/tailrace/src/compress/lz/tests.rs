@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::*;
+use crate::kernel::cpu::Portable;
 
 /// Appends about `len` bytes of one of the kinds that take different paths through the kernels.
 fn stretch(rng: &mut Rng, len: usize, bytes: &mut Vec<u8>) {

@@ -4,15 +4,11 @@
 //! dependent loads. So the chunk is cut into lanes that are walked in step, and the processor
 //! overlaps their chains.
 
-use super::cpu::Cpu;
+use super::cpu::{AHEAD, BEHIND, Cpu};
 use super::matches::{LAST_LITERALS, Match, extend};
 use super::scan::{CHUNK, Scanner};
 
 pub(super) const LANES: usize = 3;
-/// The most bytes by which a match is extended backwards from its place.
-const BEHIND: usize = 4;
-/// The rest of the vector that is compared at a place.
-const AHEAD: usize = 32 - BEHIND;
 /// No chunk lies in this many bytes at the start.
 pub(super) const HEAD: usize = BEHIND + 1;
 /// No chunk lies in this many bytes at the end.
@@ -44,19 +40,20 @@ pub(super) fn walk(
     let mut places: [usize; LANES] = std::array::from_fn(|lane| lane * span);
     let mut count = 0;
     'together: loop {
+        const { assert!(LANES == 3) };
         let mut next = places;
-        for (lane, place) in next.iter_mut().enumerate() {
+        unrolled!(for lane in [0, 1, 2] {
             // SAFETY: the place is a lane's first, or comes from `measure`.
-            *place = unsafe { chunk.next(*place) };
-            if *place >= (lane + 1) * span {
+            next[lane] = unsafe { chunk.next(places[lane]) };
+            if next[lane] >= (lane + 1) * span {
                 break 'together;
             }
-        }
-        for lane in 0..LANES {
+        });
+        unrolled!(for lane in [0, 1, 2] {
             // SAFETY: the place is in its lane, where each match moved it on, so `count < span`.
             places[lane] =
                 unsafe { chunk.measure(next[lane], lanes[lane].get_unchecked_mut(count)) };
-        }
+        });
         count += 1;
     }
     let mut counts = [count; LANES];
@@ -111,14 +108,11 @@ impl<C: Cpu> Chunk<'_, C> {
         // Hashes that collide can give any offset.
         let offset = (at - BEHIND).min(offset.into());
         // SAFETY: the offset stays within the input, and `TAIL` bytes follow the chunk.
-        let differing = unsafe {
+        let (behind, len) = unsafe {
             let ours = self.input.as_ptr().add(at - BEHIND);
-            !self
-                .cpu
-                .equal_bytes(&*ours.cast(), &*ours.sub(offset).cast())
+            self.cpu
+                .match_around(&*ours.cast(), &*ours.sub(offset).cast())
         };
-        let behind = (differing << AHEAD | 1 << (AHEAD - 1)).leading_zeros() as usize;
-        let len = (differing >> BEHIND).trailing_zeros() as usize;
         *into = Match::new(at - behind, at + len, offset);
         if len < AHEAD {
             return place + len.max(1);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_buffer::BooleanBuffer;
 
-use super::{Bitmap, low_bits};
+use super::{Bitmap, extract};
 use crate::kernel::cpu::vectorised;
 use crate::kernel::unpack::word_at;
 
@@ -124,7 +124,7 @@ impl Bitmap {
             // SAFETY: the token proves BMI2 and POPCNT.
             return unsafe { self.deposit_bmi2(mask) };
         }
-        self.deposit_with(mask, deposit_plain)
+        self.deposit_with(mask, extract::deposit)
     }
 
     #[cfg(target_arch = "x86_64")]
@@ -159,19 +159,6 @@ impl Bitmap {
         }
         entries
     }
-}
-
-#[inline(always)]
-fn deposit_plain(word: u64, mut mask: u64) -> u64 {
-    if mask == low_bits(64) {
-        return word;
-    }
-    let mut deposited = 0;
-    for place in 0..mask.count_ones() {
-        deposited |= (word >> place & 1) << mask.trailing_zeros();
-        mask &= mask - 1;
-    }
-    deposited
 }
 
 impl From<&BooleanBuffer> for Bitmap {
@@ -219,7 +206,7 @@ mod tests {
 
             let dense = bitmap(ones.iter().map(|_| rng.bool()));
             let deposited = dense.deposit(&map);
-            assert_eq!(deposited, dense.deposit_with(&map, deposit_plain));
+            assert_eq!(deposited, dense.deposit_with(&map, extract::deposit));
             assert_eq!(deposited.select(&map), dense);
             assert_eq!(deposited.ones(), dense.ones());
 

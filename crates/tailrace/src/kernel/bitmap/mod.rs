@@ -1,5 +1,6 @@
 //! A growing row of bits, with the operations that turn Parquet's levels into Arrow's buffers.
 
+pub(super) mod extract;
 mod mask;
 mod writer;
 
@@ -7,8 +8,9 @@ use std::ops::Range;
 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer};
 
-use super::cpu::vectorised;
+use super::cpu::{vectorised, with_simd};
 use super::unpack::word_at;
+use super::vector::{Simd, Vector};
 pub(crate) use writer::BitWriter;
 
 /// Bits in Arrow's order. Those past the end of the last word are zero.
@@ -22,6 +24,17 @@ pub(crate) struct Bitmap {
 #[inline(always)]
 fn low_bits(count: usize) -> u64 {
     u64::MAX >> (64 - count)
+}
+
+/// A bit for each byte, which must be zero or one.
+#[inline(always)]
+pub(crate) fn bits_of_bytes(bytes: &[u8; 64]) -> u64 {
+    let words = bytes.as_chunks().0.iter().enumerate();
+    words.fold(0, |bits, (index, word)| {
+        // The product gathers the eight bits in its top byte.
+        let gathered = u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        bits | gathered << (8 * index)
+    })
 }
 
 impl Bitmap {
@@ -104,37 +117,33 @@ impl Bitmap {
 
     /// Appends a bit for each of `levels`, set if it is above `level`.
     pub(crate) fn extend_above(&mut self, levels: &[u8], level: u8) {
-        #[cfg(target_arch = "x86_64")]
-        if super::cpu::has_avx2() {
-            // SAFETY: the processor has AVX2.
-            return unsafe { self.extend_above_avx2(levels, level) };
-        }
-        self.extend_above_plain(levels, level);
+        with_simd!(
+            |simd| self.extend_above_vectors(simd, levels, level),
+            self.extend_above_portable(levels, level)
+        );
     }
 
-    fn extend_above_plain(&mut self, levels: &[u8], level: u8) {
+    fn extend_above_portable(&mut self, levels: &[u8], level: u8) {
         for part in levels.chunks(64) {
-            let word = part
-                .iter()
-                .rev()
-                .fold(0, |word, found| word << 1 | u64::from(*found > level));
-            self.push(word, part.len());
+            let mut are_above = [0; 64];
+            for (is_above, found) in are_above.iter_mut().zip(part) {
+                *is_above = u8::from(*found > level);
+            }
+            self.push(bits_of_bytes(&are_above), part.len());
         }
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn extend_above_avx2(&mut self, levels: &[u8], level: u8) {
-        use std::arch::x86_64::*;
+    #[inline(always)]
+    fn extend_above_vectors(&mut self, simd: impl Simd, levels: &[u8], level: u8) {
         let (blocks, rest) = levels.as_chunks::<64>();
-        let level_in_each = _mm256_set1_epi8(level as i8);
+        let most = simd.each8(level);
         for block in blocks {
-            let halves: [__m256i; 2] = bytemuck::cast(*block);
-            let at_most = |half| _mm256_cmpeq_epi8(_mm256_min_epu8(half, level_in_each), half);
-            let mask = |half| u64::from(_mm256_movemask_epi8(at_most(half)) as u32);
-            self.push(!(mask(halves[0]) | mask(halves[1]) << 32), 64);
+            let [low, high]: [[u8; 32]; 2] = bytemuck::cast(*block);
+            let (low, high) = (simd.vector(low), simd.vector(high));
+            let at_most = (low.min8(most).equal8(low)).mask8_with(high.min8(most).equal8(high));
+            self.push(!at_most, 64);
         }
-        self.extend_above_plain(rest, level);
+        self.extend_above_portable(rest, level);
     }
 
     /// Removes the first `count` bits and gives them.
@@ -194,7 +203,7 @@ impl Bitmap {
         }
         vectorised(
             #[inline(always)]
-            || self.select_with(mask, extract_plain),
+            || self.select_with(mask, extract::extract),
         )
     }
 
@@ -259,20 +268,6 @@ fn ones_before(words: &[u64], count: usize) -> usize {
     )
 }
 
-/// Like `pext`, except that the bits above those extracted are unspecified.
-#[inline(always)]
-fn extract_plain(word: u64, mut mask: u64) -> u64 {
-    if word & mask == mask {
-        return u64::MAX;
-    }
-    let mut extracted = 0;
-    for place in 0..mask.count_ones() {
-        extracted |= (word >> mask.trailing_zeros() & 1) << place;
-        mask &= mask - 1;
-    }
-    extracted
-}
-
 impl From<Bitmap> for BooleanBuffer {
     fn from(bits: Bitmap) -> Self {
         Self::new(Buffer::from_vec(bits.words), 0, bits.len)
@@ -304,7 +299,7 @@ mod tests {
             let bits: Vec<bool> = levels.iter().map(|found| *found > level).collect();
             let (mut fast, mut plain) = (Bitmap::filled(true, cut), Bitmap::filled(true, cut));
             fast.extend_above(&levels, level);
-            plain.extend_above_plain(&levels, level);
+            plain.extend_above_portable(&levels, level);
             assert_eq!(fast, plain);
             assert_eq!(fast.take_front(cut), bitmap(vec![true; cut]));
             assert_eq!(fast, bitmap(bits.clone()));
@@ -321,7 +316,10 @@ mod tests {
             let mask = bitmap(bits.iter().map(|_| rng.bool()));
             let places = || (0..bits.len()).filter(|at| mask.get(*at));
             assert_eq!(fast.select(&mask), bitmap(places().map(|at| bits[at])));
-            assert_eq!(fast.select(&mask), fast.select_with(&mask, extract_plain));
+            assert_eq!(
+                fast.select(&mask),
+                fast.select_with(&mask, extract::extract)
+            );
             let offsets: Vec<_> = places()
                 .chain([bits.len()])
                 .map(|at| ones_before(at) as i32)

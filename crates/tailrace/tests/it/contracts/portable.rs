@@ -176,14 +176,10 @@ fn every_format_and_codec_agrees_with_the_default_kernels_and_with_arrow_rs() {
     assert!(selection.contains("\"portable\""), "{selection}");
     let (default, selection) = run("");
     #[cfg(target_arch = "x86_64")]
-    let has_vector_kernels = is_x86_feature_detected!("avx2");
+    let best = ["portable", "avx2"][usize::from(is_x86_feature_detected!("avx2"))];
     #[cfg(not(target_arch = "x86_64"))]
-    let has_vector_kernels = false;
-    assert_eq!(
-        selection.contains("avx2"),
-        has_vector_kernels,
-        "{selection}"
-    );
+    let best = ["portable", "neon"][usize::from(cfg!(target_arch = "aarch64"))];
+    assert!(selection.contains(best), "{selection}");
 
     let table = [table()];
     for (name, format, _) in cases() {

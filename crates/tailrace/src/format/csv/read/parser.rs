@@ -14,7 +14,7 @@ use crate::error::{Result, error};
 use crate::format::text::read::column::Column;
 use crate::format::text::read::parser::{Fault, Parsed, Parser, Task};
 use crate::format::text::read::value::trim_spaces;
-use crate::kernel::masks::with_masks;
+use crate::kernel::cpu::with_best_cpu;
 use crate::schema::inference::{Members, Object, Seen, Shape};
 
 /// A block has at least this many bytes and rows, which stay in the cache while its columns are parsed.
@@ -45,9 +45,13 @@ impl Dialect {
                 || rows > max_rows
                 || fields > self.width + MAX_SURPLUS
         };
-        with_masks!(|masks| block
-            .fields
-            .scan(masks, &mut scanner, (text, start), true, is_enough));
+        with_best_cpu!(|masks| block.fields.scan(
+            masks,
+            &mut scanner,
+            (text, start),
+            true,
+            is_enough
+        ));
         let fields = &block.fields;
         block.has_escapes = scanner.has_escapes;
         block.rows.clear();
@@ -234,7 +238,7 @@ impl Parser for Dialect {
         let mut end = memrchr2(b'\n', b'\r', plain).map_or(0, |at| at + 1);
         if special.is_some() {
             let mut scanner = Scanner::new(self.syntax);
-            with_masks!(|masks| for start in (end..text.len()).step_by(64) {
+            with_best_cpu!(|masks| for start in (end..text.len()).step_by(64) {
                 let rows = scanner.block(masks, text, start).rows;
                 if rows != 0 {
                     end = start + 64 - rows.leading_zeros() as usize;
@@ -321,7 +325,7 @@ impl Parser for Dialect {
     fn bad_row(&self, text: &[u8], fault: &Fault) -> Range<usize> {
         let (mut scanner, mut row) = (Scanner::new(self.syntax), 0..text.len());
         'blocks: for start in (0..text.len()).step_by(64) {
-            let mut ends = with_masks!(|masks| scanner.block(masks, text, start)).rows;
+            let mut ends = with_best_cpu!(|masks| scanner.block(masks, text, start)).rows;
             while ends != 0 {
                 let end = start + ends.trailing_zeros() as usize;
                 if end >= fault.at {

@@ -10,7 +10,7 @@ use super::scan::{Fields, Scanner, Syntax};
 use crate::format::csv::NULL_WORDS;
 use crate::format::text::read::parser::{Fault, Head};
 use crate::format::text::read::value::{Style, Value, trim_spaces};
-use crate::kernel::masks::with_masks;
+use crate::kernel::cpu::with_best_cpu;
 use crate::schema::inference::Seen;
 
 const SAMPLE_ROWS: usize = 200;
@@ -115,7 +115,7 @@ impl<'a> Sample<'a> {
         let (text, mut scanner, mut fields) =
             (head.text, Scanner::new(self.syntax), Fields::default());
         let is_enough = |_, rows, _| rows >= 4 * SAMPLE_ROWS + text.len().saturating_sub(1 << 16);
-        with_masks!(|masks| fields.scan(
+        with_best_cpu!(|masks| fields.scan(
             masks,
             &mut scanner,
             (text, self.start),

@@ -104,10 +104,10 @@ impl Scanner {
                 return None;
             }
         }
-        let mut rows = masks.equal(block, b'\n') | masks.equal(block, b'\r');
-        let mut fields = rows | masks.equal(block, separator);
+        let mut rows = masks.any_of(block, *b"\n\r");
+        let mut fields = rows | masks.any_of(block, [separator]);
         let quotes = match quote {
-            Some(quote) => masks.equal(block, quote),
+            Some(quote) => masks.any_of(block, [quote]),
             None => 0,
         };
         let (mut inside, mut closing) = (0, 0);
@@ -284,7 +284,7 @@ impl Fields {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::masks::with_masks;
+    use crate::kernel::cpu::with_best_cpu;
 
     #[test]
     fn the_quick_way_agrees_with_the_slow_one() {
@@ -320,7 +320,7 @@ mod tests {
             let text: Vec<u8> = (0..120).flat_map(|_| piece()).copied().collect();
             let (mut quick, mut slow) = (Scanner::new(syntax), Scanner::new(syntax));
             for start in (0..text.len()).step_by(64) {
-                let ends = with_masks!(|masks| quick.block(masks, &text, start));
+                let ends = with_best_cpu!(|masks| quick.block(masks, &text, start));
                 assert_eq!(ends, slow.slowly(&text, start));
                 assert_eq!(format!("{quick:?}"), format!("{slow:?}"));
             }

@@ -15,7 +15,7 @@ use crate::array::types::item;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::format::text::read::column::{Column, Mode, misfit, with_type};
 use crate::format::text::read::parser::{Fault, Task};
-use crate::kernel::masks::with_masks;
+use crate::kernel::cpu::with_best_cpu;
 use crate::schema::inference::{Members, Object, Shape, Spelling, flag, is_json, without_spelling};
 use crate::schema::unify::entry;
 use crate::settings::limits::Limits;
@@ -74,7 +74,7 @@ impl<'a> Arrays<'a> {
     }
 
     fn tokenize(&self, values: &[Token], node: &mut Node) -> Result<(), Fault> {
-        with_masks!(
+        with_best_cpu!(
             |masks| Tokenizer::new(masks, self.text, self.limits, self.task).objects(values, node)
         )
     }

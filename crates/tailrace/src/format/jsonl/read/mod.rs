@@ -19,7 +19,7 @@ use crate::codec::request::ScanRequest;
 use crate::error::{Result, error};
 use crate::format::text::read::TextDecoder;
 use crate::format::text::read::parser::{Fault, Head, Opened, Parsed, Parser, Task, TextFormat};
-use crate::kernel::masks::with_masks;
+use crate::kernel::cpu::with_best_cpu;
 use crate::settings::Setting;
 use crate::settings::by_format::FormatOptions;
 use crate::settings::limits::Limits;
@@ -76,7 +76,7 @@ impl Parser for JsonParser {
     fn parse(&self, text: &[u8], task: &Task) -> Result<Parsed, Fault> {
         let mut root = Node::of_rows(task, text.len());
         let bytes =
-            with_masks!(|masks| Tokenizer::new(masks, text, self.limits, task)
+            with_best_cpu!(|masks| Tokenizer::new(masks, text, self.limits, task)
                 .rows(&mut root, self.is_array))?;
         if let Err(cause) = simdutf8::compat::from_utf8(&text[..bytes]) {
             let error = error!(Corrupt, "this is not UTF-8 text, as JSON has to be");

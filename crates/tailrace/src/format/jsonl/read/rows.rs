@@ -6,7 +6,8 @@ use memchr::{memchr2, memchr2_iter, memrchr2};
 
 use super::JsonParser;
 use super::tokenizer::skip_whitespace;
-use crate::kernel::masks::{Masks, prefix_xor, with_masks};
+use crate::kernel::cpu::with_best_cpu;
+use crate::kernel::masks::{Masks, prefix_xor};
 use crate::settings::limits::Limit;
 
 /// Whether a row starts after the line end at `at`. No string holds a line end (section 7), and inside
@@ -99,23 +100,23 @@ pub(super) fn around(text: &[u8], at: usize, parser: JsonParser) -> Range<usize>
 /// it, and whether it opens. It stops when that gives `false`.
 fn brackets(text: &[u8], start: usize, mut visit: impl FnMut(usize, i64, bool) -> bool) {
     let (mut depth, mut in_string, mut is_escaped) = (0, 0u64, false);
-    with_masks!(|masks| for start in (start..text.len()).step_by(64) {
+    with_best_cpu!(|masks| for start in (start..text.len()).step_by(64) {
         let mut padded = [b' '; 64];
         let block = text[start..].first_chunk().unwrap_or_else(|| {
             padded[..text.len() - start].copy_from_slice(&text[start..]);
             &padded
         });
         let mut escaped = u64::from(std::mem::take(&mut is_escaped));
-        let mut backslashes = masks.equal(block, b'\\') & !escaped;
+        let mut backslashes = masks.any_of(block, [b'\\']) & !escaped;
         while backslashes != 0 {
             let first = backslashes & backslashes.wrapping_neg();
             (escaped, is_escaped) = (escaped | first << 1, first << 1 == 0);
             backslashes &= !(first | first << 1);
         }
-        let inside = prefix_xor(masks.equal(block, b'"') & !escaped) ^ in_string;
+        let inside = prefix_xor(masks.any_of(block, [b'"']) & !escaped) ^ in_string;
         in_string = 0u64.wrapping_sub(inside >> 63);
-        let opening = masks.equal(block, b'{') | masks.equal(block, b'[');
-        let mut found = (opening | masks.equal(block, b'}') | masks.equal(block, b']')) & !inside;
+        let opening = masks.any_of(block, *b"{[");
+        let mut found = (opening | masks.any_of(block, *b"}]")) & !inside;
         while found != 0 {
             let index = found.trailing_zeros();
             let is_opening = opening >> index & 1 == 1;

@@ -33,6 +33,9 @@ class Data:
             "parquet": lambda out: pq.write_table(
                 self.load(table), out, row_group_size=4 * BATCH_ROWS
             ),
+            "plain.parquet": lambda out: pq.write_table(
+                self.load(table), out, row_group_size=4 * BATCH_ROWS, compression="none"
+            ),
             "indexed.parquet": lambda out: pq.write_table(
                 self.load(table), out, row_group_size=4 * BATCH_ROWS, write_page_index=True
             ),

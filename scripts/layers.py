@@ -9,7 +9,7 @@ SOURCE = Path(__file__).resolve().parent.parent / "crates" / "tailrace" / "src"
 
 #: From the top down. Modules in one row are independent of each other.
 LAYERS = (
-    ("blocking", "frontend", "manual"),
+    ("blocking", "frontend"),
     ("diff",),
     ("read", "write", "messages", "push"),
     ("dataset",),

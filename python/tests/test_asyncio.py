@@ -190,3 +190,46 @@ def test_a_block_that_ends_before_its_write_publishes_nothing(table, ipc_stream,
 
     run(main)
     assert os.listdir() == []
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on descriptors to lower")
+def test_hundreds_of_waiting_calls_take_no_descriptors_of_their_own(python):
+    script = """
+        import asyncio, io, resource
+        import pyarrow as pa
+        import tailrace
+
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+        async def main():
+            file = io.BytesIO()
+            await tailrace.write_async(pa.table({"a": [1, 2]}), file, format="ipc-stream")
+            streams = [asyncio.StreamReader() for _ in range(300)]
+
+            async def count(stream):
+                return sum([len(batch) async for batch in await tailrace.read_async(stream)])
+
+            counts = asyncio.gather(*map(count, streams))
+            await asyncio.sleep(0.1)
+            for stream in streams:
+                stream.feed_data(file.getvalue())
+                stream.feed_eof()
+            print(sum(await counts))
+
+        asyncio.run(main())
+    """
+    assert python(script) == "600"
+
+
+def test_a_call_goes_on_when_the_task_that_wakes_it_is_cancelled(table, ipc_stream):
+    async def main():
+        stream = asyncio.StreamReader()
+        opening = asyncio.ensure_future(tailrace.read_async(stream))
+        while not (listeners := [t for t in asyncio.all_tasks() if t.get_name() == "tailrace"]):
+            await asyncio.sleep(0)
+        listeners[0].cancel()
+        stream.feed_data(ipc_stream)
+        stream.feed_eof()
+        assert sum([len(batch) async for batch in await opening]) == len(table)
+
+    run(main)

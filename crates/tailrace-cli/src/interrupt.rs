@@ -1,16 +1,14 @@
-//! Lets a conversion clean up before SIGINT, SIGTERM or SIGHUP ends the process.
+//! Lets a conversion clean up before a signal ends the process. On Windows, Ctrl-C counts as one.
 
-use std::ffi::c_int;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
-use signal_hook::{flag, low_level};
 use tailrace::frontend::lock;
+
+use crate::sys::{catch_signals, die_of};
 
 /// A signal this soon after the first is the same one, sent to both the process and its group.
 const ECHO: Duration = Duration::from_secs(1);
@@ -21,38 +19,23 @@ static CLEANER: Mutex<Option<oneshot::Sender<()>>> = Mutex::new(None);
 
 /// From now on a signal ends the process, once any [`Deferral`] is over.
 pub(crate) fn watch() -> io::Result<()> {
-    // With a handler, passing `ulimit -f` is a failed write instead of sudden death.
-    flag::register(SIGXFSZ, Arc::default())?;
-    let mut watched = vec![SIGINT, SIGTERM, SIGHUP];
-    watched.retain(|signal| !crate::sys::is_ignored(*signal));
-    for &signal in &watched {
-        flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;
-    }
-    let mut signals = Signals::new(watched)?;
-    let watcher = move || {
-        let mut first: Option<Instant> = None;
-        for signal in &mut signals {
-            let is_deferred = match first {
-                Some(first) => first.elapsed() < ECHO,
-                None => swap_cleaner(None).is_some_and(|cleaner| cleaner.send(()).is_ok()),
-            };
-            if !is_deferred {
-                die_of(signal);
-            }
-            first.get_or_insert_with(Instant::now);
+    catch_signals(&SIGNAL, |signal| {
+        static FIRST: Mutex<Option<Instant>> = Mutex::new(None);
+        let mut first = lock(&FIRST);
+        let is_deferred = match *first {
+            Some(first) => first.elapsed() < ECHO,
+            None => swap_cleaner(None).is_some_and(|cleaner| cleaner.send(()).is_ok()),
+        };
+        if !is_deferred {
+            die_of(signal);
         }
-    };
-    std::thread::Builder::new().spawn(watcher).map(drop)
+        first.get_or_insert_with(Instant::now);
+    })
 }
 
 fn swap_cleaner(cleaner: Option<oneshot::Sender<()>>) -> Option<oneshot::Sender<()>> {
     let mut slot = lock(&CLEANER);
     std::mem::replace(&mut slot, cleaner)
-}
-
-/// Dying of the signal, unlike exiting, tells a shell to stop the script or loop as well.
-fn die_of(signal: c_int) {
-    let _ = low_level::emulate_default_handler(signal);
 }
 
 /// Whether a signal has come. It is true before [`Deferral::signalled`] wakes.
@@ -79,7 +62,7 @@ impl Drop for Deferral {
     fn drop(&mut self) {
         self.0.close();
         if is_pending() {
-            die_of(SIGNAL.load(Ordering::SeqCst) as c_int);
+            die_of(SIGNAL.load(Ordering::SeqCst));
         }
     }
 }

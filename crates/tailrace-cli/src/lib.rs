@@ -34,7 +34,7 @@ pub fn use_ring() {
 /// Runs the program with `args`, of which the first is its name, and gives its exit status:
 /// 0 when done, 1 for bad data or failed I/O, 2 for bad usage, and 3 if salvage left rows out.
 ///
-/// Call it as the whole of a process's work. From then on SIGINT, SIGTERM and SIGHUP remove unfinished
+/// Call it as the whole of a process's work. From then on SIGINT, SIGTERM and SIGHUP, or Ctrl-C on Windows, remove unfinished
 /// output and end the process.
 ///
 /// ```

@@ -1,6 +1,7 @@
 //! `INSERT INTO` and `INSERT OVERWRITE`.
 
 use std::fmt;
+use std::path::is_separator;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -40,7 +41,7 @@ impl Insert {
         }
         let if_exists = match operation {
             InsertOp::Overwrite => IfExists::Replace,
-            InsertOp::Append if destination.ends_with('/') => IfExists::Append,
+            InsertOp::Append if destination.ends_with(is_separator) => IfExists::Append,
             InsertOp::Append if dataset.is_none() => IfExists::Error,
             InsertOp::Append => {
                 return not_impl_err!(
@@ -57,7 +58,7 @@ impl Insert {
             // If the options roll over several files, none may appear before the last is whole.
             options: options
                 .if_exists(if_exists)
-                .defer_commit(destination.ends_with('/')),
+                .defer_commit(destination.ends_with(is_separator)),
             destination,
         })
     }

@@ -1,10 +1,7 @@
 //! One operation, which Python either blocks on or drives from an event loop.
 
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
-use std::task::{Context, Poll, Wake, Waker};
+use std::sync::Mutex;
+use std::task::{Context, Poll};
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
@@ -15,6 +12,7 @@ use tailrace::{Error, ErrorKind};
 
 use crate::error::raise;
 use crate::wait;
+use crate::wakes::Wakes;
 
 /// A result that has yet to become a Python object, since that needs the GIL.
 type Outcome = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
@@ -24,28 +22,6 @@ type Outcome = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
 pub(crate) struct Call {
     /// The mutex only makes the class `Sync`.
     future: Mutex<Option<BoxFuture<'static, tailrace::Result<Outcome>>>>,
-    wake_pipe: Option<Arc<WakePipe>>,
-}
-
-/// A pipe that is readable once the future is worth polling again.
-struct WakePipe {
-    reader: PipeReader,
-    writer: PipeWriter,
-    is_readable: AtomicBool,
-}
-
-/// Weak, so that a waker left behind in an idle reader or writer holds no descriptors.
-struct PipeWaker(Weak<WakePipe>);
-
-impl Wake for PipeWaker {
-    fn wake(self: Arc<Self>) {
-        if let Some(wake_pipe) = self.0.upgrade()
-            && !wake_pipe.is_readable.swap(true, Ordering::SeqCst)
-        {
-            // The pipe is open and empty, so this cannot fail or block.
-            let _ = (&wake_pipe.writer).write_all(&[0]);
-        }
-    }
 }
 
 impl Call {
@@ -64,7 +40,6 @@ impl Call {
             future.map_ok(move |value| -> Outcome { Box::new(move |py| convert(py, value)) });
         Self {
             future: Mutex::new(Some(future.boxed())),
-            wake_pipe: None,
         }
     }
 
@@ -77,25 +52,6 @@ impl Call {
         *slot = None;
         Poll::Ready(outcome)
     }
-
-    fn drained_pipe(&mut self) -> io::Result<&Arc<WakePipe>> {
-        let wake_pipe = match self.wake_pipe.take() {
-            Some(wake_pipe) => wake_pipe,
-            None => {
-                let (reader, writer) = io::pipe()?;
-                Arc::new(WakePipe {
-                    reader,
-                    writer,
-                    is_readable: AtomicBool::new(false),
-                })
-            }
-        };
-        if wake_pipe.is_readable.load(Ordering::SeqCst) {
-            (&wake_pipe.reader).read_exact(&mut [0])?;
-            wake_pipe.is_readable.store(false, Ordering::SeqCst);
-        }
-        Ok(self.wake_pipe.insert(wake_pipe))
-    }
 }
 
 #[pymethods]
@@ -106,15 +62,18 @@ impl Call {
         outcome.map_err(raise)?(py)
     }
 
-    /// Gives `(None, result)`, or `(descriptor, None)` to be polled again once that is readable.
-    fn poll(&mut self, py: Python<'_>) -> PyResult<(Option<RawFd>, Option<Py<PyAny>>)> {
-        let wake_pipe = self.drained_pipe()?;
-        let descriptor = wake_pipe.reader.as_raw_fd();
-        let waker = Waker::from(Arc::new(PipeWaker(Arc::downgrade(wake_pipe))));
+    /// Gives `(True, result)`, or `(False, None)` to be polled again once `wakes` gives `number`.
+    fn poll(
+        &mut self,
+        py: Python<'_>,
+        wakes: &Wakes,
+        number: u64,
+    ) -> PyResult<(bool, Option<Py<PyAny>>)> {
+        let waker = wakes.waker(number);
         Ok(
             match py.detach(|| self.step(&mut Context::from_waker(&waker))) {
-                Poll::Ready(outcome) => (None, Some(outcome.map_err(raise)?(py)?)),
-                Poll::Pending => (Some(descriptor), None),
+                Poll::Ready(outcome) => (true, Some(outcome.map_err(raise)?(py)?)),
+                Poll::Pending => (false, None),
             },
         )
     }
@@ -122,6 +81,5 @@ impl Call {
     /// Drops the operation now, rather than when a traceback lets go of it.
     fn cancel(&mut self, py: Python<'_>) {
         py.detach(|| drop(lock(&self.future).take()));
-        self.wake_pipe = None;
     }
 }

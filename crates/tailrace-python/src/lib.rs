@@ -17,6 +17,7 @@ mod reader;
 mod records;
 mod split;
 mod wait;
+mod wakes;
 mod writer;
 
 use pyo3::prelude::*;
@@ -34,7 +35,7 @@ mod _native {
         call::Call, clean::clean, dataset::Dataset, dataset::open_dataset, file_bridge::FileBridge,
         filter::Filter, filter::Literal, filter::literals, options::Budget, options::option_keys,
         options::option_table, prepared::commit, prepared::discard, reader::Reader,
-        reader::inspect, reader::open, split::Split, split::splits, writer::Writer,
+        reader::inspect, reader::open, split::Split, split::splits, wakes::Wakes, writer::Writer,
     };
 
     #[pymodule_export]

@@ -1,5 +1,5 @@
-//! What the command line and the Python package need beyond the public API. It may change in any
-//! release.
+//! What the command line, the Python package and the benchmarks need beyond the public API. It may
+//! change in any release.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
@@ -10,7 +10,7 @@ use arrow_schema::{DataType, FieldRef, SchemaRef};
 pub use crate::array::copy::{copy_array, copy_batch};
 use crate::array::types;
 pub use crate::commit::clean::settle_replacements;
-use crate::compress::Codec;
+use crate::compress::{Codec, Method};
 use crate::dataset::scan::Goal;
 use crate::dataset::source::Source;
 use crate::dataset::split::Split;
@@ -54,6 +54,27 @@ pub fn codec_name(format: Format, codec: Codec) -> String {
     match (format, codec) {
         (Format::Avro, Codec::Gzip) => "deflate".to_owned(),
         _ => codec.to_string(),
+    }
+}
+
+/// Raw blocks of the two compressors that are written here.
+#[derive(Clone, Copy)]
+pub struct Blocks(Method);
+
+impl Blocks {
+    /// Each starts with its length.
+    pub const SNAPPY: Self = Self(Method::Snappy);
+    /// Without a frame.
+    pub const LZ4: Self = Self(Method::Lz4Block);
+
+    /// Appends the block for `input`.
+    pub fn compress(self, input: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        self.0.compress(None, input, out)
+    }
+
+    /// Appends the `len` bytes of `block`.
+    pub fn decompress(self, block: &[u8], len: usize, out: &mut Vec<u8>) -> Result<()> {
+        self.0.decompress_exact(block, len, out)
     }
 }
 

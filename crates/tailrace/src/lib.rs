@@ -60,8 +60,6 @@ pub mod frontend;
 mod info;
 mod io;
 mod kernel;
-#[cfg(all(doctest, feature = "object-store-base"))]
-mod manual;
 #[cfg(feature = "avro")]
 mod messages;
 mod metrics;

@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from pyspark import TaskContext
 
@@ -76,7 +77,7 @@ def _absolute(location: str) -> str:
         # Spark itself spells these with one slash or three.
         url = urlsplit(location, allow_fragments=False)
         if not url.netloc and not url.query:
-            return unquote(url.path)
+            return url2pathname(url.path)
     if "://" in location:
         return location
     if re.match(r"[a-zA-Z]\w+:/", location):

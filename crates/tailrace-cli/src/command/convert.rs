@@ -1,9 +1,8 @@
 //! `tailrace convert`.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::FileTypeExt;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -153,12 +152,7 @@ fn is_terminal(output: &OsStr) -> bool {
     if output == "-" {
         return io::stdout().is_terminal();
     }
-    let is_device = fs::metadata(output).is_ok_and(|found| found.file_type().is_char_device());
-    is_device
-        && File::options()
-            .append(true)
-            .open(output)
-            .is_ok_and(|device| device.is_terminal())
+    crate::sys::names_terminal(output)
 }
 
 /// Standard output is written in place anyway, so being live there gives up nothing.

@@ -75,7 +75,12 @@ enum Checked {
 }
 
 fn decode(file: Source, options: &ReadOptions, rows: &mut u64) -> Result<Checked> {
-    let progress = Progress::new(file.name().rsplit('/').next().unwrap_or_default());
+    let progress = Progress::new(
+        file.name()
+            .rsplit(std::path::is_separator)
+            .next()
+            .unwrap_or_default(),
+    );
     let mut reader = Reader::open(file, options.clone())?;
     while let Some(batch) = reader.next() {
         *rows = rows.saturating_add(batch?.num_rows() as u64);

@@ -302,6 +302,17 @@ fn files_that_are_named_one_by_one_are_neither_doubled_nor_lost() {
         2,
         "also one of the inputs",
     );
+    scratch.ok("mkdir other");
+    for (command, status, message) in [
+        ("other/../d/*.parquet d/ --if-exists append", 2, "doubled"),
+        (
+            "other/../d/part-0000{0,1}.parquet d/ --if-exists replace",
+            1,
+            "part-00002",
+        ),
+    ] {
+        scratch.fails(&format!("tailrace convert {command}"), status, message);
+    }
     assert_eq!(
         scratch.ok("tailrace convert d/* d/ --if-exists replace; tailrace count d"),
         "500\n"

@@ -1,10 +1,14 @@
-//! Tests that run the program as its users do.
+//! Tests that run the program as its users do, from bash with GNU's tools.
+//!
+//! `scripts/check-platforms` also runs them on the program for Windows, except those named `unix`.
 
+#![cfg(unix)]
 #![allow(clippy::unwrap_used, unreachable_pub)]
 
 mod convert;
 mod crashes;
 mod describe;
+mod descriptors;
 mod diff;
 mod filter;
 mod json_lines;

@@ -10,8 +10,13 @@ use tailrace::WriteOptions;
 use tailrace::arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use tailrace::blocking::Writer;
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_tailrace");
 pub const ENDINGS: [&str; 4] = ["parquet", "avro", "arrow", "arrows"];
+
+/// `TAILRACE_TEST_PROGRAM` may give a script called `tailrace`, which runs it in an emulator.
+pub fn program() -> PathBuf {
+    let script = std::env::var_os("TAILRACE_TEST_PROGRAM");
+    script.map_or(env!("CARGO_BIN_EXE_tailrace").into(), PathBuf::from)
+}
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -82,7 +87,7 @@ impl Scratch {
     pub fn spawn(&self, args: &str) -> Child {
         // Under `nohup` or `&` it would inherit ignored signals, and rightly keep ignoring them.
         let mut command = Command::new("env");
-        command.args(["--default-signal", PROGRAM]);
+        command.arg("--default-signal").arg(program());
         command.args(args.split(' ')).current_dir(self.0.path());
         command
             .stdin(Stdio::piped())
@@ -93,7 +98,8 @@ impl Scratch {
 
     /// Runs a script, which stops at the first command that fails, in a pipeline or not.
     pub fn run(&self, script: &str) -> Ran {
-        let programs = Path::new(PROGRAM).parent().unwrap().display();
+        let program = program();
+        let programs = program.parent().unwrap().display();
         let output = Command::new("bash")
             .args(["-e", "-o", "pipefail", "-c", script])
             .env(

@@ -48,7 +48,3 @@ pub use producer::export_async;
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/c-interfaces.md")]
-struct Manual;

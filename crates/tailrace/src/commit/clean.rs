@@ -106,7 +106,7 @@ async fn sweep(
 ) -> Result<Vec<Leftover>> {
     let Destination { name, backend, .. } = destination;
     let options = options.clone();
-    let shown = format!("{}/", name.trim_end_matches('/'));
+    let shown = format!("{}/", name.trim_end_matches(std::path::is_separator));
     let sweeping = to_the_end(async move {
         let directory = backend.into_directory(&options)?;
         let mut sweeper = Sweeper {

@@ -27,7 +27,7 @@ impl Names {
                 "readers skip files whose prefix starts with `.` or `_`"
             ));
         }
-        if prefix.contains(|letter: char| letter == '/' || letter.is_control()) {
+        if prefix.contains(|letter: char| std::path::is_separator(letter) || letter.is_control()) {
             return Err(error!(
                 Usage,
                 "a file prefix cannot have a slash or a control character"

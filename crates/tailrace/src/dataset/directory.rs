@@ -45,7 +45,7 @@ impl Lister {
             (directory, glob) = (literal, rest);
         }
         let filter = Arc::new(DataFileFilter {
-            pattern: PathPattern::parse(glob)?,
+            pattern: PathPattern::parse(glob, directory.globs_ignore_case())?,
             directory: directory.name(),
             reads_raw_files: options.raw_files || PathPattern::names_an_extension(glob),
         });

@@ -105,6 +105,22 @@ fn escape(text: &str) -> String {
     escaped
 }
 
+/// Another name for the partition called `name`, which no change of case makes that of another.
+pub(super) fn with_letters_escaped(name: &str) -> String {
+    match name.split_once('=') {
+        // Our reader would take the escaped form of this for text, and others for null.
+        Some((key, value)) if value != NULL_VALUE => {
+            let escape = |letter: char| match letter.is_ascii() && !letter.is_ascii_digit() {
+                true => percent_encode_byte(letter as u8).to_owned(),
+                false => letter.to_string(),
+            };
+            let value = percent_decode_str(value).decode_utf8_lossy();
+            format!("{key}={}", String::from_iter(value.chars().map(escape)))
+        }
+        _ => name.to_owned(),
+    }
+}
+
 /// Reads the `key=value` directories in a file's path.
 pub(super) fn parse_path(relative: &str) -> Result<PartitionValues> {
     let decode = |text| match percent_decode_str(text).decode_utf8() {

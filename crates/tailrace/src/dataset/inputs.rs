@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::file::DataFile;
-use crate::io::local::path::{location, parent_of};
+use crate::io::local::path::{location, parent_of, resolve, stored_name};
 use crate::io::source::SourceOptions;
 use crate::io::source::address::Address;
 use crate::options::{InputFiles, Inputs};
@@ -30,10 +30,9 @@ pub(super) fn inputs_of(files: &[DataFile], options: &SourceOptions) -> Inputs {
     }
     let with_paths = move || {
         let mut resolved = HashMap::new();
-        for (path, name) in paths.iter().filter_map(|it| Some((it, it.file_name()?))) {
+        for (path, name) in paths.iter().filter_map(|it| Some((it, stored_name(it)?))) {
             let parent = resolved.entry(parent_of(path));
-            let parent = parent.or_insert_with_key(|parent| location(parent));
-            let name = name.to_string_lossy().into_owned();
+            let parent = parent.or_insert_with_key(|parent| location(&resolve(parent)));
             names.entry(parent.clone()).or_default().insert(name);
         }
         names

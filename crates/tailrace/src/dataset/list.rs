@@ -238,7 +238,7 @@ async fn expand(
     };
     let name = file.name.clone();
     let listing = async move {
-        let mut path = file.backend.address().map(|address| address.name());
+        let mut path = file.backend.address().map(|address| address.with_slashes());
         let mut expected = file.expected(options);
         // Nothing bounds what many inputs would hold until their turns.
         expected.may_have_footer &= !matches!(expansion, Expansion::OneOfMany);

@@ -26,6 +26,7 @@ pub(crate) mod rolling;
 pub(crate) mod scan;
 pub(crate) mod shared;
 pub(crate) mod source;
+mod spellings;
 pub(crate) mod split;
 mod stray;
 pub(crate) mod table;

@@ -1,7 +1,9 @@
 //! Where a writer's files go: to one destination, or one after another into a directory.
 
 use std::collections::HashMap;
+use std::path::is_separator;
 
+use super::spellings::Spellings;
 use crate::commit::existing::{Existing, refuse_table};
 use crate::commit::naming::Names;
 use crate::commit::{layout, own_input};
@@ -29,6 +31,7 @@ pub(crate) struct Rolling {
     extension: String,
     /// The number of the next file in each partition, by its directory.
     next_numbers: HashMap<String, u64>,
+    spellings: Spellings,
     is_new: bool,
     existing: Existing,
 }
@@ -42,7 +45,7 @@ impl Target {
     ) -> Result<Self> {
         let shown = match destination.name.as_str() {
             "" => String::new(),
-            name => format!("{}/", name.trim_end_matches('/')),
+            name => format!("{}/", name.trim_end_matches(is_separator)),
         };
         let mut names = Names::new(options)?;
         let directory = destination.backend.into_directory(options)?;
@@ -71,6 +74,7 @@ impl Target {
                 true => names.next_numbers(&existing.children),
                 false => HashMap::new(),
             },
+            spellings: Spellings::of(&existing.children),
             directory,
             location,
             shown,
@@ -97,6 +101,10 @@ impl Target {
         context: &OutputContext,
     ) -> Result<(Box<dyn Output>, String)> {
         if let Self::Directory(rolling) = self {
+            let partition = &match rolling.directory.as_local() {
+                Some(local) => rolling.spellings.directory(partition, local)?,
+                None => partition.to_owned(),
+            };
             let number = rolling
                 .next_numbers
                 .entry(partition.to_owned())

@@ -77,7 +77,7 @@ impl<'a> StrayFiles<'a> {
         let (_, ending) = self.name_glob.split_once('.').unwrap_or_default();
         ending
             .split(['.', '{', ',', '}', '*'])
-            .any(|it| it == extension)
+            .any(|it| it.eq_ignore_ascii_case(extension))
     }
 }
 

@@ -130,7 +130,9 @@ pub(crate) const COMPRESSED_EXTENSIONS: [(&str, Codec); 4] = [
 
 /// A file name's extension, and the compressor whose extension comes after it.
 pub(crate) fn extensions(name: &str) -> Option<(&str, Option<Codec>)> {
-    let (stem, last) = name.trim_end_matches('/').rsplit_once('.')?;
+    let (stem, last) = name
+        .trim_end_matches(std::path::is_separator)
+        .rsplit_once('.')?;
     let mut known = COMPRESSED_EXTENSIONS.iter();
     match known.find(|(known, _)| known.eq_ignore_ascii_case(last)) {
         Some((_, codec)) => Some((stem.rsplit_once('.')?.1, Some(*codec))),

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use percent_encoding::percent_decode_str;
-
 use super::local::sys;
 
 /// What a user's text names.
@@ -14,22 +12,16 @@ pub(crate) enum Location {
 
 impl Location {
     pub(crate) fn parse(text: &str) -> Self {
-        let local = match text.split_at_checked("file:".len()) {
-            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file:") => {
-                match rest.strip_prefix("//") {
-                    Some(rest) => rest.strip_prefix("localhost").unwrap_or(rest),
-                    // Hadoop writes `file:/data`.
-                    None => rest,
-                }
-            }
-            _ => "",
-        };
-        if local.starts_with('/') {
-            return Self::Path(sys::path_from_bytes(percent_decode_str(local).collect()));
+        if let Some((scheme, rest)) = text.split_at_checked("file:".len())
+            && scheme.eq_ignore_ascii_case("file:")
+            && let Some(path) = sys::path_of_url(rest)
+        {
+            return Self::Path(path);
         }
         match split_scheme(text) {
-            Some(_) => Self::Url(text.to_owned()),
-            None => Self::Path(text.into()),
+            // One letter is a drive, as in `C://data`.
+            Some((scheme, _)) if scheme.len() > 1 || !cfg!(windows) => Self::Url(text.to_owned()),
+            _ => Self::Path(text.into()),
         }
     }
 }

@@ -43,7 +43,7 @@ impl WriteOptions {
             extensions(name).and_then(|(extension, _)| own_extension(format, extension));
         self.extension = self.extension.or(extension);
         let last = name
-            .trim_end_matches('/')
+            .trim_end_matches(std::path::is_separator)
             .rsplit_once('.')
             .map_or("", |(_, last)| last);
         let mut compressors = COMPRESSED_EXTENSIONS.into_iter();

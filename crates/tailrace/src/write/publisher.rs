@@ -1,16 +1,18 @@
 //! Commits finished files in order, while the next ones are being written.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_lock::SemaphoreGuardArc;
-use futures::StreamExt;
 use futures::channel::mpsc::UnboundedReceiver;
+use futures::{FutureExt, StreamExt};
 use tracing::{Instrument, debug, debug_span};
 
 use super::file::OutputFile;
 use super::shared::Shared;
 use crate::commit::naming::{Sequence, with_name};
 use crate::error::{ErrorKind, Result};
+use crate::io::local::sys;
 use crate::options::{IfExists, WriteOptions};
 use crate::runtime::budget::InFlightGuard;
 use crate::runtime::{StallReporter, catching};
@@ -26,15 +28,20 @@ pub(super) struct Publisher {
     pub(super) shared: Arc<Shared>,
     pub(super) is_directory: bool,
     pub(super) sequence: Sequence,
+    /// The directory, while it has names that are not sure to last.
+    pub(super) unsynced: Option<PathBuf>,
 }
 
 impl Publisher {
     /// From a failure on, files are aborted.
     pub(super) async fn run(mut self, mut files: UnboundedReceiver<Finished>) -> Result<()> {
         let mut outcome = Ok(());
-        while let Some(finished) = files.next().await {
+        while let Some(finished) = self.next(&mut files).await {
             match (finished, &outcome) {
-                (Finished::Barrier, Ok(())) => self.shared.acknowledge(),
+                (Finished::Barrier, Ok(())) => {
+                    self.sync_directory();
+                    self.shared.acknowledge();
+                }
                 (Finished::Barrier, Err(_)) => {}
                 (Finished::File(mut file, _permit, _in_flight), Ok(())) => {
                     outcome = self.finish(&mut file).await;
@@ -47,12 +54,32 @@ impl Publisher {
         outcome
     }
 
+    /// Files that are waiting already share one sync of their directory.
+    async fn next(&mut self, files: &mut UnboundedReceiver<Finished>) -> Option<Finished> {
+        if let Some(Some(waiting)) = files.next().now_or_never() {
+            return Some(waiting);
+        }
+        self.sync_directory();
+        files.next().await
+    }
+
+    /// The files are whole and in place, so a directory that cannot be synced is no failure.
+    fn sync_directory(&mut self) {
+        if let Some(directory) = self.unsynced.take() {
+            let _ = sys::sync_directory(&directory);
+        }
+    }
+
     /// Commits `file`, or fails and aborts it.
     async fn finish(&mut self, file: &mut OutputFile) -> Result<()> {
         let state = &Arc::clone(&self.shared).state;
         let span = debug_span!("commit", file = file.summary.path);
         match catching(self.publish(file)).instrument(span).await {
             Ok(()) => {
+                self.unsynced = file.output.directory_to_sync().map(Path::to_owned);
+                if self.options.has_listener() {
+                    self.sync_directory();
+                }
                 let summary = std::mem::take(&mut file.summary);
                 let recorded = self.shared.progress.record_commit(summary, &self.options);
                 recorded.map_err(|error| state.fail(error))

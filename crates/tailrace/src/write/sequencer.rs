@@ -95,6 +95,7 @@ pub(super) async fn write_output(
             shared: Arc::clone(shared),
             is_directory,
             sequence: Default::default(),
+            unsynced: None,
         };
         spawn(async move { Ok((Vec::new(), publisher.run(to_publish).await)) })
     };
@@ -128,7 +129,7 @@ pub(super) async fn write_output(
     drop(instructions);
     let Sequencer {
         target,
-        mut file,
+        file,
         finished,
         inputs,
         ..
@@ -136,7 +137,8 @@ pub(super) async fn write_output(
     let path = file.as_ref().map_or("", |file| &file.summary.path);
     let written = written.map_err(|error| shared.state.fail(error.in_file(path)));
     drop(finished);
-    if let Some(file) = &mut file {
+    // Windows keeps the name of a deleted file for as long as that is open.
+    if let Some(mut file) = file {
         file.abort(&shared.state.guard).await;
     }
     let (prepared, published) = publishing.await?;

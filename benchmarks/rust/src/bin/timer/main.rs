@@ -1,6 +1,7 @@
 //! Times tailrace and arrow-rs in one process, with one allocator.
 
 mod arrow_rs;
+mod codecs;
 mod library;
 mod ours;
 mod serve;
@@ -21,6 +22,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 const USAGE: &str = "\
 usage: timer DATA TASK[,TASK...] TABLE[,TABLE...]|all [RUNS [tailrace|arrow-rs]]
        timer shapes SCALE RUNS [SHAPE...]
+       timer codec snappy|lz4 FILE BLOCK_BYTES RUNS
        timer serve
 
 TASK is parquet|avro|ipc, read|write and a codec, joined by dashes (parquet-write-zstd),
@@ -30,6 +32,9 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["serve"] => serve::run(),
+        ["codec", codec, file, block_bytes, runs] => {
+            codecs::run(codec, file, block_bytes.parse()?, runs.parse()?)
+        }
         ["shapes", scale, runs, ref names @ ..] => {
             shapes::run(scale.parse()?, runs.parse()?, names)
         }

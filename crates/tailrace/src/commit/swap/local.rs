@@ -8,6 +8,7 @@ use crate::commit::naming::following;
 use crate::error::{ErrorKind, Result, error};
 use crate::io::destination::directory::Child;
 use crate::io::destination::local_directory::LocalDirectory;
+use crate::io::local::partition::PartitionMaker;
 
 impl Swap<'_> {
     /// Renames the marker and gives its new name, or `None` if another writer has removed it. There is
@@ -19,6 +20,7 @@ impl Swap<'_> {
         marker: &str,
     ) -> Result<Option<String>> {
         local.check_can_delete(journal.old.keys())?;
+        let mut maker = PartitionMaker::default();
         for file in &journal.new {
             let Some(staged) = file.staged.as_local() else {
                 continue;
@@ -31,7 +33,7 @@ impl Swap<'_> {
                 ));
             }
             local.apply_access(staged)?;
-            local.create_partition(&file.name)?;
+            local.create_partition(&file.name, &mut maker)?;
         }
         let committed = format!("{marker}{COMMITTED}");
         match local.rename(marker, &committed) {
@@ -85,7 +87,7 @@ impl Swap<'_> {
                             && name.contains('/')
                             && file.staged.exists() =>
                     {
-                        local.create_partition(name)?
+                        local.create_partition(name, &mut PartitionMaker::default())?
                     }
                     Err(error) if error.kind() == ErrorKind::NotFound => break,
                     Err(error) if error.kind() == ErrorKind::AlreadyExists => {

@@ -2,6 +2,8 @@
 
 mod name;
 
+use std::borrow::Cow;
+
 use crate::error::Result;
 use crate::format::Format;
 use name::NameGlob;
@@ -16,11 +18,14 @@ enum Segment {
         glob: NameGlob,
         /// Whether it starts with `.` or `_`, and so asks for hidden names.
         matches_hidden: bool,
+        /// If so, `glob` is in lower case.
+        ignores_case: bool,
     },
 }
 
 impl PathPattern {
-    pub(super) fn parse(glob: &str) -> Result<Self> {
+    pub(super) fn parse(glob: &str, ignores_case: bool) -> Result<Self> {
+        let glob = in_case(glob, ignores_case);
         let mut names: Vec<_> = glob.split('/').filter(|name| !name.is_empty()).collect();
         names.dedup_by(|next, last| *next == "**" && *last == "**");
         let segments = names.into_iter().map(|name| {
@@ -29,6 +34,7 @@ impl PathPattern {
                 _ => Segment::Name {
                     glob: NameGlob::parse(name)?,
                     matches_hidden: name.starts_with(['.', '_']),
+                    ignores_case,
                 },
             })
         });
@@ -51,6 +57,13 @@ impl PathPattern {
     }
 }
 
+fn in_case(text: &str, ignores_case: bool) -> Cow<'_, str> {
+    match ignores_case {
+        true => text.to_lowercase().into(),
+        false => text.into(),
+    }
+}
+
 fn matches(segments: &[Segment], names: &[&str], is_prefix: bool) -> bool {
     let Some((segment, later)) = segments.split_first() else {
         return !names.iter().any(|name| is_hidden(name));
@@ -66,9 +79,10 @@ fn matches(segments: &[Segment], names: &[&str], is_prefix: bool) -> bool {
         Segment::Name {
             glob,
             matches_hidden,
+            ignores_case,
         } => {
             (*matches_hidden || !is_hidden(name))
-                && glob.matches(name)
+                && glob.matches(&in_case(name, *ignores_case))
                 && matches(later, deeper, is_prefix)
         }
     }

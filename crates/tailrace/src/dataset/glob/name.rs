@@ -9,6 +9,9 @@ use crate::error::{Error, Result, error};
 /// line break and a backslash in brackets for an escape, and it has no POSIX classes.
 pub(super) struct NameGlob(String);
 
+/// On Windows `fast_glob` takes a backslash in an object's key for a separator, so this stands for it.
+const BACKSLASH: &str = "\0";
+
 type IsMember = fn(&u8) -> bool;
 
 /// The character classes of the POSIX locale (POSIX.1, Base Definitions, section 7.3.1).
@@ -38,7 +41,10 @@ impl NameGlob {
     }
 
     pub(super) fn matches(&self, name: &str) -> bool {
-        fast_glob::glob_match(&self.0, name)
+        match cfg!(windows) && name.contains('\\') {
+            true => fast_glob::glob_match(&self.0, name.replace('\\', BACKSLASH)),
+            false => fast_glob::glob_match(&self.0, name),
+        }
     }
 }
 
@@ -124,13 +130,27 @@ fn translate_class(chars: &mut Chars<'_>) -> Result<Option<String>, String> {
 }
 
 fn push_literal(output: &mut String, literal: char) {
-    if literal.is_ascii_punctuation() {
+    if cfg!(windows) && literal == '\\' {
+        return output.push_str(BACKSLASH);
+    } else if literal.is_ascii_punctuation() {
         output.push('\\');
     }
     output.push(literal);
 }
 
+#[test]
+fn a_backslash_in_a_name_is_a_character_like_any_other() {
+    for glob in ["*", "a?b", r"a\\b", "a[!c]b"] {
+        assert!(
+            NameGlob::parse(glob).is_ok_and(|it| it.matches(r"a\b")),
+            "{glob}"
+        );
+    }
+}
+
+/// On Windows, globset has rules of its own for backslashes.
 #[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
 

@@ -1,8 +1,8 @@
 //! Local paths and standard output as destinations.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::PathBuf;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{PathBuf, is_separator};
 use std::sync::OnceLock;
 
 use futures::FutureExt;
@@ -61,7 +61,7 @@ impl DestinationBackend for LocalPath {
     }
 
     fn is_named_as_directory(&self) -> bool {
-        sys::ends_with_separator(&self.path.given)
+        self.path.given.to_string_lossy().ends_with(is_separator)
     }
 
     fn spill_place(&self) -> SpillPlace {
@@ -92,7 +92,7 @@ impl DestinationBackend for LocalPath {
     }
 }
 
-fn in_place(file: File) -> Box<dyn Output> {
+fn in_place(file: impl Write + Send + 'static) -> Box<dyn Output> {
     Transport::Writer(Box::pin(AllowStdIo::new(file))).into_output()
 }
 
@@ -102,9 +102,9 @@ async fn open_path(
     options: &WriteOptions,
     context: &OutputContext,
 ) -> Result<Box<dyn Output>> {
-    let older = match fs::metadata(&path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-        found => Some(found?),
+    let older = match (!sys::is_device_name(&path)).then(|| fs::metadata(&path)) {
+        Some(Err(cause)) if cause.kind() == io::ErrorKind::NotFound => None,
+        found => found.transpose()?,
     };
     if older.as_ref().is_some_and(fs::Metadata::is_dir) {
         return Err(error!(
@@ -128,7 +128,7 @@ async fn open_path(
         _ => {
             release_held().await;
             // Opening a named pipe waits for its reader, and an abort must not.
-            let opening = spawn(async move { Ok(File::options().append(true).open(path)?) });
+            let opening = spawn(async move { Ok(sys::open_in_place(&path)?) });
             return opening.await.map(in_place);
         }
     };

@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorKind, Result, error};
 use crate::io::key_value::{has_only_partitions, is_key_value, split_name, with_parents};
 use crate::io::local::file::remove_if_present;
 use crate::io::local::input_file::version;
+use crate::io::local::partition::{self, PartitionMaker};
 use crate::io::local::path::{self, resolve};
 use crate::io::local::sys::{self, Access};
 use crate::io::local::temp_file::{StagedFile, StagedPath, sync_directories, sync_parent};
@@ -65,7 +66,7 @@ impl LocalDirectory {
     /// Gives the inherited access to a file that another writer staged.
     pub(crate) fn apply_access(&self, file: &StagedPath) -> Result<()> {
         match self.access.get() {
-            Some(access) => Ok(access.apply(&File::open(&file.staged)?)?),
+            Some(access) => Ok(access.apply(&File::open(&file.staged)?, &file.staged)?),
             None => Ok(()),
         }
     }
@@ -76,7 +77,7 @@ impl LocalDirectory {
     }
 
     pub(crate) fn rename(&self, from: &str, to: &str) -> Result<()> {
-        fs::rename(self.path.join(from), self.path.join(to))?;
+        sys::rename(&self.path.join(from), &self.path.join(to))?;
         self.sync();
         Ok(())
     }
@@ -98,25 +99,33 @@ impl LocalDirectory {
         sync_directories(partitions.chain([self.path.clone()]).collect()).await
     }
 
+    pub(crate) fn ignores_case(&self) -> Result<bool> {
+        partition::ignores_case(&self.path)
+    }
+
     /// Makes the directories on the way to the file at `path`.
-    pub(crate) fn create_partition(&self, path: &str) -> Result<()> {
+    pub(crate) fn create_partition(&self, path: &str, maker: &mut PartitionMaker) -> Result<()> {
         let partition = split_name(path).0;
         if partition.is_empty() {
             return Ok(());
         }
-        let created = fs::create_dir_all(self.path.join(partition));
-        created.map_err(|cause| self.in_partition(cause, partition))
+        let directory = self.path.join(partition);
+        let created = maker.create(&directory);
+        created.map_err(|error| error.in_file(&directory.to_string_lossy()))
     }
 
-    /// Fails if the partitions of the files at `paths` cannot be written to.
+    /// Fails if the files at `paths` are held open, or their partitions cannot be written to.
     pub(crate) fn check_can_delete<'a>(
         &self,
-        paths: impl Iterator<Item = &'a String>,
+        paths: impl Iterator<Item = &'a String> + Clone,
     ) -> Result<()> {
+        for path in paths.clone() {
+            sys::check_not_held(&self.path.join(path)).map_err(|cause| self.at(cause, path))?;
+        }
         let partitions: BTreeSet<_> = paths.map(|path| split_name(path).0).collect();
         partitions.into_iter().try_for_each(|partition| {
             let checked = sys::check_writable(&self.path.join(partition));
-            checked.map_err(|cause| self.in_partition(cause, partition))
+            checked.map_err(|cause| self.at(cause, partition))
         })
     }
 
@@ -127,8 +136,8 @@ impl LocalDirectory {
         }
     }
 
-    fn in_partition(&self, cause: io::Error, partition: &str) -> Error {
-        Error::from(cause).in_file(&self.path.join(partition).to_string_lossy())
+    fn at(&self, cause: io::Error, path: &str) -> Error {
+        Error::from(cause).in_file(&self.path.join(path).to_string_lossy())
     }
 
     /// What is in it, with the contents of each directory that `enters` accepts in place of that
@@ -276,7 +285,10 @@ impl OutputDirectory for LocalDirectory {
             }
             staged => staged,
         };
-        Ok(Box::new(staged?))
+        Ok(Box::new(match context.is_deferred {
+            true => staged?,
+            false => staged?.one_of_many(),
+        }))
     }
 
     fn get<'a>(&'a self, name: &'a str, max_bytes: u64) -> BoxFuture<'a, Result<Option<Bytes>>> {
@@ -294,7 +306,7 @@ impl OutputDirectory for LocalDirectory {
         Box::pin(async move {
             let path = self.path.join(name);
             let staged = StagedFile::create(&path, None, true, CommitGuard::default())?;
-            staged.file().write_all(&bytes)?;
+            staged.file()?.as_ref().write_all(&bytes)?;
             staged.publish_unfinished().map(drop)
         })
     }
@@ -311,8 +323,8 @@ impl OutputDirectory for LocalDirectory {
     fn name_of(&self, staged: &Staged) -> Option<String> {
         let target = &staged.as_local()?.target;
         let from = |root: &Path, target: &Path| {
-            let path = target.strip_prefix(root).ok()?.to_str()?;
-            (!path.is_empty() && has_only_partitions(path)).then(|| path.to_owned())
+            let path = sys::with_slashes(target.strip_prefix(root).ok()?);
+            (!path.is_empty() && has_only_partitions(&path)).then_some(path)
         };
         from(&self.path, target).or_else(|| {
             let target = resolve(target.parent()?).join(target.file_name()?);

@@ -1,5 +1,7 @@
 //! One open output file, staged or in place.
 
+use std::path::Path;
+
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{self, BoxFuture};
@@ -53,6 +55,11 @@ pub(crate) trait Output: Send {
     }
 
     fn commit(&mut self) -> BoxFuture<'_, Result<()>>;
+
+    /// Where the name that the commit gave lasts only once the caller has synced a directory.
+    fn directory_to_sync(&self) -> Option<&Path> {
+        None
+    }
 
     /// Chooses another name in the same directory for the commit, and returns whether it could.
     fn rename(&mut self, _name: &str) -> bool {

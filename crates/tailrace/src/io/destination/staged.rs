@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, error};
 use crate::io::key_value::has_only_partitions;
+use crate::io::local::sys::with_slashes;
 use crate::io::local::temp_file::StagedPath;
 #[cfg(feature = "object-store-base")]
 use crate::io::store::write::staged::{StagedObject, StagedUpload};
@@ -91,7 +92,7 @@ pub(crate) fn check_pair(staged: &Path, target: &Path) -> Result<()> {
             .into_owned()
     };
     let below = staged.parent().and_then(|it| target.strip_prefix(it).ok());
-    let is_pair = below.is_some_and(|below| has_only_partitions(&below.to_string_lossy()))
+    let is_pair = below.is_some_and(|below| has_only_partitions(&with_slashes(below)))
         && name(staged).starts_with(&staged_prefix(&name(target)))
         && name(staged).ends_with(".tmp");
     if is_pair {

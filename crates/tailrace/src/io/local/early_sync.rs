@@ -5,6 +5,7 @@
 use std::fs::File;
 use std::sync::{Arc, Mutex};
 
+use super::sys;
 use crate::error::Result;
 use crate::runtime::{Task, lock, spawn, yield_now};
 
@@ -48,8 +49,7 @@ impl EarlySync {
             let (file, state) = (Arc::clone(file), Arc::clone(&self.state));
             self.task = Some(spawn(async move {
                 loop {
-                    file.sync_data()
-                        .inspect_err(|_| lock(&state).is_running = false)?;
+                    sys::sync_early(&file).inspect_err(|_| lock(&state).is_running = false)?;
                     if !lock(&state).begin() {
                         return Ok(());
                     }
@@ -71,7 +71,7 @@ impl EarlySync {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::os::fd::OwnedFd;
 

@@ -1,6 +1,6 @@
 //! Reads and writes of local files. They block.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IoSlice, Write};
 use std::ops::Range;
 use std::path::Path;
@@ -11,6 +11,8 @@ use super::sys;
 use crate::codec::workers::Workers;
 use crate::error::{Result, error};
 use crate::kernel::fill;
+
+const PAGE_BYTES: usize = 4096;
 
 /// Fills the spare capacity of `buffer` from `offset` on, or as much of it as the file has.
 pub(crate) fn read_into(file: &File, mut offset: u64, buffer: &mut Vec<u8>) -> io::Result<()> {
@@ -29,7 +31,6 @@ pub(crate) fn read_into(file: &File, mut offset: u64, buffer: &mut Vec<u8>) -> i
 /// The system copies from pages of 4 KiB. That is slow where source and target are at nearly the same
 /// place in their pages, since the processor takes a load for one of the bytes that it just stored.
 fn padded_buffer(range: &Range<u64>) -> Result<Vec<u8>> {
-    const PAGE_BYTES: usize = 4096;
     let length = (range.end - range.start) as usize;
     let is_large = length >= 64 * PAGE_BYTES;
     let mut buffer = Vec::<u8>::new();
@@ -106,9 +107,55 @@ pub(crate) fn write_chunks(mut file: &File, chunks: &[Bytes]) -> io::Result<()> 
     Ok(())
 }
 
+/// Like [`write_chunks`], at the end of a regular file of `size` bytes.
+///
+/// As in [`padded_buffer`], the system's copy is slow if a chunk is to lie just a little later in its
+/// pages than it does in memory. That is so for all of a mapped IPC file that gets a longer header. Such
+/// a chunk takes a detour through the cache.
+pub(crate) fn append_unaliased(mut file: &File, mut size: u64, chunks: &[Bytes]) -> io::Result<()> {
+    const DETOUR_BYTES: usize = 128 << 10;
+    let mut written = 0;
+    for (index, chunk) in chunks.iter().enumerate() {
+        let lead = (size as usize).wrapping_sub(chunk.as_ptr().addr()) % PAGE_BYTES;
+        if chunk.len() >= DETOUR_BYTES && (1..32).contains(&lead) {
+            write_chunks(file, &chunks[written..index])?;
+            let mut buffer = Vec::<u8>::with_capacity(PAGE_BYTES + DETOUR_BYTES);
+            let place = chunk.as_ptr().addr().wrapping_add(PAGE_BYTES / 2);
+            let padding = place.wrapping_sub(buffer.as_ptr().addr()) % PAGE_BYTES;
+            for part in chunk.chunks(DETOUR_BYTES) {
+                buffer.resize(padding, 0);
+                buffer.extend_from_slice(part);
+                file.write_all(&buffer[padding..])?;
+            }
+            written = index + 1;
+        }
+        size += chunk.len() as u64;
+    }
+    write_chunks(file, &chunks[written..])
+}
+
 pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
+    match sys::remove_file(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => Ok(removed?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_arrive_in_order_wherever_they_lie_in_their_pages() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let source = Bytes::from_iter((0..400_000).map(|_| rng.u8(..)));
+        let aligned = source.as_ptr().align_offset(PAGE_BYTES);
+        for lead in [0, 1, 16, 31, 32] {
+            let long = source.slice(aligned..aligned + 70 * PAGE_BYTES);
+            let chunks = [source.slice(..lead), long.clone(), long, source.slice(..9)];
+            let file = tempfile::NamedTempFile::new().unwrap();
+            append_unaliased(file.as_file(), 0, &chunks).unwrap();
+            assert!(std::fs::read(&file).unwrap() == chunks.concat(), "{lead}");
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! Waits for followed files to grow. One task watches them all, so an idle one costs no thread.
 
-use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -109,13 +108,12 @@ impl Watch {
 
     fn change(&self) -> Result<Option<()>> {
         // The name is looked at first, so that all that was written before it went is still read.
-        let named = self.input.path.as_ref().map(fs::metadata);
-        let open = self.input.file.metadata()?;
-        let has_its_name = match named {
-            Some(named) => named.is_ok_and(|named| FileId::of(&named) == FileId::of(&open)),
-            None => sys::has_name(&open),
+        let file = &self.input.file;
+        let has_its_name = match &self.input.path {
+            Some(path) => FileId::of_path(path).ok() == Some(FileId::of_file(file)?),
+            None => sys::has_name(file)?,
         };
-        if open.len() != self.size {
+        if file.metadata()?.len() != self.size {
             Ok(Some(()))
         } else if has_its_name {
             Ok(None)

@@ -61,11 +61,11 @@ pub(crate) fn version(metadata: &Metadata) -> String {
     let modified = metadata.modified().ok();
     let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let nanoseconds = modified.unwrap_or_default().as_nanos();
-    let (size, inode) = (metadata.len(), sys::FileId::of(metadata).inode);
-    format!("{VERSION_PREFIX}{nanoseconds} {size}/{inode}")
+    let (size, serial) = (metadata.len(), sys::serial_number(metadata));
+    format!("{VERSION_PREFIX}{nanoseconds} {size}/{serial}")
 }
 
-/// Whether a file still has the [`version`] that a split has of it, if the split has one. Inode
+/// Whether a file still has the [`version`] that a split has of it, if the split has one. Serial
 /// numbers may differ between machines, so they do not count.
 pub(crate) fn is_as_planned(metadata: &Metadata, planned: &str) -> bool {
     !planned.starts_with(VERSION_PREFIX)

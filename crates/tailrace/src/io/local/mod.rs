@@ -4,6 +4,7 @@ mod early_sync;
 pub(crate) mod file;
 pub(crate) mod follow;
 pub(crate) mod input_file;
+pub(crate) mod partition;
 pub(crate) mod path;
 pub(crate) mod spill;
 pub(crate) mod sys;

@@ -39,7 +39,7 @@ impl AnchoredPath {
     }
 
     pub(crate) fn absolute(&self) -> PathBuf {
-        self.base.join(&self.given)
+        sys::normalise(self.base.join(&self.given))
     }
 
     /// Fails for a URL that was made into a path, which turns `s3://bucket` into `s3:/bucket`.
@@ -73,7 +73,7 @@ fn link_chain(path: &Path) -> impl Iterator<Item = PathBuf> {
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     let target = link_chain(path).last().unwrap_or_default();
     let resolved = target.ancestors().find_map(|existing| {
-        let mut resolved = existing.canonicalize().ok()?;
+        let mut resolved = sys::canonicalize(existing).ok()?;
         resolved.extend(target.strip_prefix(existing).ok()?);
         Some(resolved)
     });
@@ -82,16 +82,19 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
 
 /// Where the path of a file leads.
 pub(crate) enum Followed {
-    /// To the name of an open file descriptor, which a rename would not reach.
+    /// To the name of an open file descriptor or, on Windows, of a device, which a rename would not reach.
     Descriptor(PathBuf),
     /// To what [`resolve`] gives.
     Resolved(PathBuf),
 }
 
 pub(crate) fn follow(path: &Path) -> Followed {
+    if sys::is_device_name(path) {
+        return Followed::Descriptor(path.to_owned());
+    }
     let mut resolved = None;
     for link in link_chain(path) {
-        let directory = parent_of(&link).canonicalize().ok();
+        let directory = sys::canonicalize(parent_of(&link)).ok();
         let is_descriptor = directory.as_deref().is_some_and(sys::holds_descriptors);
         resolved = directory
             .zip(link.file_name())
@@ -107,7 +110,15 @@ pub(crate) fn follow(path: &Path) -> Followed {
 
 /// The same for every path to a directory, and a prefix of the location of all that it holds.
 pub(crate) fn location(resolved: &Path) -> String {
-    resolved.join("").to_string_lossy().into_owned()
+    sys::with_slashes(&resolved.join(""))
+}
+
+/// The name that the file at `path` has in its directory, whose file system may ignore case.
+pub(crate) fn stored_name(path: &Path) -> Option<String> {
+    let may_differ = !cfg!(target_os = "linux") && !sys::is_device_name(path) && !path.is_symlink();
+    let stored = may_differ.then(|| sys::canonicalize(path).ok()).flatten();
+    let name = stored.as_deref().unwrap_or(path).file_name()?;
+    Some(name.to_string_lossy().into_owned())
 }
 
 /// The names in `directory`, or none if it cannot be read.

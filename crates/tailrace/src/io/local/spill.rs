@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::file::{read_range, write_chunks};
+use super::file::read_range;
 use super::path::{Followed, follow, resolve};
+use super::sys;
 use crate::codec::spool::{Spill, Spills};
 use crate::error::{Error, Result, error};
 use crate::options::SpillPlace;
@@ -45,8 +46,8 @@ impl SpillFile {
 
 /// The nearest directory to `output` that exists, unless that is a pipe or a device.
 fn directory_beside(output: &Path) -> Option<PathBuf> {
-    let is_special = output.exists() && !output.is_file() && !output.is_dir();
-    if is_special || matches!(follow(output), Followed::Descriptor(_)) {
+    let is_special = || output.exists() && !output.is_file() && !output.is_dir();
+    if matches!(follow(output), Followed::Descriptor(_)) || is_special() {
         return None;
     }
     resolve(output)
@@ -65,7 +66,8 @@ impl Spill for SpillFile {
     fn store(&self, chunks: &[Bytes]) -> Result<Range<u64>> {
         let mut length = lock(&self.length);
         let start = *length;
-        write_chunks(&self.file, chunks).map_err(|cause| cannot_write(&self.directory, cause))?;
+        sys::append_chunks(&self.file, start, chunks)
+            .map_err(|cause| cannot_write(&self.directory, cause))?;
         *length += chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>();
         Ok(start..*length)
     }

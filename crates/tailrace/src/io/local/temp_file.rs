@@ -1,6 +1,6 @@
 //! A local file that appears under its name only once it is whole.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
 use super::early_sync::EarlySync;
-use super::file::{remove_if_present, write_chunks};
+use super::file::{append_unaliased, remove_if_present};
+use super::partition::PartitionMaker;
 use super::path::parent_of;
 use super::sys::{self, Access};
 use crate::error::{Error, Result, error};
@@ -20,15 +21,20 @@ use crate::io::destination::output::Output;
 use crate::io::destination::staged::{Staged, StagedBackend, check_pair, staged_prefix};
 use crate::options::StoreOptions;
 use crate::runtime::budget::Reservation;
-use crate::runtime::spawn;
+use crate::runtime::{Task, spawn};
 
 const SYNCS_AT_ONCE: usize = 16;
 /// Fewer are not worth a thread.
 const MIN_SYNCS: usize = 4;
 
 pub(crate) struct StagedFile {
-    file: Arc<File>,
+    /// It is closed before it gets its name, since on Windows an open file can lock others out.
+    file: Option<Arc<File>>,
+    size: u64,
     early_sync: EarlySync,
+    /// See [`one_of_many`](Self::one_of_many).
+    is_one_of_many: bool,
+    closing: Option<Task<()>>,
     staged: PathBuf,
     target: PathBuf,
     may_replace: bool,
@@ -59,13 +65,12 @@ impl StagedFile {
         let name = target.file_name().unwrap_or_default().to_string_lossy();
         let prefix = staged_prefix(&name);
         let mut builder = tempfile::Builder::new();
-        builder
-            .prefix(&prefix)
-            .suffix(".tmp")
-            .permissions(sys::initial_permissions(access));
+        builder.prefix(&prefix).suffix(".tmp");
         let (file, staged) = guard.unless_closed(|all| {
             let created = builder
-                .tempfile_in(std::path::absolute(directory)?)
+                .make_in(std::path::absolute(directory)?, |path| {
+                    sys::create_new(path, access)
+                })
                 .map_err(without_staged_name)?;
             let (file, path) = created.into_parts();
             let staged = path.to_path_buf();
@@ -73,11 +78,14 @@ impl StagedFile {
             Ok((file, staged))
         })?;
         if let Some(access) = access {
-            access.apply(&file)?;
+            access.apply(&file, &staged)?;
         }
         Ok(Self {
-            file: Arc::new(file),
+            file: Some(Arc::new(file)),
+            size: 0,
             early_sync: EarlySync::default(),
+            is_one_of_many: false,
+            closing: None,
             staged,
             target,
             may_replace,
@@ -85,20 +93,40 @@ impl StagedFile {
         })
     }
 
-    pub(crate) fn file(&self) -> &File {
-        &self.file
+    /// For a file that others follow in its directory. Its sync starts when it ends, and so overlaps
+    /// theirs. Its commit leaves the directory for the caller to sync.
+    pub(crate) fn one_of_many(self) -> Self {
+        Self {
+            is_one_of_many: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn file(&self) -> Result<&Arc<File>> {
+        let file = self.file.as_ref();
+        file.ok_or_else(|| error!(Usage, "the file has ended"))
     }
 
     /// Gives the file its name at once, for the caller to write in place.
     pub(crate) fn publish_unfinished(self) -> Result<File> {
-        self.file.sync_all()?;
+        sys::sync(self.file()?)?;
         self.publish()?;
-        Ok(self.file.try_clone()?)
+        Ok(self.file()?.try_clone()?)
+    }
+
+    fn sync_and_close(&mut self) -> impl Future<Output = Result<()>> + use<> {
+        let (file, mut early_sync) = (self.file.take(), std::mem::take(&mut self.early_sync));
+        async move {
+            file.map(|file| sys::sync(&file)).transpose()?;
+            early_sync.finish().await
+        }
     }
 
     async fn sync(&mut self) -> Result<()> {
-        self.file.sync_all()?;
-        self.early_sync.finish().await
+        match self.closing.take() {
+            Some(closing) => closing.await,
+            None => self.sync_and_close().await,
+        }
     }
 
     /// Renames the file, which has been synced.
@@ -110,7 +138,9 @@ impl StagedFile {
                 .for_each(|path| path.disable_cleanup(true));
             Ok(())
         })?;
-        sync_parent(&self.target);
+        if !self.is_one_of_many {
+            sync_parent(&self.target);
+        }
         Ok(())
     }
 }
@@ -119,10 +149,23 @@ impl Output for StagedFile {
     fn write(&mut self, chunks: Vec<Bytes>, reservation: Reservation) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
             let _reservation = reservation;
-            write_chunks(&self.file, &chunks)?;
+            let file = Arc::clone(self.file()?);
+            append_unaliased(&file, self.size, &chunks)?;
             let bytes = chunks.iter().map(Bytes::len).sum();
-            self.early_sync.add(&self.file, bytes).await
+            self.size += bytes as u64;
+            self.early_sync.add(&file, bytes).await
         })
+    }
+
+    fn end(&mut self) -> BoxFuture<'_, Result<()>> {
+        if self.is_one_of_many && self.closing.is_none() {
+            self.closing = Some(spawn(self.sync_and_close()));
+        }
+        Box::pin(async { Ok(()) })
+    }
+
+    fn directory_to_sync(&self) -> Option<&Path> {
+        self.is_one_of_many.then(|| parent_of(&self.target))
     }
 
     fn commit(&mut self) -> BoxFuture<'_, Result<()>> {
@@ -171,8 +214,8 @@ impl StagedBackend for StagedPath {
         Box::pin(async move {
             check_pair(&self.staged, &self.target)?;
             let staged_in = parent_of(&self.staged);
-            if staged_in != parent_of(&self.target) && self.staged.exists() {
-                fs::create_dir_all(parent_of(&self.target))?;
+            if self.staged.exists() {
+                PartitionMaker::default().create(parent_of(&self.target))?;
             }
             rename(&self.staged, &self.target, may_replace)?;
             let paths = self.target.ancestors();
@@ -194,14 +237,9 @@ impl StagedBackend for StagedPath {
 fn rename(staged: &Path, target: &Path, may_replace: bool) -> Result<()> {
     use io::ErrorKind::{AlreadyExists, NotFound};
     if may_replace {
-        return Ok(fs::rename(staged, target)?);
+        return Ok(sys::rename(staged, target)?);
     }
-    let mut path = TempPath::try_from_path(staged)?;
-    path.disable_cleanup(true);
-    match path
-        .persist_noclobber(target)
-        .map_err(|failure| failure.error)
-    {
+    match sys::rename_new(staged, target) {
         Err(cause) if !matches!(cause.kind(), AlreadyExists | NotFound) => {
             rename_under_lock(staged, target)
         }
@@ -220,7 +258,7 @@ fn rename_under_lock(staged: &Path, target: &Path) -> Result<()> {
     if target.symlink_metadata().is_ok() {
         return Err(error!(AlreadyExists, "the file exists"));
     }
-    Ok(fs::rename(staged, target)?)
+    Ok(sys::rename(staged, target)?)
 }
 
 /// Makes the name of the file at `path` last. The file is whole and in place, so a directory that

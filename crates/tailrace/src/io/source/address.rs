@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SourceBackend;
 use super::local::LocalPath;
+use crate::io::local::sys;
 use crate::io::location::redact;
 use crate::io::store;
 
@@ -27,6 +28,14 @@ impl Address {
             Self::Path(path) => path.display().to_string(),
             Self::Url(url) => redact(url),
             Self::Key(key) => key.clone(),
+        }
+    }
+
+    /// The same with `/` between its segments on every platform.
+    pub(crate) fn with_slashes(&self) -> String {
+        match self {
+            Self::Path(path) => sys::with_slashes(path),
+            remote => remote.name(),
         }
     }
 

@@ -44,6 +44,10 @@ pub(crate) trait Directory: Send + Sync {
 
     /// Its path or URL, without secrets.
     fn name(&self) -> String;
+
+    fn globs_ignore_case(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) struct Listing {

@@ -44,8 +44,14 @@ impl LocalPath {
         }
     }
 
+    /// `None` for a device that only opening could tell about.
+    fn metadata(&self) -> Option<io::Result<Metadata>> {
+        let path = self.path.absolute();
+        (!sys::is_device_name(&path)).then(|| fs::metadata(path))
+    }
+
     fn as_glob(&self) -> Option<Resolved> {
-        let text = self.path.given.to_string_lossy();
+        let text = sys::with_slashes(&self.path.given);
         let (directory, glob) = split_glob(&text).filter(|_| self.may_be_glob)?;
         let directory = self.path.with(directory.into());
         directory.absolute().is_dir().then(|| Resolved::Directory {
@@ -74,13 +80,14 @@ impl SourceBackend for LocalPath {
             if self.path.given.as_os_str().is_empty() {
                 return Err(error!(NotFound, "the path is empty"));
             }
-            Ok(match fs::metadata(self.path.absolute()) {
-                Ok(found) if found.is_dir() => Resolved::Directory {
+            Ok(match self.metadata() {
+                None => Resolved::File,
+                Some(Ok(found)) if found.is_dir() => Resolved::Directory {
                     directory: Box::new(LocalDirectory(self.path.clone())),
                     glob: None,
                 },
-                Ok(found) => Resolved::Found(found_file(self.path.clone(), Some(&found))),
-                Err(_) => {
+                Some(Ok(found)) => Resolved::Found(found_file(self.path.clone(), Some(&found))),
+                Some(Err(_)) => {
                     self.path.refuse_url()?;
                     self.as_glob().unwrap_or(Resolved::File)
                 }
@@ -89,7 +96,7 @@ impl SourceBackend for LocalPath {
     }
 
     fn as_small_file(&self) -> Option<FoundFile> {
-        let metadata = fs::metadata(self.path.absolute()).ok()?;
+        let metadata = self.metadata()?.ok()?;
         let is_small = metadata.is_file() && metadata.len() <= SMALL_FILE_BYTES;
         is_small.then(|| found_file(self.path.clone(), Some(&metadata)))
     }
@@ -111,6 +118,10 @@ impl SourceBackend for LocalPath {
                     (io::ErrorKind::NotFound, Some(_)) => {
                         error!(Changed, "the file has been deleted since {moment}")
                     }
+                    // So Windows answers for a name with a wildcard in it.
+                    (io::ErrorKind::InvalidFilename, _) if cfg!(windows) => {
+                        error!(NotFound, "there is no such file or directory")
+                    }
                     _ => cause.into(),
                 })?;
             // A small file is read first, so that one look shows that its bytes are of the listed version.
@@ -119,26 +130,30 @@ impl SourceBackend for LocalPath {
                 .size
                 .filter(|size| is_checked && *size <= SMALL_FILE_BYTES && sys::is_at_start(&file))
                 .and_then(|size| read_range(&file, 0..size).ok());
-            let now = file.metadata()?;
-            let is_same = match expected.version {
-                _ if expected.is_planned && expected.size != Some(now.len()) => false,
-                Some(planned) if expected.is_planned => is_as_planned(&now, &planned),
-                Some(listed) => options.follow || listed == version(&now),
-                None => true,
+            let now = sys::regular_metadata(&file)?;
+            let size = now.as_ref().map(Metadata::len);
+            let is_same = match (expected.version, &now) {
+                _ if expected.is_planned && expected.size != size => false,
+                (Some(planned), Some(now)) if expected.is_planned => is_as_planned(now, &planned),
+                (Some(listed), now) => options.follow || Some(listed) == now.as_ref().map(version),
+                (None, _) => true,
             };
             if !is_same {
                 return Err(error!(Changed, "the file has changed since {moment}"));
             }
-            match whole.filter(|bytes| bytes.len() as u64 == now.len()) {
+            match whole.filter(|bytes| Some(bytes.len() as u64) == size) {
                 Some(bytes) => Ok(Opened::RandomAccess(RandomAccess::Memory(bytes))),
-                None => open_file(file, &now, Some(path)),
+                None => open_file(file, now, Some(path)),
             }
         })
     }
 
     fn try_clone(&self) -> Option<Box<dyn SourceBackend>> {
         // A named pipe or a device gives its bytes only once.
-        let is_file_or_gone = || fs::metadata(self.path.absolute()).map_or(true, |it| it.is_file());
+        let is_file_or_gone = || {
+            self.metadata()
+                .is_some_and(|found| found.map_or(true, |it| it.is_file()))
+        };
         (self.is_regular || is_file_or_gone()).then(|| {
             Box::new(Self {
                 path: self.path.clone(),
@@ -161,16 +176,18 @@ impl SourceBackend for Stdin {
     fn open(self: Box<Self>, _: Expected, _: &SourceOptions) -> BoxFuture<'_, Result<Opened>> {
         Box::pin(async {
             let file = sys::stdin()?;
-            let metadata = file.metadata()?;
-            open_file(file, &metadata, None)
+            let regular = sys::regular_metadata(&file)?;
+            open_file(file, regular, None)
         })
     }
 }
 
-fn open_file(mut file: File, metadata: &Metadata, path: Option<PathBuf>) -> Result<Opened> {
+fn open_file(mut file: File, regular: Option<Metadata>, path: Option<PathBuf>) -> Result<Opened> {
     // Standard input may be a regular file of which another program has read the start.
-    if metadata.is_file() && file.stream_position()? == 0 {
-        let input = InputFile::new(file, metadata, path)?;
+    if let Some(metadata) = regular
+        && file.stream_position()? == 0
+    {
+        let input = InputFile::new(file, &metadata, path)?;
         return Ok(Opened::RandomAccess(RandomAccess::File(Arc::new(input))));
     }
     Ok(Opened::Pipe {
@@ -225,8 +242,7 @@ impl Directory for LocalDirectory {
     fn paths_above(&self) -> BoxFuture<'_, Result<Vec<String>>> {
         Box::pin(async {
             let paths_in = |directory: PathBuf| {
-                path::names_in(&directory)
-                    .map(move |name| directory.join(name).display().to_string())
+                path::names_in(&directory).map(move |name| sys::with_slashes(&directory.join(name)))
             };
             let above = path::partition_of(&self.0.absolute()).into_iter();
             Ok(above.flat_map(paths_in).collect())
@@ -242,7 +258,11 @@ impl Directory for LocalDirectory {
     }
 
     fn name(&self) -> String {
-        self.0.given.join("").display().to_string()
+        sys::with_slashes(&self.0.given.join(""))
+    }
+
+    fn globs_ignore_case(&self) -> bool {
+        sys::GLOBS_IGNORE_CASE
     }
 }
 
@@ -261,8 +281,8 @@ fn walk(root: AnchoredPath, prefix: &str, filter: &dyn PathFilter) -> Result<Vec
     let mut ancestors = Vec::new();
     while let Some((directory, prefix, depth)) = pending.pop() {
         let shown = directory.given.to_string_lossy();
-        let metadata = fs::metadata(directory.absolute());
-        let id = FileId::of(&metadata.map_err(|cause| cannot_list(cause, &directory, &prefix))?);
+        let id = FileId::of_path(&directory.absolute());
+        let id = id.map_err(|cause| cannot_list(cause, &directory, &prefix))?;
         ancestors.truncate(depth);
         if ancestors.contains(&id) {
             let cause = "a link leads back to a directory that holds it, so its rows would repeat";
@@ -314,8 +334,9 @@ fn read_directory(
         let is_directory = kind.is_some_and(|kind| kind.is_dir());
         let metadata = match kind {
             _ if is_directory => None,
-            // This spares the system a walk along the whole path, but follows no link.
-            Some(kind) if kind.is_file() => child.metadata().ok().filter(Metadata::is_file),
+            Some(kind) if kind.is_file() => {
+                sys::entry_metadata(&child).ok().filter(Metadata::is_file)
+            }
             // A broken link is listed too, so that reading it fails.
             _ => fs::metadata(child.path()).ok(),
         };
@@ -324,7 +345,7 @@ fn read_directory(
         } else if filter.takes(&relative) {
             entries.push(Entry {
                 relative,
-                name: path.given.display().to_string(),
+                name: sys::with_slashes(&path.given),
                 file: found_file(path, metadata.as_ref()),
             });
         }

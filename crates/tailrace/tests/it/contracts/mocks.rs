@@ -210,3 +210,14 @@ pub fn pieces(bytes: &Bytes, size: usize) -> Vec<Bytes> {
 pub fn pipe(pieces: Vec<Bytes>) -> tailrace::Source {
     tailrace::Source::stream(futures::stream::iter(pieces).map(Ok))
 }
+
+/// Makes the assertions of `check` about a writer that was dropped. Outside NTFS, Windows keeps the
+/// name of a deleted file until the writer's thread has closed it.
+pub fn after_drop(check: impl Fn() + std::panic::RefUnwindSafe) {
+    if cfg!(windows) {
+        eventually("the files are closed", || {
+            std::panic::catch_unwind(&check).is_ok()
+        });
+    }
+    check();
+}

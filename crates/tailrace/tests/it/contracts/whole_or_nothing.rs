@@ -1,18 +1,16 @@
 //! A file appears whole or not at all, and errors stick.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
-use std::process::Command;
 
 use futures::executor::block_on;
-use futures::{FutureExt, SinkExt, StreamExt, stream};
+use futures::{SinkExt, StreamExt, stream};
 use tailrace::arrow_schema::ArrowError;
 use tailrace::{
     Destination, Error, ErrorKind, Format, IfExists, ReadOptions, Result, WriteOptions, Writer,
 };
 
-use super::mocks::{Recorded, Recorder, eventually};
+use super::mocks::{Recorded, Recorder, after_drop, eventually};
 use crate::support::tables::{batches, ids, rows, schema};
 use crate::support::{BINARY_FORMATS, FORMATS, read};
 
@@ -195,7 +193,7 @@ fn no_way_of_giving_up_touches_the_older_file() {
             block_on(writer.end_group()).unwrap();
             eventually("a file is staged", || names(directory.path()).len() == 2);
             give_up(writer);
-            assert_eq!(names(directory.path()), ["out"]);
+            after_drop(|| assert_eq!(names(directory.path()), ["out"]));
             assert_eq!(fs::read(&path).unwrap(), b"older");
         }
     }
@@ -236,8 +234,10 @@ fn a_finished_writer_gives_its_summary_again_and_takes_no_more() {
     });
 }
 
+#[cfg(unix)]
 #[test]
 fn replacing_follows_a_link_and_keeps_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
     let directory = tempfile::tempdir().unwrap();
     let (target, link) = (
         directory.path().join("target"),
@@ -319,12 +319,14 @@ fn a_pipe_that_resumes_long_after_an_abort_still_ends_torn() {
     });
 }
 
+#[cfg(unix)]
 #[test]
 fn an_abort_waits_neither_for_a_pipes_reader_nor_for_its_closing() {
+    use futures::FutureExt;
     let directory = tempfile::tempdir().unwrap();
     let fifo = directory.path().join("fifo");
     assert!(
-        Command::new("mkfifo")
+        std::process::Command::new("mkfifo")
             .arg(&fifo)
             .status()
             .unwrap()

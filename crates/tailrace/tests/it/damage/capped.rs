@@ -36,10 +36,15 @@ impl CappedReader {
     /// Runs the calling test again in a child, where it must call [`serve_if_child`].
     pub(super) fn start() -> Self {
         let test = this_test_again();
-        let mut child = Command::new("sh")
+        let mut capped = Command::new("sh");
+        capped
             .args(["-c", &format!("ulimit -d {MAX_KIB} && exec \"$@\""), "sh"])
             .arg(test.get_program())
-            .args(test.get_args())
+            .args(test.get_args());
+        // Elsewhere that limit does not cover the heap, and an emulator's own memory would count.
+        let can_cap =
+            cfg!(target_os = "linux") && std::env::var_os("TAILRACE_TEST_RUNNER").is_none();
+        let mut child = if can_cap { capped } else { test }
             .env(CHILD_VARIABLE, "1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -1,2 +1,4 @@
 #[cfg(feature = "object-store")]
 mod store;
+#[cfg(windows)]
+mod windows;

@@ -1,7 +1,6 @@
 //! Lists, directories, globs and `key=value` directories.
 
 use std::ops::Range;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use arrow_array::cast::AsArray;
@@ -286,8 +285,10 @@ fn a_directories_value_is_never_rounded() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn links_are_followed_but_not_in_a_circle() {
+    use std::os::unix::fs::symlink;
     for links in [
         &[("..", "a/up")][..],
         &[(".", "here")],

@@ -3,12 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use futures::{FutureExt, StreamExt};
 use tailrace::blocking::{Reader, Writer};
 use tailrace::{Error, ErrorKind, ReadOptions, WriteOptions};
 use tempfile::tempdir;
 
-use crate::support::process::isolate;
+use crate::support::say_skipped;
 use crate::support::tables::{rows, schema};
 
 fn live(path: &Path) -> Writer {
@@ -16,6 +15,12 @@ fn live(path: &Path) -> Writer {
     writer.write(rows(0..3)).unwrap();
     writer.flush().unwrap();
     writer
+}
+
+/// On Windows, only NTFS lets them.
+fn open_files_can_lose_their_names() -> bool {
+    let [old, new] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+    fs::rename(&new, &old).is_ok()
 }
 
 #[test]
@@ -26,8 +31,14 @@ fn it_fails_when_the_writer_aborts_or_the_file_is_replaced_or_deleted() {
         (|path, _| drop(live(path)), ErrorKind::Changed),
         (|path, _| fs::remove_file(path).unwrap(), ErrorKind::Changed),
     ];
+    let possible = if open_files_can_lose_their_names() {
+        &events[..]
+    } else {
+        say_skipped("replacing and deleting an open file: this file system cannot");
+        &events[..1]
+    };
     for name in ["a.arrows", "a.avro"] {
-        for (event, kind) in events {
+        for &(event, kind) in possible {
             let directory = tempdir().unwrap();
             let path = directory.path().join(name);
             let mut writer = live(&path);
@@ -43,7 +54,10 @@ fn it_fails_when_the_writer_aborts_or_the_file_is_replaced_or_deleted() {
 #[cfg(target_os = "linux")]
 #[test]
 fn idle_followers_share_a_few_threads() {
-    let Some(_process) = isolate() else { return };
+    use futures::{FutureExt, StreamExt};
+    let Some(_process) = crate::support::process::isolate() else {
+        return;
+    };
     let threads = || fs::read_dir("/proc/self/task").unwrap().count();
     let directory = tempdir().unwrap();
     let path = directory.path().join("a.arrows");

@@ -2,7 +2,7 @@
 //! heap and its threads.
 
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -13,10 +13,20 @@ pub fn is_child() -> bool {
     std::env::var_os(CHILD_VARIABLE).is_some()
 }
 
+/// The command for this very program. `TAILRACE_TEST_RUNNER` gives the emulator that it needs, if any.
+pub fn this_program() -> Command {
+    let runner = std::env::var("TAILRACE_TEST_RUNNER").unwrap_or_default();
+    let mut words = Vec::from_iter(runner.split_whitespace().map(PathBuf::from));
+    words.push(std::env::current_exe().unwrap());
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
+}
+
 /// The command that runs only the calling test. Call it on the test's own thread, which the test
 /// harness names after the test.
 pub fn this_test_again() -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = this_program();
     command.arg(std::thread::current().name().unwrap());
     command
         .args(["--exact", "--nocapture"])
@@ -54,10 +64,11 @@ pub fn isolate() -> Option<Isolated> {
 impl Isolated {
     /// Returns once every other thread is blocked, so that nothing more happens until the test acts.
     ///
-    /// A thread that only waits for a core is not blocked, so a slow machine cannot end this early.
+    /// A thread that only waits for a core is not blocked, so a slow Linux machine cannot end this early.
     pub fn wait_until_idle(&self) {
-        if !Path::new("/proc/thread-self").exists() {
-            return super::say_skipped("the wait for idle threads: it needs Linux's /proc");
+        // Only Linux tells what each thread is doing.
+        if !cfg!(target_os = "linux") {
+            return std::thread::sleep(Duration::from_secs(1));
         }
         let deadline = Instant::now() + Duration::from_secs(120);
         let mut before = None;

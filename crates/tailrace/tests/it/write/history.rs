@@ -244,7 +244,8 @@ pub fn collect(processes: Vec<Child>) -> Vec<Step> {
     let mut steps: Vec<Step> = Vec::new();
     for process in processes {
         let output = process.wait_with_output().unwrap();
-        assert!(output.status.code().is_none_or(|code| code == 0));
+        let killed = cfg!(windows).then_some(1);
+        assert!(output.status.success() || output.status.code() == killed);
         let printed = String::from_utf8(output.stdout).unwrap();
         for step in printed.lines().flat_map(serde_json::from_str::<Step>) {
             steps.pop_if(|started| started.number == step.number);

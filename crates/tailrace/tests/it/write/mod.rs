@@ -1,7 +1,8 @@
 mod concurrent;
 pub mod history;
+mod letter_case;
 mod partitioning;
 mod partitions;
 mod prepared;
-mod rolling;
+pub mod rolling;
 mod small_files;

@@ -17,6 +17,7 @@ use tailrace::{
 use tempfile::tempdir;
 
 use super::rolling::{ids_in, names};
+use crate::contracts::mocks::after_drop;
 use crate::support::{only, read};
 
 /// The files and the empty directories at any depth, hidden ones too.
@@ -224,7 +225,7 @@ fn a_writer_that_is_dropped_leaves_nothing() {
         std::thread::sleep(Duration::from_millis(1));
     }
     drop(writer);
-    assert_eq!(paths(lake), ["day=0/part-00000.parquet"]);
+    after_drop(|| assert_eq!(paths(lake), ["day=0/part-00000.parquet"]));
 }
 
 /// Reads `lake` with `reading`, runs `meanwhile`, and writes the rows back.
@@ -294,13 +295,21 @@ fn a_compaction_fails_if_its_own_partition_was_replaced_meanwhile() {
 fn kill_replacement(lake: &Path, is_committed: bool) {
     write(lake, &[0, 10], by_day(IfExists::Error)).unwrap();
     let version = |path: &String| {
-        use std::os::unix::fs::MetadataExt;
         let file = fs::metadata(lake.join(path)).unwrap();
-        let time = i128::from(file.mtime()) * 1_000_000_000 + i128::from(file.mtime_nsec());
-        (
-            path.clone(),
-            json!(format!("modified {time} {}/{}", file.len(), file.ino())),
-        )
+        let time = file
+            .modified()
+            .unwrap()
+            .duration_since(std::time::UNIX_EPOCH);
+        #[cfg(unix)]
+        let serial = std::os::unix::fs::MetadataExt::ino(&file);
+        #[cfg(windows)]
+        let serial = std::os::windows::fs::MetadataExt::creation_time(&file);
+        let version = format!(
+            "modified {} {}/{serial}",
+            time.unwrap().as_nanos(),
+            file.len()
+        );
+        (path.clone(), json!(version))
     };
     let old: serde_json::Map<_, _> = paths(lake).iter().map(version).collect();
     let files = prepare(lake, &[11, 21], "day");

@@ -1,6 +1,5 @@
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use futures::{FutureExt, SinkExt, StreamExt, stream};
 use tailrace::blocking::{Writer, abort, commit, commit_all};
@@ -42,7 +41,7 @@ fn another_process_commits_one_file_and_aborts_another() {
             .iter()
             .all(|name| name.starts_with('.'))
     );
-    let mut child = Command::new(std::env::current_exe().unwrap());
+    let mut child = crate::support::process::this_program();
     child.args(["--exact", std::thread::current().name().unwrap()]);
     let output = child
         .env(FILES, serde_json::to_string(&files.concat()).unwrap())

@@ -1,5 +1,3 @@
-use std::process::Command;
-
 use tailrace::{ErrorKind, ReadOptions, WriteOptions};
 
 use super::proxy::{Proxy, reply};
@@ -15,7 +13,7 @@ fn is_child() -> bool {
 
 /// Runs the calling test again, in a process that has just these variables.
 fn run_again(variables: &[(&str, &str)]) {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = crate::support::process::this_program();
     command.args(["--exact", std::thread::current().name().unwrap()]);
     let output = command
         .env_clear()

@@ -1,13 +1,16 @@
-//! Runs the manual's examples as doctests. The crate links to the pages, so its package has them.
+//! Runs the manual's examples as doctests.
+
+#![cfg(doctest)]
 
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {
-        $(#[doc = include_str!(concat!("../", $path))] mod $name {})*
+        $(#[doc = include_str!(concat!("../../../", $path))] mod $name {})*
     };
 }
 
 pages! {
     avro: "docs/avro.md",
+    c_interfaces: "docs/c-interfaces.md",
     casts: "docs/casts.md",
     filters: "docs/filters.md",
     ipc: "docs/ipc.md",

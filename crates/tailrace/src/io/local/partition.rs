@@ -1,0 +1,79 @@
+//! Makes partitions' directories, which must not merge where a file system ignores case.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::ErrorKind::{AlreadyExists, NotFound};
+use std::path::{Path, PathBuf};
+
+use super::path::{names_in, parent_of};
+use crate::error::{Result, error};
+use crate::io::key_value::is_key_value;
+
+/// Whether names in `directory` that differ only in case stand for one file. It writes there to see.
+pub(crate) fn ignores_case(directory: &Path) -> Result<bool> {
+    // It is named like a staged file, so that `clean` finds one that a crash left.
+    let mut builder = tempfile::Builder::new();
+    let probe = builder.prefix(".case.").suffix(".tmp");
+    Ok(probe
+        .tempfile_in(directory)?
+        .path()
+        .with_extension("TMP")
+        .exists())
+}
+
+/// Remembers which directories are known to have exactly the name by which they were asked for.
+#[derive(Default)]
+pub(crate) struct PartitionMaker(HashSet<PathBuf>);
+
+impl PartitionMaker {
+    /// Makes `directory`, and those above it. It fails if the file system takes the name of a partition
+    /// among them for that of another, whose value the rows would then get.
+    pub(crate) fn create(&mut self, directory: &Path) -> Result<()> {
+        let name = directory.file_name().unwrap_or_default().to_string_lossy();
+        if !is_key_value(&name) {
+            return Ok(fs::create_dir_all(directory)?);
+        }
+        loop {
+            self.create(parent_of(directory))?;
+            match fs::create_dir(directory) {
+                Ok(()) => break,
+                Err(_) if directory.is_dir() => return self.check_name(directory, &name),
+                // Another writer may remove a partition for as long as it is empty.
+                Err(cause) if cause.kind() == NotFound && !parent_of(directory).exists() => {}
+                Err(cause)
+                    if cause.kind() == AlreadyExists && directory.symlink_metadata().is_err() => {}
+                Err(cause) => return Err(cause.into()),
+            }
+        }
+        self.0.insert(directory.to_owned());
+        Ok(())
+    }
+
+    fn check_name(&mut self, directory: &Path, name: &str) -> Result<()> {
+        let lower = name.to_lowercase();
+        let other_case = if lower == name {
+            name.to_uppercase()
+        } else {
+            lower.clone()
+        };
+        // One look spares most file systems the listing.
+        if self.0.contains(directory) || !directory.with_file_name(other_case).exists() {
+            return Ok(());
+        }
+        let names = Vec::from_iter(names_in(parent_of(directory)));
+        self.0
+            .extend(names.iter().map(|it| directory.with_file_name(it)));
+        let other = names.iter().find(|it| it.to_lowercase() == lower);
+        // macOS also takes a letter with an accent for the letter and then the accent.
+        let other = other.map(|it| format!("`{it}`"));
+        let other = other.or_else(|| (!name.is_ascii()).then(|| "another partition".to_owned()));
+        match other.filter(|_| !self.0.contains(directory) && directory.exists()) {
+            Some(other) => Err(error!(
+                AlreadyExists,
+                "this file system does not tell `{name}` from {other}, so their rows would merge; \
+                 make the key's values alike or clearly different, or write elsewhere"
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -43,16 +43,19 @@ def against_codecs(data: Data, runs: int) -> str:
     timer, rows = build("timer"), []
     for title, (codec, extension, tables, block_bytes) in CODEC_JOBS.items():
         for cpu in ("vector", "portable"):
-            compressing, decompressing = {}, {}
+            compressing, decompressing, sizes = {}, {}, []
             for name in tables:
                 path = data.file(name, extension)
                 command = [timer, "codec", codec, str(path), str(block_bytes), str(runs)]
                 printed = subprocess.check_output(command, env=os.environ | {"TAILRACE_CPU": cpu})
-                seconds = [float(it) for it in printed.split()]
-                compressing[name] = seconds[1] / seconds[0]
-                decompressing[name] = seconds[3] / seconds[2]
-            rows.append([title, cpu, spread(compressing), spread(decompressing)])
-    return table(["Against snap and lz4_flex", "Kernels", "Compress", "Decompress"], rows, 2)
+                figures = [float(it) for it in printed.split()]
+                compressing[name] = figures[1] / figures[0]
+                decompressing[name] = figures[3] / figures[2]
+                sizes.append(figures[4] / figures[5])
+            size = f"{min(sizes):.2f}× to {max(sizes):.2f}×"
+            rows.append([title, cpu, spread(compressing), spread(decompressing), size])
+    header = ["Against snap and lz4_flex", "Kernels", "Compress", "Decompress", "Size"]
+    return table(header, rows, 2)
 
 
 def main() -> None:

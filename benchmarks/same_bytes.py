@@ -27,7 +27,11 @@ CONVERSIONS = (
     ("parquet", "avro", ("--compression=snappy", MARKER)),
     ("lz4.arrow", "jsonl", ()),
 )
-FROM_ROWS = (("snappy.avro", "parquet", ("--compression=lz4",)), ("jsonl", "arrows", ()))
+FROM_ROWS = (
+    ("snappy.avro", "parquet", ("--compression=lz4",)),
+    ("jsonl", "arrows", ()),
+    ("arrow", "parquet", ("--compression=brotli", "--set=parquet.bloom-filter=true")),
+)
 FROM_CSV = (("csv", "parquet", ()), ("arrow", "csv.gz", ()))
 FILTERS = {
     "lineitem": ("--where=l_shipmode in ('AIR', 'RAIL') and l_tax > 0.02", "--sort-by=l_partkey"),

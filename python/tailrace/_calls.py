@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import socket
 import weakref
 from typing import TypeVar
@@ -13,55 +14,72 @@ from ._native import Call, Wakes
 T = TypeVar("T")
 
 
-class _Waiters:
-    """The calls that one loop waits for. They share a socket, which a task reads meanwhile."""
+class _Channel:
+    """The socket through which all the calls of one loop are woken."""
 
     def __init__(self) -> None:
         self.wakes = Wakes()
-        #: A read that is cancelled may take a byte with it, so the socket is then given up.
-        self.is_usable = True
-        self._socket = socket.socket(fileno=self.wakes.reader())
-        self._socket.setblocking(False)
-        weakref.finalize(self, self._socket.close).atexit = False
+        self.socket = socket.socket(fileno=self.wakes.reader())
+        self.socket.setblocking(False)
+        weakref.finalize(self, self.socket.close).atexit = False
+        # Weak, or a loop that is closed while calls wait would never be freed.
+        self._listener: weakref.ref[_Listener] | None = None
+
+    def listener(self) -> _Listener:
+        listener = self._listener() if self._listener else None
+        if listener is None or listener.is_over:
+            listener = _Listener(self)
+            self._listener = weakref.ref(listener)
+        return listener
+
+
+class _Listener:
+    """A task that reads a channel for as long as any call waits."""
+
+    def __init__(self, channel: _Channel) -> None:
+        self.is_over = False
         self._waiting: dict[int, asyncio.Event] = {}
-        self._listener: asyncio.Task[None] | None = None
         self._failure: BaseException | None = None
+        self._task = asyncio.create_task(self._listen(channel), name="tailrace")
+        self._task.add_done_callback(self._release_all)
 
     async def wait(self, number: int) -> None:
         """Returns once the call with this number is worth polling again."""
         woken = self._waiting[number] = asyncio.Event()
-        if self._listener is None:
-            self._listener = asyncio.create_task(self._listen(), name="tailrace")
-            self._listener.add_done_callback(self._give_up_if_cut_short)
         try:
             await woken.wait()
         finally:
-            if self._waiting.pop(number, None) and not self._waiting and self._listener:
-                self.is_usable = False
-                self._listener.cancel()
+            if self._waiting.pop(number, None) and not self._waiting:
+                self.is_over = True
+                if not self._task.get_loop().is_closed():
+                    self._task.cancel()
         if self._failure:
             raise self._failure
 
-    async def _listen(self) -> None:
-        while self._waiting:
-            if not await asyncio.get_running_loop().sock_recv(self._socket, 64):
-                raise ConnectionResetError("the socket that wakes the event loop was closed")
-            for number in self.wakes.take():
+    async def _listen(self, channel: _Channel) -> None:
+        while True:
+            # This comes first, since a read that was cancelled may have taken its byte.
+            for number in channel.wakes.take():
                 if woken := self._waiting.pop(number, None):
                     woken.set()
-        self._listener = None
+            if not self._waiting:
+                self.is_over = True
+                return
+            if not await asyncio.get_running_loop().sock_recv(channel.socket, 4096):
+                raise ConnectionResetError("the socket that wakes the event loop was closed")
 
-    def _give_up_if_cut_short(self, listener: asyncio.Task[None]) -> None:
-        if listener is self._listener:
-            self.is_usable, self._listener = False, None
-            self._failure = None if listener.cancelled() else listener.exception()
-            while self._waiting:
-                self._waiting.popitem()[1].set()
+    def _release_all(self, task: asyncio.Task[None]) -> None:
+        self.is_over = True
+        self._failure = None if task.cancelled() else task.exception()
+        while self._waiting:
+            self._waiting.popitem()[1].set()
 
 
-_WAITERS: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Waiters] = (
+_CHANNELS: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Channel] = (
     weakref.WeakKeyDictionary()
 )
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_CHANNELS.clear)
 
 
 async def complete(call: Call[T]) -> T:
@@ -72,13 +90,11 @@ async def complete(call: Call[T]) -> T:
     loop = asyncio.get_running_loop()
     try:
         while True:
-            waiters = _WAITERS.get(loop)
-            if waiters is None or not waiters.is_usable:
-                waiters = _WAITERS[loop] = _Waiters()
-            is_done, result = call.poll(waiters.wakes, id(call))
+            channel = _CHANNELS.get(loop) or _CHANNELS.setdefault(loop, _Channel())
+            is_done, result = call.poll(channel.wakes, id(call))
             if is_done:
                 return result
-            await waiters.wait(id(call))
+            await channel.listener().wait(id(call))
     finally:
         call.cancel()
 

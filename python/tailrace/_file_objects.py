@@ -7,6 +7,7 @@ import inspect
 import io
 import os
 import stat
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -36,7 +37,7 @@ def reading(file: Any, follow: bool) -> Iterator[tuple[FileBridge, Loop]]:
             FileBridge(_name(file)), lambda request: file.read(request.size)
         ) as served:
             yield served
-    elif not follow and hasattr(file, "seekable") and file.seekable():
+    elif not follow and _is_seekable(file):
         size, read_at = _random_access(file)
         with _served_by_thread(FileBridge(_name(file), size), read_at) as served:
             yield served
@@ -71,16 +72,41 @@ def _name(file: object) -> str:
     return os.fsencode(name).decode(errors="replace") if isinstance(name, str) else ""
 
 
+def _own_file(file: Any) -> io.FileIO | None:
+    """The system's file, if `file` is nothing but that or a buffer over it."""
+    is_buffer = type(file) in (io.BufferedReader, io.BufferedWriter, io.BufferedRandom)
+    raw = file.raw if is_buffer else file
+    return raw if type(raw) is io.FileIO else None
+
+
+def _is_seekable(file: Any) -> bool:
+    if sys.platform == "win32" and (raw := _own_file(file)):
+        # There a pipe says that it is.
+        return stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
+    return hasattr(file, "seekable") and bool(file.seekable())
+
+
+def _pread(descriptor: int, size: int, offset: int, lock: threading.Lock) -> bytes:
+    """Leaves the position as it was, which the file's owner may be using."""
+    if sys.platform != "win32":
+        return os.pread(descriptor, size, offset)
+    with lock:
+        position = os.lseek(descriptor, 0, os.SEEK_CUR)
+        try:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.read(descriptor, size)
+        finally:
+            os.lseek(descriptor, position, os.SEEK_SET)
+
+
 def _random_access(file: Any) -> tuple[int, Callable[[Request], bytes]]:
     """The size of a seekable file, and a function that reads a range of it."""
-    raw = file.raw if type(file) in (io.BufferedReader, io.BufferedRandom) else file
-    if type(raw) is io.FileIO and stat.S_ISREG((status := _flushed_status(file)).st_mode):
-        # This leaves the position alone, which the file's owner may be using.
-        return status.st_size, lambda request: _read_fully(
-            lambda size, done: os.pread(file.fileno(), size, request.offset + done), request.size
-        )
-
     lock = _position_locks.setdefault(id(file), threading.Lock())
+    if _own_file(file) and stat.S_ISREG((status := _flushed_status(file)).st_mode):
+        return status.st_size, lambda request: _read_fully(
+            lambda size, done: _pread(file.fileno(), size, request.offset + done, lock),
+            request.size,
+        )
 
     def read_at(request: Request) -> bytes:
         with lock:
@@ -115,7 +141,11 @@ def _past_the_buffer(file: io.BufferedReader[Any]) -> Callable[[int], bytes]:
 
 @contextmanager
 def _without_waiting(raw: object) -> Iterator[None]:
-    if type(raw) is not io.FileIO or not os.get_blocking(descriptor := raw.fileno()):
+    if (
+        sys.platform == "win32"
+        or type(raw) is not io.FileIO
+        or not os.get_blocking(descriptor := raw.fileno())
+    ):
         yield
         return
     os.set_blocking(descriptor, False)
@@ -139,7 +169,7 @@ def _read_fully(read: Callable[[int, int], bytes], size: int) -> bytes:
 
 
 def _write(file: Any, data: bytes) -> bytes:
-    if type(file) is io.BufferedWriter and not file.seekable():
+    if type(file) is io.BufferedWriter and not _is_seekable(file):
         # A stalled pipe would keep the buffer locked, and closing the file would hang.
         file.flush()
         file = file.raw

@@ -233,3 +233,29 @@ def test_a_call_goes_on_when_the_task_that_wakes_it_is_cancelled(table, ipc_stre
         assert sum([len(batch) async for batch in await opening]) == len(table)
 
     run(main)
+
+
+def test_a_loop_that_is_closed_while_a_call_waits_is_freed(python):
+    script = """
+        import asyncio, gc, os, weakref
+        import tailrace
+        import pyarrow as pa
+
+        async def start():
+            with tailrace.Writer("live.arrows", pa.schema([("a", pa.int8())]), live=True) as writer:
+                writer.write(pa.record_batch({"a": pa.array([1], pa.int8())}))
+            os.truncate("live.arrows", os.path.getsize("live.arrows") - 8)
+            reader = await tailrace.read_async("live.arrows", follow=True)
+            await anext(reader)
+            waiting = asyncio.ensure_future(anext(reader))
+            await asyncio.sleep(0.05)
+            assert not waiting.done()
+
+        loop = asyncio.new_event_loop()
+        loop.run_until_complete(start())
+        loop.close()
+        loop = weakref.ref(loop)
+        gc.collect()
+        print(loop() is None)
+    """
+    assert python(script) == "True"

@@ -41,6 +41,19 @@ pub fn use_ring() {
 /// assert_eq!(tailrace_cli::run(["tailrace", "--version"].map(Into::into)), 0);
 /// ```
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let args = Vec::from_iter(args);
+    if !cfg!(windows) {
+        return run_here(args);
+    }
+    // Schemas may nest deeply, and the first thread has an eighth of the stack that it has elsewhere.
+    let thread = std::thread::Builder::new().stack_size(8 << 20);
+    match thread.spawn(|| run_here(args)).map(|thread| thread.join()) {
+        Ok(status) => status.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(cause) => report::failure(&cause.into()),
+    }
+}
+
+fn run_here(args: Vec<OsString>) -> u8 {
     use_ring();
     match args::Program::try_parse_from(args).map_err(tips::add) {
         Ok(program) => {

@@ -66,7 +66,8 @@ impl Insert {
 
 /// The file or the directory that holds just the rows of `dataset`.
 fn destination_of(location: &str, dataset: &Dataset) -> Result<String> {
-    let directory = format!("{}/", location.trim_end_matches('/'));
+    // A listing has slashes on every platform.
+    let directory = format!("{}/", location.replace(is_separator, "/").trim_end_matches('/'));
     match &dataset.files()[..] {
         _ if !dataset.is_whole() => {
             not_impl_err!(

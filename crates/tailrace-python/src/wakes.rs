@@ -37,7 +37,7 @@ impl Wake for CallWaker {
         woken.push(self.number);
         if woken.len() == 1 {
             drop(woken);
-            // Both ends are open and nearly empty, so this cannot fail or block.
+            // Both ends are open, so this fails only if there are many bytes to read already.
             let _ = (&queue.writer).write_all(&[0]);
         }
     }
@@ -55,6 +55,7 @@ impl Wakes {
     #[new]
     fn new() -> io::Result<Self> {
         let (reader, writer) = sockets::pair()?;
+        writer.set_nonblocking(true)?;
         Ok(Self(Arc::new(Queue {
             woken: Mutex::default(),
             reader,
@@ -67,7 +68,7 @@ impl Wakes {
         self.0.reader.try_clone().map(sockets::into_number)
     }
 
-    /// Gives the numbers of the calls that were woken, and forgets them. Call it after each read.
+    /// Gives the numbers of the calls that were woken, and forgets them. Call it before each read.
     fn take(&self) -> Vec<u64> {
         std::mem::take(&mut lock(&self.0.woken))
     }

@@ -86,7 +86,8 @@ pub(super) fn run(args: &Convert) -> Result<u8> {
     let mut losses = Losses::default();
     let outcome = block_on(async {
         let signalled = deferral.signalled();
-        let copy = copy(&mut reader, &mut writer, &progress, &mut losses);
+        let is_fed = inputs.iter().any(|it| it == "-");
+        let copy = copy(&mut reader, &mut writer, is_fed, &progress, &mut losses);
         match select(pin!(signalled), pin!(copy)).await {
             Either::Left(_) => Err(interrupted()),
             Either::Right((outcome, _)) => outcome,
@@ -161,9 +162,11 @@ fn follows_into_stdout(flags: &Flags, output: &OsStr) -> bool {
     flags.is_set("follow") && output == "-" && format.is_some_and(is_sequential)
 }
 
+/// `is_fed` says whether the input comes from another program.
 async fn copy(
     reader: &mut Reader,
     writer: &mut Writer,
+    is_fed: bool,
     progress: &Progress,
     losses: &mut Losses,
 ) -> Result<Summary> {
@@ -174,6 +177,9 @@ async fn copy(
             progress.aside(|| losses.report(reader.losses()));
         }
         // Ctrl-C also ends the program that feeds this one, which can look like the input's end.
+        if is_fed && matches!(batch, Ok(None)) {
+            std::thread::sleep(crate::sys::SIGNAL_DELAY);
+        }
         if interrupt::is_pending() {
             return Err(interrupted());
         }

@@ -6,10 +6,14 @@ use std::io::{self, IsTerminal};
 use std::os::unix::fs::FileTypeExt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::{flag, low_level};
+
+/// How much later than the other programs of a pipeline this one may learn of Ctrl-C.
+pub(crate) const SIGNAL_DELAY: Duration = Duration::ZERO;
 
 /// Has each request to end the process put its number, which is not 0, in `latest` at once, and
 /// then call `handle` with it on another thread.

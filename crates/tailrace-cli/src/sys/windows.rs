@@ -4,10 +4,14 @@ use std::ffi::OsStr;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 use windows_sys::core::BOOL;
+
+/// The handler needs a new thread.
+pub(crate) const SIGNAL_DELAY: Duration = Duration::from_millis(100);
 
 struct Catcher {
     latest: Arc<AtomicUsize>,
@@ -35,11 +39,13 @@ extern "system" fn on_event(event: u32) -> BOOL {
     let signal = event as usize + 1;
     catcher.latest.store(signal, Ordering::SeqCst);
     (catcher.handle)(signal);
+    if matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT) {
+        return 1;
+    }
     // After the other events, Windows ends the process as soon as the handler returns.
-    while !matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT) {
+    loop {
         std::thread::park();
     }
-    1
 }
 
 /// This status tells a shell that the program was interrupted.

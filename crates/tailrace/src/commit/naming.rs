@@ -33,6 +33,9 @@ impl Names {
                 "a file prefix cannot have a slash or a control character"
             ));
         }
+        if cfg!(windows) && prefix.contains(':') {
+            return Err(error!(Usage, "on Windows a file prefix cannot have `:`"));
+        }
         Ok(Self {
             prefix: prefix.to_owned(),
             suffix: String::new(),

@@ -72,7 +72,10 @@ fn directory_name(key: &str, value: Option<&str>) -> Result<String> {
         }
         Some(text) => escape(text),
     };
-    let name = format!("{key}={value}");
+    within_limit(format!("{key}={value}"))
+}
+
+fn within_limit(name: String) -> Result<String> {
     if name.len() > MAX_NAME_BYTES {
         let start: String = name.chars().take(40).collect();
         return Err(error!(
@@ -106,7 +109,7 @@ fn escape(text: &str) -> String {
 }
 
 /// Another name for the partition called `name`, which no change of case makes that of another.
-pub(super) fn with_letters_escaped(name: &str) -> String {
+pub(super) fn with_letters_escaped(name: &str) -> Result<String> {
     match name.split_once('=') {
         // Our reader would take the escaped form of this for text, and others for null.
         Some((key, value)) if value != NULL_VALUE => {
@@ -115,9 +118,12 @@ pub(super) fn with_letters_escaped(name: &str) -> String {
                 false => letter.to_string(),
             };
             let value = percent_decode_str(value).decode_utf8_lossy();
-            format!("{key}={}", String::from_iter(value.chars().map(escape)))
+            within_limit(format!(
+                "{key}={}",
+                String::from_iter(value.chars().map(escape))
+            ))
         }
-        _ => name.to_owned(),
+        _ => Ok(name.to_owned()),
     }
 }
 

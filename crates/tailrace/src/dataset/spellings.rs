@@ -41,7 +41,7 @@ impl Spellings {
             let usual = format!("{path}{name}/");
             let first = self.taken.entry(folded(&usual));
             if *first.or_insert_with(|| usual.clone()) != usual && self.ignores_case(root)? {
-                path = format!("{path}{}/", with_letters_escaped(name));
+                path = format!("{path}{}/", with_letters_escaped(name)?);
             } else {
                 path = usual;
             }

@@ -106,7 +106,8 @@ float_keys! {
 /// The key of the float of so many bytes that is nearest to `value`.
 pub(super) fn float_key(value: f64, bytes: usize) -> i256 {
     match bytes {
-        2 => half_key(f16::from_f64(value).to_bits() as i16).into(),
+        // `from_f64` rounds otherwise on processors that have an instruction for it.
+        2 => half_key(f16::from_f64_const(value).to_bits() as i16).into(),
         4 => single_key((value as f32).to_bits() as i32).into(),
         _ => double_key(value.to_bits() as i64).into(),
     }

@@ -9,8 +9,8 @@ use crate::Result;
 /// A compressor or a decompressor of another crate. It fills the start of a buffer, and gives how much.
 type Theirs = Box<dyn FnMut(&[u8], &mut [u8]) -> Result<usize>>;
 
-/// Prints our seconds and theirs for compressing `file` in blocks, and the same for decompressing what
-/// they compressed. Each block's best time counts.
+/// Prints our seconds and theirs for compressing `file` in blocks, the same for decompressing what they
+/// compressed, and our bytes and theirs. Each block's best time counts.
 pub(crate) fn run(codec: &str, file: &str, block_bytes: usize, runs: usize) -> Result<()> {
     let mut snappy = snap::raw::Encoder::new();
     let (ours, mut compress, mut decompress): (_, Theirs, Theirs) = match codec {
@@ -29,12 +29,13 @@ pub(crate) fn run(codec: &str, file: &str, block_bytes: usize, runs: usize) -> R
     let bytes = std::fs::read(file)?;
     let blocks = Vec::from_iter(bytes.chunks(block_bytes));
     let (mut out, mut buffer) = (Vec::new(), vec![0; 2 * block_bytes + 64]);
-    let mut theirs = Vec::new();
+    let (mut theirs, mut our_bytes) = (Vec::new(), 0);
     for block in &blocks {
         let len = compress(block, &mut buffer)?;
         theirs.push(buffer[..len].to_vec());
         out.clear();
         ours.compress(block, &mut out)?;
+        our_bytes += out.len();
         let len = decompress(&out, &mut buffer)?;
         out.clear();
         ours.decompress(&theirs[theirs.len() - 1], block.len(), &mut out)?;
@@ -60,5 +61,6 @@ pub(crate) fn run(codec: &str, file: &str, block_bytes: usize, runs: usize) -> R
     for times in best {
         println!("{}", times.iter().sum::<f64>());
     }
+    println!("{our_bytes}\n{}", theirs.concat().len());
     Ok(())
 }

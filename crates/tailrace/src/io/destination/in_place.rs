@@ -12,6 +12,7 @@ use futures::{AsyncWrite, AsyncWriteExt, FutureExt, Sink, SinkExt};
 use super::DestinationBackend;
 use super::output::{Output, OutputContext};
 use crate::error::{Result, error};
+use crate::io::local::file::for_one_call;
 use crate::options::WriteOptions;
 use crate::runtime::budget::Reservation;
 use crate::runtime::{Task, sleep, spawn};
@@ -182,7 +183,11 @@ async fn write_all(
             .take(MAX_SLICES)
             .map(|chunk| IoSlice::new(chunk))
             .collect();
-        let mut written = match writer.write_vectored(&slices).await {
+        let written = match for_one_call(&slices) {
+            [one] => writer.write(one).await,
+            several => writer.write_vectored(several).await,
+        };
+        let mut written = match written {
             Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
             Ok(count) => count,
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => 0,

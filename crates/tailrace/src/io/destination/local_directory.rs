@@ -120,7 +120,7 @@ impl LocalDirectory {
         paths: impl Iterator<Item = &'a String> + Clone,
     ) -> Result<()> {
         for path in paths.clone() {
-            sys::check_not_held(&self.path.join(path)).map_err(|cause| self.at(cause, path))?;
+            sys::check_replaceable(&self.path.join(path)).map_err(|cause| self.at(cause, path))?;
         }
         let partitions: BTreeSet<_> = paths.map(|path| split_name(path).0).collect();
         partitions.into_iter().try_for_each(|partition| {
@@ -326,9 +326,10 @@ impl OutputDirectory for LocalDirectory {
             let path = sys::with_slashes(target.strip_prefix(root).ok()?);
             (!path.is_empty() && has_only_partitions(&path)).then_some(path)
         };
+        // A partition's own name is not resolved, since that could give it another one's letter case.
         from(&self.path, target).or_else(|| {
-            let target = resolve(target.parent()?).join(target.file_name()?);
-            from(&resolve(&self.path), &target)
+            let mut above = target.ancestors().skip(1);
+            from(above.find(|it| resolve(it) == self.resolved())?, target)
         })
     }
 }

@@ -97,7 +97,12 @@ pub(crate) fn write_chunks(mut file: &File, chunks: &[Bytes]) -> io::Result<()> 
     let mut slices = &mut slices[..];
     IoSlice::advance_slices(&mut slices, 0);
     while !slices.is_empty() {
-        match file.write_vectored(slices) {
+        let written = match for_one_call(slices) {
+            // Unlike the vectored call, this one shortens a slice that is too long.
+            [one] => file.write(one),
+            several => file.write_vectored(several),
+        };
+        match written {
             Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
             Ok(count) => IoSlice::advance_slices(&mut slices, count),
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
@@ -105,6 +110,18 @@ pub(crate) fn write_chunks(mut file: &File, chunks: &[Bytes]) -> io::Result<()> 
         }
     }
     Ok(())
+}
+
+/// The first of `slices`, which are not none. macOS refuses several that come to 2 GiB.
+pub(crate) fn for_one_call<'a, 'b>(slices: &'a [IoSlice<'b>]) -> &'a [IoSlice<'b>] {
+    /// No system takes more.
+    const MAX_SLICES: usize = 1024;
+    let mut bytes = 0;
+    let fitting = slices.iter().take(MAX_SLICES).take_while(|slice| {
+        bytes += slice.len();
+        bytes < 1 << 30
+    });
+    &slices[..fitting.count().max(1)]
 }
 
 /// Like [`write_chunks`], at the end of a regular file of `size` bytes.

@@ -50,30 +50,27 @@ impl PartitionMaker {
     }
 
     fn check_name(&mut self, directory: &Path, name: &str) -> Result<()> {
-        let lower = name.to_lowercase();
-        let other_case = if lower == name {
-            name.to_uppercase()
-        } else {
-            lower.clone()
+        let other_case = match name.contains(|letter: char| letter.is_ascii_lowercase()) {
+            true => name.to_ascii_uppercase(),
+            false => name.to_ascii_lowercase(),
         };
-        // One look spares most file systems the listing.
-        if self.0.contains(directory) || !directory.with_file_name(other_case).exists() {
+        // One look spares most names the listing. Beyond ASCII, each file system has rules of its own.
+        let is_exact = || name.is_ascii() && !directory.with_file_name(other_case).exists();
+        if self.0.contains(directory) || is_exact() {
             return Ok(());
         }
-        let names = Vec::from_iter(names_in(parent_of(directory)));
-        self.0
-            .extend(names.iter().map(|it| directory.with_file_name(it)));
-        let other = names.iter().find(|it| it.to_lowercase() == lower);
-        // macOS also takes a letter with an accent for the letter and then the accent.
-        let other = other.map(|it| format!("`{it}`"));
-        let other = other.or_else(|| (!name.is_ascii()).then(|| "another partition".to_owned()));
-        match other.filter(|_| !self.0.contains(directory) && directory.exists()) {
-            Some(other) => Err(error!(
-                AlreadyExists,
-                "this file system does not tell `{name}` from {other}, so their rows would merge; \
-                 make the key's values alike or clearly different, or write elsewhere"
-            )),
-            None => Ok(()),
+        // A listing can miss a directory that others remove and make again meanwhile.
+        for _ in 0..3 {
+            let names = names_in(parent_of(directory));
+            self.0.extend(names.map(|it| directory.with_file_name(it)));
+            if self.0.contains(directory) || !directory.exists() {
+                return Ok(());
+            }
         }
+        Err(error!(
+            AlreadyExists,
+            "this file system takes `{name}` for a directory that is spelt otherwise, as in another \
+             letter case, so their rows would merge; spell such values alike, or write elsewhere"
+        ))
     }
 }

@@ -284,7 +284,7 @@ fn walk(root: AnchoredPath, prefix: &str, filter: &dyn PathFilter) -> Result<Vec
         let id = FileId::of_path(&directory.absolute());
         let id = id.map_err(|cause| cannot_list(cause, &directory, &prefix))?;
         ancestors.truncate(depth);
-        if ancestors.contains(&id) {
+        if id.is_known() && ancestors.contains(&id) {
             let cause = "a link leads back to a directory that holds it, so its rows would repeat";
             return Err(error!(Io, "{cause}").in_file(&shown));
         }

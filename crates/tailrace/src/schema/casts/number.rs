@@ -185,7 +185,7 @@ fn as_decimal<'a>(
 
 fn nearest(text: &str, kind: &DataType) -> Option<f64> {
     Some(match kind {
-        Float16 => f16::from_f64(text.parse().ok()?).to_f64(),
+        Float16 => f16::from_f64_const(text.parse().ok()?).to_f64(),
         Float32 => text.parse::<f32>().ok()?.into(),
         _ => text.parse().ok()?,
     })
@@ -195,7 +195,7 @@ fn narrow_floats(doubles: &Float64Array, to: &DataType) -> Option<ArrayRef> {
     let is_same = |narrow: f64, double: f64| narrow == double || double.is_nan();
     Some(match to {
         Float16 => Arc::new(map::<_, Float16Type>(doubles, |double| {
-            Some(f16::from_f64(double)).filter(|half| is_same(half.to_f64(), double))
+            Some(f16::from_f64_const(double)).filter(|half| is_same(half.to_f64(), double))
         })?),
         Float32 => Arc::new(map::<_, Float32Type>(doubles, |double| {
             Some(double as f32).filter(|single| is_same((*single).into(), double))

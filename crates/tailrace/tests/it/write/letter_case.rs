@@ -100,10 +100,12 @@ fn assert_apart_or_refused(lake: &Path, outcome: Result<()>, rows: [(i64, &str);
 
 #[test]
 fn letters_that_cannot_be_escaped_never_merge() {
-    let (lake, rows) = (tempdir().unwrap(), [(0, "é"), (1, "É")]);
-    write(lake.path(), &rows[..1], IfExists::Error).unwrap();
-    let outcome = write(lake.path(), &rows[1..], IfExists::ReplacePartitions);
-    assert_apart_or_refused(lake.path(), outcome, rows);
+    for (first, second) in [("é", "É"), ("Ägäß", "ägäß")] {
+        let (lake, rows) = (tempdir().unwrap(), [(0, first), (1, second)]);
+        write(lake.path(), &rows[..1], IfExists::Error).unwrap();
+        let outcome = write(lake.path(), &rows[1..], IfExists::ReplacePartitions);
+        assert_apart_or_refused(lake.path(), outcome, rows);
+    }
 }
 
 #[test]

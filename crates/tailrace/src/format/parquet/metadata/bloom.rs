@@ -88,7 +88,7 @@ impl BloomFilter {
     /// A filter for up to `max_distinct` values. [`finish`](Self::finish) shrinks it if fewer come.
     pub(crate) fn new(max_distinct: usize, fpp: f64) -> Self {
         // A lookup tests 8 bits, so with n values in m bits, fpp is about (1 - e^(-8n/m))^8.
-        let bits = -8.0 * max_distinct as f64 / (1.0 - fpp.powf(0.125)).ln();
+        let bits = -8.0 * max_distinct as f64 / libm::log(1.0 - libm::pow(fpp, 0.125));
         let bytes = (bits as usize / 8).clamp(size_of::<Block>(), MAX_BYTES);
         Self {
             blocks: vec![Block::default(); bytes.next_power_of_two() / size_of::<Block>()],
@@ -148,7 +148,7 @@ impl BloomFilter {
         while merged < self.blocks.len() {
             // A bit of the union of two blocks is zero only if it is zero in both.
             zero_share *= zero_share;
-            if (1.0 - zero_share).powi(8) > self.fpp {
+            if libm::pow(1.0 - zero_share, 8.0) > self.fpp {
                 break;
             }
             merged *= 2;

@@ -100,9 +100,9 @@ impl WkbReader<'_> {
             return self.include(1, [-90.0, 90.0]);
         }
         for latitude in [y1, y2] {
-            let summit = (latitude.to_radians().tan() / (across / 2.0).to_radians().cos())
-                .atan()
-                .to_degrees();
+            // The systems' own functions differ in the last bit, and so would the files.
+            let slope = libm::tan(latitude.to_radians()) / libm::cos((across / 2.0).to_radians());
+            let summit = libm::atan(slope).to_degrees();
             // The margin covers the difference between the sphere and an ellipsoid.
             self.include(1, [(summit + (summit - latitude) / 8.0).clamp(-90.0, 90.0)]);
         }
@@ -111,7 +111,9 @@ impl WkbReader<'_> {
     fn include<const N: usize>(&mut self, axis: usize, values: [f64; N]) {
         for value in values.into_iter().filter(|value| !value.is_nan()) {
             let (min, max) = self.statistics.ranges[axis].get_or_insert((value, value));
-            (*min, *max) = (min.min(value), max.max(value));
+            // Which zero `f64::min` gives depends on the processor.
+            *min = std::cmp::min_by(*min, value, f64::total_cmp);
+            *max = std::cmp::max_by(*max, value, f64::total_cmp);
         }
     }
 }

@@ -38,6 +38,11 @@ impl FileId {
         file.metadata().map(Self::of)
     }
 
+    /// Whether the file system has told this file from all others.
+    pub(crate) fn is_known(self) -> bool {
+        true
+    }
+
     fn of(metadata: Metadata) -> Self {
         Self {
             device: metadata.dev(),
@@ -190,12 +195,19 @@ pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
     Ok(rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?)
 }
 
-/// Fails if another program keeps the file from being deleted, which none can do here.
-pub(crate) fn check_not_held(_: &Path) -> io::Result<()> {
+/// Fails if the file itself keeps its name from being taken. Here only its directory can.
+pub(crate) fn check_replaceable(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) use std::fs::{remove_file, rename};
+pub(crate) fn remove_file(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+/// Renames a file, and replaces `to` if that exists.
+pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
+}
 
 /// Renames a file, and fails if `to` exists.
 pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {

@@ -6,7 +6,9 @@ use std::os::windows::io::{HandleOrInvalid, OwnedHandle};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
-use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, GENERIC_WRITE};
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_INSUFFICIENT_BUFFER, GENERIC_WRITE,
+};
 use windows_sys::Win32::Security::{
     DACL_SECURITY_INFORMATION, GetFileSecurityW, SE_DACL_PROTECTED, SECURITY_ATTRIBUTES,
     SetFileSecurityW,
@@ -65,13 +67,18 @@ impl Access {
     }
 
     pub(crate) fn apply(&self, _: &File, path: &Path) -> io::Result<()> {
-        // Shares often refuse any change to a list, even one that changes nothing.
         if Self::read(path)? == *self {
             return Ok(());
         }
         let (path, descriptor) = (wide(path)?, self.0.as_ptr().cast_mut().cast());
         // SAFETY: the name ends in a zero, and the call only reads the descriptor, which the system made.
-        check(unsafe { SetFileSecurityW(path.as_ptr(), DACL_SECURITY_INFORMATION, descriptor) })
+        match check(unsafe {
+            SetFileSecurityW(path.as_ptr(), DACL_SECURITY_INFORMATION, descriptor)
+        }) {
+            // Shares often refuse any change to a list. The file has then inherited as the older one did.
+            Err(cause) if code(&cause) == ERROR_ACCESS_DENIED && !self.is_protected() => Ok(()),
+            applied => applied,
+        }
     }
 }
 

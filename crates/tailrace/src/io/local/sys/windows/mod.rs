@@ -15,7 +15,7 @@ use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::path::Path;
 
 use bytes::Bytes;
-use windows_sys::Win32::Foundation::ERROR_HANDLE_EOF;
+use windows_sys::Win32::Foundation::{ERROR_HANDLE_EOF, ERROR_IO_PENDING};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_FLAG_BACKUP_SEMANTICS, FILE_TYPE_DISK,
     GetFileInformationByHandle, GetFileType, ReadFile,
@@ -24,7 +24,7 @@ use windows_sys::Win32::System::IO::OVERLAPPED;
 use windows_sys::core::BOOL;
 
 pub(crate) use access::{Access, create_new};
-pub(crate) use names::{check_not_held, check_writable, remove_file, rename, rename_new};
+pub(crate) use names::{check_replaceable, check_writable, remove_file, rename, rename_new};
 pub(crate) use paths::{canonicalize, is_device_name, normalise, path_of_url, with_slashes};
 
 pub(crate) const GLOBS_IGNORE_CASE: bool = true;
@@ -61,6 +61,11 @@ impl FileId {
             .access_mode(0)
             .custom_flags(FILE_FLAG_BACKUP_SEMANTICS);
         Self::of_file(&options.open(path)?)
+    }
+
+    /// Some network and virtual drives give all their files one of these.
+    pub(crate) fn is_known(self) -> bool {
+        !matches!(self.index, [0, 0] | [u32::MAX, u32::MAX])
     }
 
     pub(crate) fn of_file(file: &File) -> io::Result<Self> {
@@ -157,6 +162,9 @@ pub(crate) fn read_at<'a>(
             &raw mut place,
         )) {
             Err(cause) if code(&cause) == ERROR_HANDLE_EOF => Ok(&mut []),
+            // Only an inherited handle can be overlapped. The system still owns the buffer then, and the
+            // standard library knows no other way out either.
+            Err(cause) if code(&cause) == ERROR_IO_PENDING => std::process::abort(),
             Err(cause) => Err(cause),
             Ok(()) => Ok(std::slice::from_raw_parts_mut(start, count as usize)),
         }

@@ -51,14 +51,19 @@ pub(crate) fn remove_file(path: &Path) -> io::Result<()> {
     once_released(|| fs::remove_file(path))
 }
 
-pub(crate) fn check_not_held(path: &Path) -> io::Result<()> {
+pub(crate) fn check_replaceable(path: &Path) -> io::Result<()> {
+    // No rename replaces such a file.
+    if fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().readonly()) {
+        let cause = "the file is read-only";
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, cause));
+    }
     match once_released(|| File::options().access_mode(DELETE).open(path)) {
         Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => Err(cause),
         _ => Ok(()),
     }
 }
 
-/// Whether a directory's files can be deleted is left to [`check_not_held`].
+/// Whether a directory's files can be deleted is left to [`check_replaceable`].
 pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
     let metadata = fs::metadata(path)?;
     match File::options().write(true).open(path) {

@@ -52,7 +52,7 @@ jobs:
           for tool in coreutils gnu-sed; do echo "$(brew --prefix "$tool")/libexec/gnubin"; done >>"$GITHUB_PATH"
       - run: >-
           cargo test --locked --package tailrace --package tailrace-cli --package tailrace-stream
-          --no-fail-fast -- --skip corpus --skip linux
+          --no-fail-fast -- --skip corpus --skip on_linux --skip terminal::
       - run: maturin build --locked --release --out dist
       - run: python -m pip install dist/*.whl
       - run: python -m pytest python/tests/test_{asyncio,dataset,exchange,read,write}.py

@@ -143,6 +143,7 @@ def test_threads_and_tasks_share_a_dataset(lake):
     assert asyncio.run(main(dataset)) == asyncio.run(main(copy(dataset))) == [250] * 4 + [0]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows cannot fork")
 def test_a_forked_child_reads_its_parents_dataset(python, lake, parquet):
     output = python("""
         import os, tailrace
@@ -267,6 +268,7 @@ def test_a_writer_knows_that_a_dataset_is_its_input(table):
     assert len(os.listdir("parts")) == 2
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows cannot fork")
 def test_a_child_scans_it_though_another_thread_was_scanning(python):
     python(
         """

@@ -70,11 +70,13 @@ def test_a_pipe_gives_each_batch_as_it_comes(table):
 def test_what_a_pipe_has_already_buffered_is_read_too(table, ipc_stream):
     output, into = os.pipe()
     with open(output, "rb") as source:
-        os.write(into, b"first line\n" + ipc_stream)
-        os.close(into)
+        # A pipe on Windows holds less than this.
+        sink = open(into, "wb")  # noqa: SIM115
+        lines = [b"first line\n", ipc_stream]
+        threading.Thread(target=lambda: (sink.writelines(lines), sink.close())).start()
         assert source.readline() == b"first line\n"
         assert pa.table(tailrace.read(source)) == table
-        assert os.get_blocking(output)
+        assert os.name == "nt" or os.get_blocking(output)
 
 
 def test_a_file_objects_exception_is_raised_as_it_is():

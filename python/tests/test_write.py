@@ -164,7 +164,7 @@ def test_an_option_is_text_a_number_a_path_or_a_dict(table):
     tailrace.write(table.select(["id"]), "out.avro", options={**options, "avro.schema": schema})
     with open("out.avro", "rb") as file:
         reader = fastavro.reader(file)
-    assert [reader.metadata[key] for key in values] == ["v", "true", "1.5", "a/b"]
+    assert [reader.metadata[key] for key in values] == ["v", "true", "1.5", f"a{os.sep}b"]
     assert reader.writer_schema == schema
     with pytest.raises(TypeError, match="avro.metadata:key.*not bytes"):
         tailrace.write(table, "out.avro", options={"avro.metadata:key": b"v"})

@@ -6,6 +6,8 @@ use std::io::{self, Write};
 
 use tailrace::{Destination, Error, Result};
 
+use crate::sys::is_closed_pipe;
+
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Writing gives a bare [`fmt::Error`]; [`Stdout::check`] turns it into the real one.
@@ -37,7 +39,11 @@ impl Stdout {
         outcome.map_err(|unexplained| {
             let cause = self.failure.take();
             let cause = cause.unwrap_or_else(|| io::Error::other(unexplained));
-            io::Error::new(cause.kind(), format!("standard output: {cause}")).into()
+            let kind = match is_closed_pipe(&cause) {
+                true => io::ErrorKind::BrokenPipe,
+                false => cause.kind(),
+            };
+            io::Error::new(kind, format!("standard output: {cause}")).into()
         })
     }
 }
@@ -65,7 +71,7 @@ pub(crate) fn was_closed(error: &Error) -> bool {
     let cause = error
         .source()
         .and_then(|source| source.downcast_ref::<io::Error>());
-    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    cause.is_some_and(is_closed_pipe)
         && error
             .file()
             .is_none_or(|file| file == Destination::stdout().name())

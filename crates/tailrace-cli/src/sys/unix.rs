@@ -1,4 +1,4 @@
-//! Signals and terminals on Linux and macOS.
+//! Signals, pipes and terminals on Linux and macOS.
 
 use std::ffi::{OsStr, c_int};
 use std::fs::{self, File};
@@ -50,4 +50,9 @@ pub(crate) fn names_terminal(path: &OsStr) -> bool {
     let is_device = fs::metadata(path).is_ok_and(|found| found.file_type().is_char_device());
     let opened = is_device.then(|| File::options().append(true).open(path));
     opened.is_some_and(|device| device.is_ok_and(|device| device.is_terminal()))
+}
+
+/// Whether a write failed because its pipe has no reader any more.
+pub(crate) fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
 }

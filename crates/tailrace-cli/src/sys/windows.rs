@@ -1,4 +1,4 @@
-//! Ctrl-C and the console on Windows.
+//! Ctrl-C, pipes and the console on Windows.
 
 use std::ffi::OsStr;
 use std::io;
@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
+use windows_sys::Win32::Foundation::{ERROR_PIPE_NOT_CONNECTED, STATUS_CONTROL_C_EXIT};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 use windows_sys::core::BOOL;
 
@@ -58,4 +58,9 @@ pub(crate) fn names_terminal(path: &OsStr) -> bool {
     [r"\\.\CON", r"\\.\CONOUT$"]
         .iter()
         .any(|console| path.as_os_str().eq_ignore_ascii_case(console))
+}
+
+pub(crate) fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+        || error.raw_os_error() == Some(ERROR_PIPE_NOT_CONNECTED as i32)
 }

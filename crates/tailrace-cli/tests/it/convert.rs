@@ -32,7 +32,7 @@ fn every_format_converts_to_every_other() {
 }
 
 #[test]
-fn json_says_what_was_written() {
+fn on_unix_json_says_what_was_written() {
     let scratch = Scratch::new();
     let summary = scratch.json("tailrace convert orders.arrow --limit 7 'a \"b\".PQ' --json");
     let bytes = scratch.read("a \"b\".PQ").len();
@@ -64,7 +64,7 @@ fn a_value_can_come_from_a_file() {
     scratch.fails(
         "tailrace convert orders.arrow a.avro --set avro.metadata:a=@gone",
         1,
-        "gone: No such file",
+        "error: gone: ",
     );
 }
 
@@ -151,7 +151,7 @@ fn a_file_converts_onto_itself() {
 }
 
 #[test]
-fn replacing_keeps_permissions_and_follows_a_link() {
+fn on_unix_replacing_keeps_permissions_and_follows_a_link() {
     let scratch = Scratch::new();
     scratch.ok("mkdir real; echo old > real/a; chmod 640 real/a; ln -s real/a link.parquet");
     scratch.ok("tailrace convert orders.arrow link.parquet");
@@ -172,14 +172,14 @@ fn replacing_keeps_permissions_and_follows_a_link() {
 }
 
 #[test]
-fn a_replaced_directory_stays_as_private_as_it_was() {
+fn on_unix_a_replaced_directory_stays_as_private_as_it_was() {
     let script = "umask 022; tailrace convert orders.arrow out/; chmod 600 out/*
         tailrace convert orders.arrow out --max-file-rows 200 --if-exists replace; stat -c %a out/*";
     assert_eq!(Scratch::new().ok(script), "600\n600\n600\n");
 }
 
 #[test]
-fn replacing_keeps_an_access_list() {
+fn on_linux_replacing_keeps_an_access_list() {
     let scratch = Scratch::new();
     scratch.ok("tailrace convert orders.arrow a.avro; tailrace convert orders.arrow out/");
     if scratch.run("setfacl -m u:12345:r,o::- a.avro out/*").status != Some(0) {
@@ -193,7 +193,7 @@ fn replacing_keeps_an_access_list() {
 }
 
 #[test]
-fn a_path_through_a_descriptor_is_neither_appended_to_nor_cut() {
+fn on_linux_a_path_through_a_descriptor_is_neither_appended_to_nor_cut() {
     let scratch = Scratch::new();
     let script = "tailrace convert orders.arrow a.parquet
         tailrace convert orders.arrow /proc/self/cwd/a.parquet --limit 7; tailrace count a.parquet

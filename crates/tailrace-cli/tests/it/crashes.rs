@@ -11,7 +11,7 @@ use crate::support::{ENDINGS, Scratch, signal, wait_until};
 const OLD: &[u8] = b"old\n";
 
 #[test]
-fn a_signal_removes_what_was_staged() {
+fn on_unix_a_signal_removes_what_was_staged() {
     for (name, number) in [("HUP", 1), ("INT", 2), ("TERM", 15)] {
         let scratch = Scratch::new();
         scratch.ok("tailrace convert orders.arrow in.arrows; echo old > out.parquet");
@@ -93,7 +93,7 @@ fn kill_before_the_rename_leaves_the_old_file() {
 }
 
 #[test]
-fn an_ignored_signal_stays_ignored() {
+fn on_unix_an_ignored_signal_stays_ignored() {
     let scratch = Scratch::new();
     let script = "tailrace convert orders.arrow in.arrows; mkfifo pipe; trap '' INT HUP
         tailrace convert pipe out.avro & exec 3> pipe; kill -INT $!; kill -HUP $!
@@ -139,7 +139,7 @@ fn kill_leaves_the_old_file_or_the_whole_new_one() {
 }
 
 #[test]
-fn a_file_size_limit_leaves_the_old_file() {
+fn on_unix_a_file_size_limit_leaves_the_old_file() {
     let scratch = Scratch::new();
     scratch.write_noise("in.arrow", 10, 5000);
     for ending in ENDINGS {
@@ -159,7 +159,7 @@ fn a_file_size_limit_leaves_the_old_file() {
 }
 
 #[test]
-fn a_full_disk_leaves_the_old_file() {
+fn on_linux_a_full_disk_leaves_the_old_file() {
     let scratch = Scratch::new();
     scratch.write_noise("in.arrow", 10, 5000);
     // The mount is private to the script, and goes away with it.

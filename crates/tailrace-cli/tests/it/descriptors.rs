@@ -3,7 +3,7 @@
 use crate::support::Scratch;
 
 #[test]
-fn unix_jobs_on_many_files_and_threads_need_fewer() {
+fn on_unix_jobs_on_many_files_and_threads_need_fewer() {
     let scratch = Scratch::new();
     scratch.write_noise("noise.arrow", 60, 30_000);
     let script = "ulimit -n 200; many='--threads 64'; tight='--threads 64 --memory 2MiB'

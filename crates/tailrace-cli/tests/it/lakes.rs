@@ -100,7 +100,7 @@ fn a_lake_keeps_its_format() {
 }
 
 #[test]
-fn notes_stay_and_private_rows_stay_private() {
+fn on_unix_notes_stay_and_private_rows_stay_private() {
     let scratch = lake("--partition-by d");
     let notes = "1st_README 2024-notes.txt 2026-01-01.manifest.json data-2024-audit.csv";
     scratch.ok(&format!(

@@ -76,7 +76,7 @@ fn a_closed_pipe_hides_no_fault() {
 }
 
 #[test]
-fn a_full_device_is_an_error() {
+fn on_linux_a_full_device_is_an_error() {
     let scratch = Scratch::new();
     for command in [
         "cat orders.arrow",

@@ -22,7 +22,7 @@ fn a_limit_takes_the_top_rows_in_every_command() {
 }
 
 #[test]
-fn a_full_spill_directory_leaves_nothing_behind() {
+fn on_unix_a_full_spill_directory_leaves_nothing_behind() {
     let scratch = Scratch::new();
     scratch.write_noise("in.arrow", 20, 10_000);
     let sort = "tailrace convert in.arrow out.parquet --sort-by noise --memory 1MiB \

@@ -68,7 +68,7 @@ fn retries_are_logged_without_the_urls_secrets() {
 }
 
 #[test]
-fn a_files_name_cannot_act_on_the_terminal() {
+fn on_unix_a_files_name_cannot_act_on_the_terminal() {
     let scratch = Scratch::new();
     scratch.write("a\x1b[2J\u{202e}.arrow", scratch.read("orders.arrow"));
     let ran = scratch.run("tailrace -v count a*.arrow");

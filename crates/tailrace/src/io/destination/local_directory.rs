@@ -192,7 +192,9 @@ fn list(directory: &Path, prefix: &str) -> Result<Vec<Child>> {
             Err(_) => Child::named(name),
         })
     };
-    fs::read_dir(directory)?.map(child).collect()
+    sys::beside_others(|| fs::read_dir(directory))?
+        .map(child)
+        .collect()
 }
 
 impl OutputDirectory for LocalDirectory {
@@ -294,7 +296,7 @@ impl OutputDirectory for LocalDirectory {
     fn get<'a>(&'a self, name: &'a str, max_bytes: u64) -> BoxFuture<'a, Result<Option<Bytes>>> {
         Box::pin(async move {
             let mut bytes = Vec::new();
-            match File::open(self.path.join(name)) {
+            match sys::beside_others(|| File::open(self.path.join(name))) {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
                 file => file?.take(max_bytes).read_to_end(&mut bytes)?,
             };

@@ -6,6 +6,7 @@ use std::io::ErrorKind::{AlreadyExists, NotFound};
 use std::path::{Path, PathBuf};
 
 use super::path::{names_in, parent_of};
+use super::sys;
 use crate::error::{Result, error};
 use crate::io::key_value::is_key_value;
 
@@ -35,7 +36,7 @@ impl PartitionMaker {
         }
         loop {
             self.create(parent_of(directory))?;
-            match fs::create_dir(directory) {
+            match sys::beside_others(|| fs::create_dir(directory)) {
                 Ok(()) => break,
                 Err(_) if directory.is_dir() => return self.check_name(directory, &name),
                 // Another writer may remove a partition for as long as it is empty.

@@ -123,7 +123,8 @@ pub(crate) fn stored_name(path: &Path) -> Option<String> {
 
 /// The names in `directory`, or none if it cannot be read.
 pub(crate) fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
-    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let entries = sys::beside_others(|| fs::read_dir(directory));
+    let entries = entries.into_iter().flatten().flatten();
     entries.map(|entry| entry.file_name().to_string_lossy().into_owned())
 }
 

@@ -69,7 +69,7 @@ impl StagedFile {
         let (file, staged) = guard.unless_closed(|all| {
             let created = builder
                 .make_in(std::path::absolute(directory)?, |path| {
-                    sys::create_new(path, access)
+                    sys::beside_others(|| sys::create_new(path, access))
                 })
                 .map_err(without_staged_name)?;
             let (file, path) = created.into_parts();

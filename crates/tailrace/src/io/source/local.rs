@@ -113,8 +113,8 @@ impl SourceBackend for LocalPath {
             } else {
                 "it was listed"
             };
-            let file =
-                File::open(&path).map_err(|cause| match (cause.kind(), &expected.version) {
+            let file = sys::beside_others(|| File::open(&path)).map_err(|cause| {
+                match (cause.kind(), &expected.version) {
                     (io::ErrorKind::NotFound, Some(_)) => {
                         error!(Changed, "the file has been deleted since {moment}")
                     }
@@ -123,7 +123,8 @@ impl SourceBackend for LocalPath {
                         error!(NotFound, "there is no such file or directory")
                     }
                     _ => cause.into(),
-                })?;
+                }
+            })?;
             // A small file is read first, so that one look shows that its bytes are of the listed version.
             let is_checked = expected.version.is_some() && !expected.is_planned && !options.follow;
             let whole = expected
@@ -281,7 +282,7 @@ fn walk(root: AnchoredPath, prefix: &str, filter: &dyn PathFilter) -> Result<Vec
     let mut ancestors = Vec::new();
     while let Some((directory, prefix, depth)) = pending.pop() {
         let shown = directory.given.to_string_lossy();
-        let id = FileId::of_path(&directory.absolute());
+        let id = sys::beside_others(|| FileId::of_path(&directory.absolute()));
         let id = id.map_err(|cause| cannot_list(cause, &directory, &prefix))?;
         ancestors.truncate(depth);
         if id.is_known() && ancestors.contains(&id) {
@@ -322,7 +323,7 @@ fn read_directory(
 ) -> Result<Vec<(AnchoredPath, String)>> {
     let located = |cause| cannot_list(cause, directory, prefix);
     let mut directories = Vec::new();
-    for child in fs::read_dir(directory.absolute()).map_err(located)? {
+    for child in sys::beside_others(|| fs::read_dir(directory.absolute())).map_err(located)? {
         let child = child.map_err(located)?;
         let name = child.file_name();
         let relative = format!("{prefix}{}", name.to_string_lossy());

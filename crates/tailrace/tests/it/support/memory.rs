@@ -7,8 +7,8 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicIsize, AtomicUsize};
 
 use super::process::Isolated;
 
@@ -16,6 +16,12 @@ pub const MIB: usize = 1 << 20;
 
 static ALLOCATED: AtomicIsize = AtomicIsize::new(0);
 static PEAK: AtomicIsize = AtomicIsize::new(0);
+static CHANGES: AtomicUsize = AtomicUsize::new(0);
+
+/// Outside Linux, it changes whenever a thread allocates or frees.
+pub(super) fn changes() -> usize {
+    CHANGES.load(Relaxed)
+}
 
 thread_local! {
     static IS_EXEMPT: Cell<bool> = const { Cell::new(false) };
@@ -27,6 +33,9 @@ struct CountingAllocator;
 static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 fn count(change: isize) {
+    if !cfg!(target_os = "linux") {
+        CHANGES.fetch_add(1, Relaxed);
+    }
     if !IS_EXEMPT.get() {
         let allocated = ALLOCATED.fetch_add(change, Relaxed) + change;
         if allocated > PEAK.load(Relaxed) {

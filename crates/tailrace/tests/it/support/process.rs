@@ -66,9 +66,15 @@ impl Isolated {
     ///
     /// A thread that only waits for a core is not blocked, so a slow Linux machine cannot end this early.
     pub fn wait_until_idle(&self) {
-        // Only Linux tells what each thread is doing.
+        // Only Linux tells what each thread is doing. Elsewhere the heap has to be still for a while.
         if !cfg!(target_os = "linux") {
-            return std::thread::sleep(Duration::from_secs(1));
+            loop {
+                let before = super::memory::changes();
+                std::thread::sleep(Duration::from_secs(1));
+                if super::memory::changes() == before {
+                    return;
+                }
+            }
         }
         let deadline = Instant::now() + Duration::from_secs(120);
         let mut before = None;

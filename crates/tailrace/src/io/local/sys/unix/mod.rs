@@ -200,6 +200,11 @@ pub(crate) fn check_replaceable(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Opens, lists or creates something in a directory that other processes may be changing.
+pub(crate) fn beside_others<T>(mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    action()
+}
+
 pub(crate) fn remove_file(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
 }

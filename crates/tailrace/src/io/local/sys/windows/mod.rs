@@ -24,7 +24,9 @@ use windows_sys::Win32::System::IO::OVERLAPPED;
 use windows_sys::core::BOOL;
 
 pub(crate) use access::{Access, create_new};
-pub(crate) use names::{check_replaceable, check_writable, remove_file, rename, rename_new};
+pub(crate) use names::{
+    beside_others, check_replaceable, check_writable, remove_file, rename, rename_new,
+};
 pub(crate) use paths::{canonicalize, is_device_name, normalise, path_of_url, with_slashes};
 
 pub(crate) const GLOBS_IGNORE_CASE: bool = true;

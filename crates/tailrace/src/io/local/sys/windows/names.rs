@@ -12,28 +12,35 @@ use windows_sys::Win32::Storage::FileSystem::{DELETE, MoveFileExW};
 use super::paths::wide;
 use super::{check, code};
 
-/// The pauses double from a millisecond, so together they take about two seconds.
-const PAUSES: u32 = 11;
+/// Tries `action` again while it is refused, after `pauses` pauses that double from a millisecond.
+fn retried<T>(pauses: u32, mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    for round in 0..pauses {
+        match action() {
+            Err(cause) if matches!(code(&cause), ERROR_SHARING_VIOLATION | ERROR_ACCESS_DENIED) => {
+                std::thread::sleep(Duration::from_millis(1 << round));
+            }
+            outcome => return outcome,
+        }
+    }
+    action()
+}
 
-/// Virus scanners and indexers hold a new file for a moment, so `action` is tried for a while.
-fn once_released<T>(mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    let mut pauses = (0..PAUSES).map(|round| Duration::from_millis(1 << round));
-    loop {
-        let cause = match action() {
-            Ok(value) => return Ok(value),
-            Err(cause) => cause,
-        };
+/// What another process is deleting or renaming cannot be opened for that moment.
+pub(crate) fn beside_others<T>(action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    retried(9, action)
+}
+
+/// Virus scanners and indexers hold a new file for a while, so `action` is tried for two seconds.
+fn once_released<T>(action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    retried(11, action).map_err(|cause| {
         let reason = match code(&cause) {
             ERROR_SHARING_VIOLATION => "another program has the file open",
             // Renaming over an open file gives this too.
             ERROR_ACCESS_DENIED => "another program has the file open, or permission is denied",
-            _ => return Err(cause),
+            _ => return cause,
         };
-        match pauses.next() {
-            Some(pause) => std::thread::sleep(pause),
-            None => return Err(io::Error::new(io::ErrorKind::PermissionDenied, reason)),
-        }
-    }
+        io::Error::new(io::ErrorKind::PermissionDenied, reason)
+    })
 }
 
 /// On NTFS it succeeds while `to` is open, if each program that has it open allows deleting.

@@ -118,9 +118,7 @@ def measure(program: str, case: Case, data: Data, cores: int, runs: int) -> list
 
 def main() -> None:
     parser = options.with_data(__doc__)
-    parser.add_argument(
-        "--cores", type=options.count, default=2, help="count of cores (default: 2)"
-    )
+    options.add_cores(parser)
     chosen = parser.parse_args()
     program, data = build("tailrace"), options.data(chosen)
     rows = [measure(program, case, data, chosen.cores, chosen.runs) for case in CASES]

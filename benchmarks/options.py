@@ -27,6 +27,16 @@ def count(text: str) -> int:
     return int(text)
 
 
+def add_cores(parser: ArgumentParser) -> None:
+    parser.add_argument("--cores", type=count, default=2, help="count of cores (default: 2)")
+
+
+def add_core_counts(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--cores", nargs="+", type=count, default=[2, 1], help="counts of cores (default: 2 1)"
+    )
+
+
 def with_data(description: str | None) -> ArgumentParser:
     parser = common(description)
     parser.add_argument("--seed", type=int, default=7, help="seed of the tables (default: 7)")

@@ -60,13 +60,7 @@ def against_codecs(data: Data, runs: int) -> str:
 
 def main() -> None:
     parser = options.with_data(__doc__)
-    parser.add_argument(
-        "--cores",
-        nargs="+",
-        type=options.count,
-        default=[2, 1],
-        help="counts of cores (default: 2 1)",
-    )
+    options.add_core_counts(parser)
     chosen = parser.parse_args()
     data = options.data(chosen)
     text = "\n\n".join(

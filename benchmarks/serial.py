@@ -103,9 +103,7 @@ def row(task: Task, tables: list[dict[str, float]]) -> list[str]:
 
 def main() -> None:
     parser = options.with_data(__doc__)
-    parser.add_argument(
-        "--cores", type=options.count, default=2, help="count of cores (default: 2)"
-    )
+    options.add_cores(parser)
     parser.add_argument("--tasks", nargs="+", default=MEASURED, choices=MEASURED, metavar="TASK")
     chosen = parser.parse_args()
     data, rows = options.data(chosen), []

@@ -56,9 +56,7 @@ def against_arrow_rs(chosen: Namespace, shapes: list[str]) -> str:
 
 def main() -> None:
     parser = options.common(__doc__)
-    parser.add_argument(
-        "--cores", type=options.count, default=2, help="count of cores (default: 2)"
-    )
+    options.add_cores(parser)
     parser.add_argument("--shapes", nargs="+", default=[], metavar="SHAPE", help="default: all")
     chosen = parser.parse_args()
     parts = [f"{conditions(chosen.cores, chosen.scale, chosen.runs)}."]

@@ -29,13 +29,7 @@ def main() -> None:
         metavar="TABLE",
         help="of: %(choices)s",
     )
-    parser.add_argument(
-        "--cores",
-        nargs="+",
-        type=options.count,
-        default=[2, 1],
-        help="counts of cores (default: 2 1)",
-    )
+    options.add_core_counts(parser)
     chosen = parser.parse_args()
     if chosen.publish and not set(chosen.cores) <= {1, 2}:
         parser.error("the documents hold the figures for one core and for two")

@@ -9,9 +9,7 @@ from programs import SCRATCH, build, on_cores
 
 def main() -> None:
     parser = options.with_data(__doc__)
-    parser.add_argument(
-        "--cores", type=options.count, default=2, help="count of cores (default: 2)"
-    )
+    options.add_cores(parser)
     chosen = parser.parse_args()
     store, tailrace = build("store"), build("tailrace")
     table = str(options.data(chosen).file("lineitem", "arrow"))

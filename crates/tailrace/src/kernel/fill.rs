@@ -42,7 +42,8 @@ pub(crate) fn join<'a>(pieces: &[&[u8]], part: &'a mut [MaybeUninit<u8>]) -> Opt
         .then(|| unsafe { std::slice::from_raw_parts_mut(part.as_mut_ptr().cast(), part.len()) })
 }
 
-#[cfg(all(test, unix))]
+#[cfg(unix)]
+#[cfg(test)]
 mod tests {
     #[test]
     fn gives_a_buffer_only_if_every_byte_was_read() {

@@ -149,8 +149,8 @@ fn a_backslash_in_a_name_is_a_character_like_any_other() {
 }
 
 /// On Windows, globset has rules of its own for backslashes.
-#[cfg(test)]
 #[cfg(unix)]
+#[cfg(test)]
 mod tests {
     use super::*;
 

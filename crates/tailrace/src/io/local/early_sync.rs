@@ -71,7 +71,8 @@ impl EarlySync {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(unix)]
+#[cfg(test)]
 mod tests {
     use std::os::fd::OwnedFd;
 

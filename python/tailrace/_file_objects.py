@@ -141,18 +141,14 @@ def _past_the_buffer(file: io.BufferedReader[Any]) -> Callable[[int], bytes]:
 
 @contextmanager
 def _without_waiting(raw: object) -> Iterator[None]:
-    if (
-        sys.platform == "win32"
-        or type(raw) is not io.FileIO
-        or not os.get_blocking(descriptor := raw.fileno())
-    ):
+    if sys.platform != "win32" and type(raw) is io.FileIO and os.get_blocking(raw.fileno()):
+        os.set_blocking(descriptor := raw.fileno(), False)
+        try:
+            yield
+        finally:
+            os.set_blocking(descriptor, True)
+    else:
         yield
-        return
-    os.set_blocking(descriptor, False)
-    try:
-        yield
-    finally:
-        os.set_blocking(descriptor, True)
 
 
 def _flushed_status(file: Any) -> os.stat_result:

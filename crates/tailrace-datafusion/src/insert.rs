@@ -67,7 +67,10 @@ impl Insert {
 /// The file or the directory that holds just the rows of `dataset`.
 fn destination_of(location: &str, dataset: &Dataset) -> Result<String> {
     // A listing has slashes on every platform.
-    let directory = format!("{}/", location.replace(is_separator, "/").trim_end_matches('/'));
+    let directory = format!(
+        "{}/",
+        location.replace(is_separator, "/").trim_end_matches('/')
+    );
     match &dataset.files()[..] {
         _ if !dataset.is_whole() => {
             not_impl_err!(

@@ -268,11 +268,15 @@ impl WriteOptions {
             is_sorted: self.sort_by.is_some(),
             spills,
             // Each rolled file has only some of the rows.
-            keeps_dictionaries: self.keeps_dictionaries
-                && self.max_file_rows.or(self.max_file_size).is_none(),
+            keeps_dictionaries: self.keeps_dictionaries && !self.rolls(),
             is_partitioned: !self.partition_by.is_empty(),
             by_format: self.by_format.clone(),
         }
+    }
+
+    /// Whether a file ends by itself once it is full.
+    pub(crate) fn rolls(&self) -> bool {
+        self.max_file_rows.or(self.max_file_size).is_some()
     }
 
     /// The encoder of the format, and what converts batches for it.

@@ -30,6 +30,8 @@ pub(super) struct Driver {
     /// Small batches that are sent on together, since waking the batcher costs more than one of them.
     unsent: Vec<(RecordBatch, Reservation)>,
     unsent_bytes: usize,
+    /// Whether a batch may fill a file, which then appears at once.
+    publishes_as_it_goes: bool,
     pub(super) waiter: Waiter,
     pub(super) small: SmallOutput,
 }
@@ -55,6 +57,7 @@ impl Driver {
         let (encoder, conformer) = options
             .encoder(file_schema, Some(Arc::clone(&spills) as _))
             .map_err(|error| error.in_file(&name))?;
+        let publishes_as_it_goes = options.rolls() && partitioning.is_none();
         let small = SmallOutput::new(&destination, schema, &options);
         let budget = options.budget.clone().unwrap_or_default();
         let waiter = Waiter::new(&budget, Purpose::Writing);
@@ -136,6 +139,7 @@ impl Driver {
             commands,
             unsent: Vec::new(),
             unsent_bytes: 0,
+            publishes_as_it_goes,
             waiter,
             small,
         })
@@ -150,8 +154,8 @@ impl Driver {
         self.unsent
             .push((batch, budget.reserve(Purpose::Writing, bytes)));
         self.unsent_bytes = self.unsent_bytes.saturating_add(bytes);
-        // Nobody can be waiting for the rows of a staged file.
-        let may_wait = progress.is_staged.load(Ordering::Relaxed);
+        // Nobody can be waiting for the rows of a staged file that only a later call ends.
+        let may_wait = progress.is_staged.load(Ordering::Relaxed) && !self.publishes_as_it_goes;
         if !may_wait || self.unsent_bytes > MAX_UNSENT_BYTES.min(budget.limit() / 16) {
             self.send_batches();
         }

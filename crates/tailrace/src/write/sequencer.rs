@@ -224,13 +224,8 @@ impl Sequencer<'_> {
         &mut self,
         instructions: &mut UnboundedReceiver<Instruction>,
     ) -> Result<Ending> {
-        let rolls = self
-            .options
-            .max_file_rows
-            .or(self.options.max_file_size)
-            .is_some();
         if self.target.directory().is_some()
-            && (self.context.is_deferred || (!rolls && self.options.is_plain_copy))
+            && (self.context.is_deferred || (!self.options.rolls() && self.options.is_plain_copy))
         {
             refuse_endless_input(self.options)?;
         }

@@ -162,9 +162,11 @@ impl Destination {
     }
 
     pub(crate) fn is_directory(&self, options: &WriteOptions) -> bool {
-        let rolls = options.max_file_size.or(options.max_file_rows).is_some();
         let is_partitioned = !options.partition_by.is_empty();
-        self.is_directory || self.backend.is_named_as_directory() || rolls || is_partitioned
+        self.is_directory
+            || self.backend.is_named_as_directory()
+            || options.rolls()
+            || is_partitioned
     }
 
     /// Refuses options that cannot go with this kind of destination.

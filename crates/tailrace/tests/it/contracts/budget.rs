@@ -16,7 +16,8 @@ use tailrace::{
     blocking,
 };
 
-use super::mocks::{Counting, Recorded, Recorder, eventually, pieces};
+use super::mocks::{Counting, Recorded, Recorder, pieces};
+use crate::support::eventually;
 use crate::support::memory::{HeapMeter, MIB};
 use crate::support::process::isolate;
 use crate::support::tables::{batches, grouped_file, ids, rows, schema};

@@ -5,7 +5,8 @@ use std::sync::mpsc::channel;
 use futures::{FutureExt, SinkExt, StreamExt};
 use tailrace::{Budget, Destination, ReadOptions, Reader, Source, WriteOptions, Writer};
 
-use super::mocks::{Counting, Recorder, eventually};
+use super::mocks::{Counting, Recorder};
+use crate::support::eventually;
 use crate::support::memory::HeapMeter;
 use crate::support::process::isolate;
 use crate::support::tables::{batches, grouped_file, ids, schema};

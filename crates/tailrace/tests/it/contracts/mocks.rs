@@ -6,7 +6,6 @@ use std::pin::Pin;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -14,17 +13,7 @@ use futures::stream::BoxStream;
 use futures::{AsyncWrite, FutureExt, StreamExt};
 use tailrace::{RangedRead, Result, Upload};
 
-/// Waits for something that must come about. The deadline only turns a hang into a failure.
-pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !is_so() {
-        assert!(
-            start.elapsed() < Duration::from_secs(60),
-            "never happened: {what}"
-        );
-        std::thread::sleep(Duration::from_millis(1));
-    }
-}
+use crate::support::eventually;
 
 #[derive(Default)]
 pub struct Recorded {

@@ -10,7 +10,8 @@ use tailrace::{
     Destination, Error, ErrorKind, Format, IfExists, ReadOptions, Result, WriteOptions, Writer,
 };
 
-use super::mocks::{Recorded, Recorder, after_drop, eventually};
+use super::mocks::{Recorded, Recorder, after_drop};
+use crate::support::eventually;
 use crate::support::tables::{batches, ids, rows, schema};
 use crate::support::{BINARY_FORMATS, FORMATS, read};
 

@@ -8,7 +8,7 @@ use tailrace::blocking::Dataset;
 use tailrace::{Budget, ErrorKind, Format, ReadOptions, Scan, Source, Split};
 
 use crate::contracts::mocks::{Counting, pieces, pipe};
-use crate::support::{FORMATS, only, read, save, tables};
+use crate::support::{FORMATS, eventually, only, read, save, tables};
 
 fn rows_where(sql: &str) -> Scan {
     Scan::new().filter(sql.parse().unwrap())
@@ -199,7 +199,7 @@ fn a_cached_footer_costs_no_request_and_counts_in_the_budget() {
             file.fetched() - opening
         );
         drop(dataset);
-        crate::contracts::mocks::eventually("the footer is released", || budget.used() == 0);
+        eventually("the footer is released", || budget.used() == 0);
     }
 }
 
@@ -213,7 +213,7 @@ fn footers_take_at_most_a_quarter_of_the_budget() {
             .unwrap(),
         3000
     );
-    crate::contracts::mocks::eventually("only footers are left", || budget.used() <= 4 << 10);
+    eventually("only footers are left", || budget.used() <= 4 << 10);
 }
 
 #[test]

@@ -8,6 +8,8 @@ pub mod process;
 pub mod random;
 pub mod tables;
 
+use std::time::{Duration, Instant};
+
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
@@ -33,6 +35,19 @@ pub const BINARY_FORMATS: [Format; 4] = [
     Format::IpcFile,
     Format::IpcStream,
 ];
+
+/// Waits for something that must come about. The deadline only turns a hang into a failure.
+#[track_caller]
+pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "never happened: {what}"
+        );
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
 
 pub fn write(
     format: Format,

@@ -10,7 +10,7 @@ use tailrace::{
 use tempfile::tempdir;
 
 use crate::support::tables::{batches, ids, rows, schema};
-use crate::support::{BINARY_FORMATS, FORMATS, read};
+use crate::support::{BINARY_FORMATS, FORMATS, eventually, read};
 
 /// Hidden ones too.
 pub fn names(directory: &Path) -> Vec<String> {
@@ -134,6 +134,21 @@ fn a_roll_commits_and_is_heard_and_the_file_outlives_an_abort() {
     writer.abort().unwrap();
     assert_eq!(names(directory.path()), ["part-00000.parquet"]);
     assert_eq!((writer.summary().rows, heard.try_iter().count()), (3, 0));
+}
+
+#[test]
+fn a_full_file_appears_without_waiting_for_more_rows() {
+    for format in FORMATS {
+        let (directory, (tell, heard)) = (tempdir().unwrap(), mpsc::channel());
+        let options = WriteOptions::new().format(format).max_file_rows(100);
+        let options = options.on_file(move |file| tell.send(file.rows).unwrap());
+        let mut writer = Writer::create(directory.path(), schema(), options).unwrap();
+        for ids in [0..150, 150..200, 200..300] {
+            writer.write(rows(ids)).unwrap();
+            eventually("a file", || heard.try_recv() == Ok(100));
+        }
+        assert_eq!(ids_in(directory.path()), Vec::from_iter(0..300));
+    }
 }
 
 #[test]

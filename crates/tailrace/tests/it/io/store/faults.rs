@@ -3,9 +3,10 @@ use std::sync::{Arc, Mutex, RwLock};
 use tailrace::blocking::{Reader, Writer};
 use tailrace::{Budget, ErrorKind, Format, IfExists};
 
-use super::proxy::{eventually, reply};
+use super::proxy::reply;
 use super::server::{ask, assert_nothing_left, behind, direct, pass, reading, writing};
 use super::{LARGE, PART, assert_holds, started, upload};
+use crate::support::eventually;
 use crate::support::memory::HeapMeter;
 use crate::support::process::isolate;
 use crate::support::{read, tables};
@@ -115,10 +116,12 @@ fn a_dropped_writer_aborts_its_upload_at_any_step() {
         let mut writer = writer.unwrap();
         smol::block_on(writer.write(tables::rows(0..LARGE))).unwrap();
         smol::block_on(writer.end_group()).unwrap();
-        eventually(|| !proxy.requests("P", step).is_empty() && ask(&["uploads", &key]).len() == 1);
+        eventually("the upload", || {
+            !proxy.requests("P", step).is_empty() && ask(&["uploads", &key]).len() == 1
+        });
         drop(writer);
         drop(closed);
-        eventually(|| ask(&["uploads", &key]).is_empty());
+        eventually("the abort", || ask(&["uploads", &key]).is_empty());
         assert_nothing_left(&key);
     }
 }
@@ -142,7 +145,9 @@ fn a_stalled_upload_stalls_the_producer_inside_the_budget() {
         (0..50).try_for_each(|_| writer.write(tables::rows(0..50_000)))?;
         writer.finish()
     });
-    eventually(|| proxy.requests("PUT", "").len() >= 2 && budget.used() >= budget.limit());
+    eventually("a full budget", || {
+        proxy.requests("PUT", "").len() >= 2 && budget.used() >= budget.limit()
+    });
     process.wait_until_idle();
     assert!(proxy.requests("PUT", "").len() <= 4);
     drop(closed);
@@ -310,7 +315,7 @@ fn abort_gives_up_on_a_silent_store_and_says_what_may_stay() {
         None
     });
     let mut writer = started("s3://lake/silent.arrow", LARGE, writing(&proxy.url)).unwrap();
-    eventually(|| !proxy.requests("PUT", "partNumber").is_empty());
+    eventually("a part", || !proxy.requests("PUT", "partNumber").is_empty());
     let error = writer.abort().unwrap_err();
     assert_eq!(error.file(), Some("s3://lake/silent.arrow"), "{error}");
     assert_eq!(ask(&["keys", "silent"]).len(), 0);

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arrow_array::cast::AsArray;
 use tailrace::{ErrorKind, Split, blocking};
 
-use super::proxy::{Request, eventually};
+use super::proxy::Request;
 use super::server::{ask, behind, direct, reading, writing};
 use super::{assert_holds, upload};
-use crate::support::{BINARY_FORMATS, read, tables};
+use crate::support::{BINARY_FORMATS, eventually, read, tables};
 
 #[test]
 fn a_prefix_or_glob_skips_markers_and_gives_directory_keys_as_columns() {
@@ -75,7 +75,9 @@ fn later_objects_are_fetched_while_an_earlier_one_is_awaited() {
             if is_middle(request) && request.is("GET", "second") {
                 is_second_asked_for.store(true, Ordering::SeqCst);
             } else if is_middle(request) {
-                eventually(|| is_second_asked_for.load(Ordering::SeqCst));
+                eventually("the second request", || {
+                    is_second_asked_for.load(Ordering::SeqCst)
+                });
             }
             None
         });

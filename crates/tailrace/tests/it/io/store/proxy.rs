@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::{Duration, Instant};
 
 #[derive(Clone)]
 pub struct Request {
@@ -158,18 +157,5 @@ impl Proxy {
             .filter(|it| it.is(method, text))
             .cloned()
             .collect()
-    }
-}
-
-/// Waits for work that goes on in the background.
-#[track_caller]
-pub fn eventually(condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(
-            start.elapsed() < Duration::from_secs(60),
-            "it never came about"
-        );
-        thread::sleep(Duration::from_millis(20));
     }
 }

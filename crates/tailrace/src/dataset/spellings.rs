@@ -9,7 +9,6 @@ use crate::io::destination::local_directory::LocalDirectory;
 use crate::io::key_value::{split_name, with_parents};
 
 /// The partitions of a local directory, both old and new.
-#[derive(Default)]
 pub(super) struct Spellings {
     /// Each directory's path, by that path with its last name in lower case.
     taken: HashMap<String, String>,

@@ -15,7 +15,7 @@ use super::local_directory::LocalDirectory;
 use super::output::{Output, OutputContext, cannot_defer};
 use super::{DestinationBackend, Storage, may_replace};
 use crate::error::{Result, error};
-use crate::io::local::path::{AnchoredPath, Followed, follow, parent_of};
+use crate::io::local::path::{AnchoredPath, Followed, follow, metadata_unless_device, parent_of};
 use crate::io::local::sys::{self, Access};
 use crate::io::local::temp_file::StagedFile;
 use crate::options::{SpillPlace, WriteOptions};
@@ -102,7 +102,7 @@ async fn open_path(
     options: &WriteOptions,
     context: &OutputContext,
 ) -> Result<Box<dyn Output>> {
-    let older = match (!sys::is_device_name(&path)).then(|| fs::metadata(&path)) {
+    let older = match metadata_unless_device(&path) {
         Some(Err(cause)) if cause.kind() == io::ErrorKind::NotFound => None,
         found => found.transpose()?,
     };

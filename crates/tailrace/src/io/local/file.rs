@@ -39,9 +39,14 @@ fn padded_buffer(range: &Range<u64>) -> Result<Vec<u8>> {
     buffer.try_reserve_exact(capacity).map_err(refused)?;
     if is_large {
         let place = (range.start as usize % PAGE_BYTES + PAGE_BYTES / 2).next_multiple_of(64);
-        buffer.resize(place.wrapping_sub(buffer.as_ptr().addr()) % PAGE_BYTES, 0);
+        buffer.resize(distance_in_page(&buffer, place), 0);
     }
     Ok(buffer)
+}
+
+/// How many bytes after the start of `bytes` an address first lies where `place` does in its page.
+fn distance_in_page(bytes: &[u8], place: usize) -> usize {
+    place.wrapping_sub(bytes.as_ptr().addr()) % PAGE_BYTES
 }
 
 /// Reads a range that the file is known to have had.
@@ -133,12 +138,12 @@ pub(crate) fn append_unaliased(mut file: &File, mut size: u64, chunks: &[Bytes])
     const DETOUR_BYTES: usize = 128 << 10;
     let mut written = 0;
     for (index, chunk) in chunks.iter().enumerate() {
-        let lead = (size as usize).wrapping_sub(chunk.as_ptr().addr()) % PAGE_BYTES;
+        let lead = distance_in_page(chunk, size as usize);
         if chunk.len() >= DETOUR_BYTES && (1..32).contains(&lead) {
             write_chunks(file, &chunks[written..index])?;
             let mut buffer = Vec::<u8>::with_capacity(PAGE_BYTES + DETOUR_BYTES);
             let place = chunk.as_ptr().addr().wrapping_add(PAGE_BYTES / 2);
-            let padding = place.wrapping_sub(buffer.as_ptr().addr()) % PAGE_BYTES;
+            let padding = distance_in_page(&buffer, place);
             for part in chunk.chunks(DETOUR_BYTES) {
                 buffer.resize(padding, 0);
                 buffer.extend_from_slice(part);

@@ -1,7 +1,7 @@
 //! What a path leads to.
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
 use super::sys;
 use crate::error::{Result, error};
@@ -106,6 +106,11 @@ pub(crate) fn follow(path: &Path) -> Followed {
     // Elsewhere, resolving also gives a file's name in the letter case that it has on the disk.
     let resolved = resolved.filter(|_| cfg!(target_os = "linux"));
     Followed::Resolved(resolved.unwrap_or_else(|| resolve(path)))
+}
+
+/// Gives `None` for a device that only opening could tell about.
+pub(crate) fn metadata_unless_device(path: &Path) -> Option<io::Result<fs::Metadata>> {
+    (!sys::is_device_name(path)).then(|| fs::metadata(path))
 }
 
 /// The same for every path to a directory, and a prefix of the location of all that it holds.

@@ -44,10 +44,8 @@ impl LocalPath {
         }
     }
 
-    /// `None` for a device that only opening could tell about.
     fn metadata(&self) -> Option<io::Result<Metadata>> {
-        let path = self.path.absolute();
-        (!sys::is_device_name(&path)).then(|| fs::metadata(path))
+        path::metadata_unless_device(&self.path.absolute())
     }
 
     fn as_glob(&self) -> Option<Resolved> {

@@ -40,7 +40,8 @@ class _Listener:
         self.is_over = False
         self._waiting: dict[int, asyncio.Event] = {}
         self._failure: BaseException | None = None
-        self._task = asyncio.create_task(self._listen(channel), name="tailrace")
+        # An eager task factory would run it before any call waits.
+        self._task = asyncio.Task(self._listen(channel), name="tailrace")
         self._task.add_done_callback(self._release_all)
 
     async def wait(self, number: int) -> None:

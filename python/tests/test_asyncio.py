@@ -235,6 +235,18 @@ def test_a_call_goes_on_when_the_task_that_wakes_it_is_cancelled(table, ipc_stre
     run(main)
 
 
+@pytest.mark.skipif(not hasattr(asyncio, "eager_task_factory"), reason="it needs Python 3.12")
+def test_a_waiting_call_is_not_polled_again_and_again_under_an_eager_task_factory():
+    async def main():
+        asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        opening = asyncio.create_task(tailrace.read_async(asyncio.StreamReader()))
+        await asyncio.sleep(0.01)
+        assert [task for task in asyncio.all_tasks() if task.get_name() == "tailrace"]
+        opening.cancel()
+
+    run(main)
+
+
 def test_a_loop_that_is_closed_while_a_call_waits_is_freed(python):
     script = """
         import asyncio, gc, os, weakref

@@ -72,8 +72,8 @@ def test_what_a_pipe_has_already_buffered_is_read_too(table, ipc_stream):
     with open(output, "rb") as source:
         # A pipe on Windows holds less than this.
         sink = open(into, "wb")  # noqa: SIM115
-        lines = [b"first line\n", ipc_stream]
-        threading.Thread(target=lambda: (sink.writelines(lines), sink.close())).start()
+        data = b"first line\n" + ipc_stream
+        threading.Thread(target=lambda: (sink.write(data), sink.close())).start()
         assert source.readline() == b"first line\n"
         assert pa.table(tailrace.read(source)) == table
         assert os.name == "nt" or os.get_blocking(output)

@@ -10,6 +10,9 @@ use super::sys;
 use crate::error::{Result, error};
 use crate::io::key_value::is_key_value;
 
+/// Other writers may remove a partition and make it again, for as long as it is empty.
+const MAX_ATTEMPTS: usize = 100;
+
 /// Whether names in `directory` that differ only in case stand for one file. It writes there to see.
 pub(crate) fn ignores_case(directory: &Path) -> Result<bool> {
     // It is named like a staged file, so that `clean` finds one that a crash left.
@@ -34,15 +37,15 @@ impl PartitionMaker {
         if !is_key_value(&name) {
             return Ok(fs::create_dir_all(directory)?);
         }
+        let mut attempts = 1..MAX_ATTEMPTS;
         loop {
             self.create(parent_of(directory))?;
             match sys::beside_others(|| fs::create_dir(directory)) {
                 Ok(()) => break,
                 Err(_) if directory.is_dir() => return self.check_name(directory, &name),
-                // Another writer may remove a partition for as long as it is empty.
-                Err(cause) if cause.kind() == NotFound && !parent_of(directory).exists() => {}
                 Err(cause)
-                    if cause.kind() == AlreadyExists && directory.symlink_metadata().is_err() => {}
+                    if matches!(cause.kind(), NotFound | AlreadyExists)
+                        && attempts.next().is_some() => {}
                 Err(cause) => return Err(cause.into()),
             }
         }

@@ -18,7 +18,7 @@ use tempfile::tempdir;
 
 use super::rolling::{ids_in, names};
 use crate::contracts::mocks::after_drop;
-use crate::support::{only, read};
+use crate::support::{eventually, only, read};
 
 /// The files and the empty directories at any depth, hidden ones too.
 pub fn paths(directory: &Path) -> Vec<String> {
@@ -217,13 +217,18 @@ fn a_writer_that_is_dropped_leaves_nothing() {
     write(lake, &[0], by_day(IfExists::Error)).unwrap();
     let batch = rows(&[1, 11, 21]);
     let options = by_day(IfExists::Append).defer_commit(true);
-    let mut writer = tailrace::Writer::create(lake, batch.schema(), options).unwrap();
-    futures::executor::block_on(writer.write(batch)).unwrap();
-    // This lets the files be written, and does not take them.
-    assert!(writer.prepare().now_or_never().is_none());
-    while paths(lake).len() < 4 {
-        std::thread::sleep(Duration::from_millis(1));
-    }
+    let writer = loop {
+        let mut writer = tailrace::Writer::create(lake, batch.schema(), options.clone()).unwrap();
+        futures::executor::block_on(writer.write(batch.clone())).unwrap();
+        // This lets the files be written, and takes them only if this thread was held up.
+        let Some(files) = writer.prepare().now_or_never() else {
+            break writer;
+        };
+        for file in files.unwrap() {
+            tailrace::blocking::abort(&file, &options).unwrap();
+        }
+    };
+    eventually("the staged files", || paths(lake).len() == 4);
     drop(writer);
     after_drop(|| assert_eq!(paths(lake), ["day=0/part-00000.parquet"]));
 }

@@ -2,6 +2,7 @@ import io
 import os
 import pathlib
 import threading
+import time
 from datetime import timedelta
 
 import fastavro
@@ -155,6 +156,25 @@ def test_abort_ends_a_write_that_waits_in_another_thread(table, ipc_stream):
     with pytest.raises(tailrace.UsageError, match="aborted"):
         writer.finish()
     assert os.listdir() == ["live.arrows"]
+
+
+def test_a_failure_is_raised_though_the_input_is_idle():
+    batch = pa.record_batch({"id": [1, 2]})
+    with pa.ipc.new_stream("live.arrows", batch.schema) as live:
+        live.write(batch)
+
+        def take_the_next_name():
+            while not os.path.exists("parts/part-00000.parquet"):
+                time.sleep(0.001)
+            pathlib.Path("parts/part-00001.parquet").write_text("mine")
+            live.write(batch)
+
+        other = threading.Thread(target=take_the_next_name, daemon=True)
+        other.start()
+        with pytest.raises(FileExistsError, match="part-00001"):
+            tailrace.write(tailrace.read("live.arrows", follow=True), "parts", max_file_rows=2)
+        other.join()
+    assert pathlib.Path("parts/part-00001.parquet").read_text() == "mine"
 
 
 def test_an_option_is_text_a_number_a_path_or_a_dict(table):

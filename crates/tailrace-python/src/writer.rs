@@ -11,7 +11,7 @@ use futures::{FutureExt, TryStreamExt};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tailrace::frontend::{Origin, dictionaries_are_enums, lock, yield_now};
+use tailrace::frontend::{Origin, dictionaries_are_enums, lock, wait_for_input, yield_now};
 use tailrace::{Error, ErrorKind, Result};
 
 use crate::arrow::batch::Batch;
@@ -128,16 +128,8 @@ impl Writer {
         let origin = batches.origin.clone();
         Ok(Call::new(self.in_turn(move |mut writer| async move {
             announce(origin, &mut writer)?;
-            // Sends on what is ready whenever the source pauses, which a follower is waiting for.
             loop {
-                let next = match stream.try_next().now_or_never() {
-                    Some(next) => next,
-                    None => {
-                        writer.flush().await?;
-                        stream.try_next().await
-                    }
-                };
-                let Some(batch) = next? else {
+                let Some(batch) = wait_for_input(stream.try_next(), &mut writer).await? else {
                     start_flush(&mut writer);
                     return Ok(());
                 };

@@ -1,8 +1,10 @@
 //! What the command line, the Python package and the benchmarks need beyond the public API. It may
 //! change in any release.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
 use arrow_schema::{DataType, FieldRef, SchemaRef};
@@ -15,7 +17,7 @@ use crate::dataset::scan::Goal;
 use crate::dataset::source::Source;
 use crate::dataset::split::Split;
 use crate::dataset::table::Scan;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::filter::Literal;
 use crate::format::Format;
 #[cfg(feature = "jsonl")]
@@ -113,6 +115,22 @@ pub fn plain_copy(options: WriteOptions, reader: &Reader) -> WriteOptions {
     options.order_probe = reader.order_probe.clone();
     options.keeps_dictionaries = reader.reads_all_rows;
     options
+}
+
+/// Waits for `input`. Meanwhile `writer` sends on what it has, and its failure ends the wait.
+pub async fn wait_for_input<T, E: Into<Error>>(
+    input: impl Future<Output = Result<T, E>>,
+    writer: &mut Writer,
+) -> Result<T> {
+    let mut input = pin!(input);
+    poll_fn(|cx| match input.as_mut().poll(cx) {
+        Poll::Ready(outcome) => Poll::Ready(outcome.map_err(Into::into)),
+        Poll::Pending => {
+            ready!(writer.poll_flushed(cx))?;
+            Poll::Pending
+        }
+    })
+    .await
 }
 
 /// For a reader whose writer has the same sort. It keeps its own only to give the top rows.

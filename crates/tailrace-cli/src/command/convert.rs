@@ -6,14 +6,13 @@ use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use futures::executor::block_on;
-use futures::future::{Either, pending, select};
-use futures::{FutureExt, TryStreamExt};
+use futures::future::{Either, select};
 use serde::{Serialize, Serializer};
-use tailrace::arrow_array::RecordBatch;
 use tailrace::frontend::{
     format_names, is_directory, is_sequential, is_text, plain_copy, settle_replacements,
-    spill_beside,
+    spill_beside, wait_for_input,
 };
 use tailrace::{Error, ErrorKind, IfExists, Reader, Result, Summary, Writer};
 
@@ -172,7 +171,7 @@ async fn copy(
 ) -> Result<Summary> {
     let mut rows = 0;
     loop {
-        let batch = next_batch(reader, writer).await;
+        let batch = wait_for_input(reader.try_next(), writer).await;
         if losses.has_news(reader.losses()) {
             progress.aside(|| losses.report(reader.losses()));
         }
@@ -191,16 +190,6 @@ async fn copy(
         writer.write(batch).await?;
         progress.reading(reader, rows);
     }
-}
-
-/// While the input has nothing, the output sends on what it has.
-async fn next_batch(reader: &mut Reader, writer: &mut Writer) -> Result<Option<RecordBatch>> {
-    let batch = reader.try_next().map(|batch| Ok(batch?));
-    let flush = pin!(async {
-        writer.flush().await?;
-        pending().await
-    });
-    select(batch, flush).await.factor_first().0
 }
 
 fn interrupted() -> Error {

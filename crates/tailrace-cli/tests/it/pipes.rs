@@ -134,6 +134,23 @@ fn following_passes_batches_on_as_they_come() {
 }
 
 #[test]
+fn a_failure_to_write_ends_the_command_though_its_input_is_idle() {
+    let scratch = Scratch::new();
+    scratch.ok("tailrace convert orders.arrow open.arrows; truncate -s -8 open.arrows");
+    let stream = scratch.read("open.arrows");
+    let (first, second) = stream.split_at(stream.len() - 100);
+    let mut convert = scratch.spawn("convert - parts --max-file-rows 250");
+    let mut stdin = convert.stdin.take().unwrap();
+    stdin.write_all(first).unwrap();
+    wait_until(|| scratch.path("parts/part-00000.parquet").exists());
+    scratch.write("parts/part-00001.parquet", "mine");
+    stdin.write_all(second).unwrap();
+    wait_until(|| convert.try_wait().unwrap().is_some());
+    assert_eq!(convert.wait().unwrap().code(), Some(1));
+    assert_eq!(scratch.read("parts/part-00001.parquet"), b"mine");
+}
+
+#[test]
 fn live_output_can_be_read_while_it_is_written() {
     let scratch = Scratch::new();
     scratch.ok("tailrace convert orders.arrow open.arrows; truncate -s -8 open.arrows");

@@ -15,7 +15,7 @@ use super::sequencer::write_output;
 use super::shared::Shared;
 use super::small::SmallOutput;
 use super::sorting::Sorting;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::io::destination::Destination;
 use crate::options::WriteOptions;
 use crate::runtime::budget::{Purpose, Reservation, Waiter};
@@ -165,6 +165,13 @@ impl Driver {
         self.send_batches();
         // The batcher goes away only after a failure, which the next poll reports.
         let _ = self.commands.unbounded_send(command);
+    }
+
+    /// Stops the writer, and gives its first failure.
+    pub(super) fn fail(&mut self, error: Error) -> Error {
+        let first = self.shared.state.fail(error);
+        self.send_batches();
+        first
     }
 
     /// After a failure, this drops them.

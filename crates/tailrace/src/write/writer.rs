@@ -134,11 +134,9 @@ impl Writer {
         self.refuse_if_partitioned("roll");
         if !self.is_directory && self.ending.is_none() {
             self.driver
-                .shared
-                .state
                 .fail(error!(Usage, "only a writer to a directory can roll"));
         }
-        poll_fn(|cx| self.before_wait(self.driver.shared.state.poll_health(cx))).await?;
+        poll_fn(|cx| self.poll_health(cx)).await?;
         self.command(Command::Roll)?;
         self.asked += 1;
         poll_fn(|cx| self.poll_acknowledged(cx)).await
@@ -171,8 +169,6 @@ impl Writer {
     pub async fn prepare(&mut self) -> Result<Vec<PreparedFile>> {
         if !self.defers_commit && self.ending.is_none() {
             self.driver
-                .shared
-                .state
                 .fail(error!(Usage, "`prepare` needs the option `defer_commit`"));
         }
         self.end(Ending::Prepare, HeldTasks::run_in_background)?;
@@ -190,11 +186,7 @@ impl Writer {
         if self.driver.check().is_err() {
             return Ok(());
         }
-        self.driver
-            .shared
-            .state
-            .fail(error!(Usage, "the writer was aborted"));
-        self.driver.send_batches();
+        self.driver.fail(error!(Usage, "the writer was aborted"));
         let shared = &self.driver.shared;
         let _ = poll_fn(|cx| self.before_wait(shared.state.poll_ended(cx))).await;
         shared.state.guard.cleanup()
@@ -218,9 +210,9 @@ impl Writer {
         self.command(Command::Check(Inputs::clone(inputs)))
     }
 
-    fn refuse_if_partitioned(&self, call: &str) {
+    fn refuse_if_partitioned(&mut self, call: &str) {
         if self.is_partitioned && self.ending.is_none() {
-            self.driver.shared.state.fail(error!(
+            self.driver.fail(error!(
                 Usage,
                 "`{call}` cannot go with `partition_by`, which starts no file before it has all the rows"
             ));
@@ -240,26 +232,31 @@ impl Writer {
         poll
     }
 
-    fn poll_room(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+    fn poll_health(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         let health = ready!(self.before_wait(self.driver.shared.state.poll_health(cx)));
-        health.inspect_err(|_| self.driver.send_batches())?;
+        Poll::Ready(health.inspect_err(|_| self.driver.send_batches()))
+    }
+
+    fn poll_room(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        ready!(self.poll_health(cx))?;
         let Driver { shared, waiter, .. } = &mut *self.driver;
         let room = waiter.poll_room(cx, || shared.in_flight.claim());
         self.before_wait(room.map(Ok))
     }
 
     fn accept(&mut self, batch: RecordBatch) -> Result<()> {
-        let shared = &self.driver.shared;
+        // The batch may release the tasks, which a forked child must not run.
+        if self.driver.small.tasks().is_some() {
+            self.driver.check()?;
+        }
         if self.ending.is_none() {
-            check::check(&self.schema, &batch).map_err(|error| shared.state.fail(error))?;
+            check::check(&self.schema, &batch).map_err(|error| self.driver.fail(error))?;
             if batch.num_rows() == 0 {
                 return Ok(());
             }
         }
-        let (batch, bytes) = self
-            .slices
-            .admit(batch, shared.budget.limit())
-            .map_err(|error| shared.state.fail(error))?;
+        let admitted = self.slices.admit(batch, self.driver.shared.budget.limit());
+        let (batch, bytes) = admitted.map_err(|error| self.driver.fail(error))?;
         let bytes = bytes + (batch.num_columns() + 1) * ARRAY_OVERHEAD;
         self.begin_command(true)?;
         self.driver.write(batch, bytes);
@@ -281,11 +278,11 @@ impl Writer {
         Ok(())
     }
 
-    fn poll_flushed(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+    pub(crate) fn poll_flushed(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         if self.ending.is_some() {
             return self.poll_finished(cx);
         }
-        ready!(self.before_wait(self.driver.shared.state.poll_health(cx)))?;
+        ready!(self.poll_health(cx))?;
         if self
             .driver
             .shared
@@ -302,10 +299,9 @@ impl Writer {
         self.poll_acknowledged(cx)
     }
 
-    fn poll_acknowledged(&self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        let shared = &self.driver.shared;
-        ready!(self.before_wait(shared.state.poll_health(cx)))?;
-        if shared.progress.acknowledged() == self.asked {
+    fn poll_acknowledged(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        ready!(self.poll_health(cx))?;
+        if self.driver.shared.progress.acknowledged() == self.asked {
             return Poll::Ready(Ok(()));
         }
         self.before_wait(Poll::Pending)
@@ -350,7 +346,7 @@ impl Sink<RecordBatch> for Writer {
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), ArrowError>> {
         let writer = self.get_mut();
         if writer.defers_commit && writer.ending.is_none() {
-            writer.driver.shared.state.fail(error!(
+            writer.driver.fail(error!(
                 Usage,
                 "closing the sink cannot choose between committing and preparing deferred files; \
                  use `send_all` in place of `forward`, and then call `finish` or `prepare`"

@@ -168,6 +168,19 @@ fn many_pipelines_finish_on_one_thread_and_one_byte() {
 }
 
 #[test]
+fn a_writer_that_has_failed_keeps_nothing_of_the_budget() {
+    let (directory, budget) = (tempfile::tempdir().unwrap(), Budget::default());
+    let options = writing(Format::Parquet, &budget);
+    let mut writer =
+        blocking::Writer::create(directory.path().join("a"), schema(), options).unwrap();
+    // From here on it is known to be staged, so small batches are held back.
+    writer.flush().unwrap();
+    writer.write(rows(0..3)).unwrap();
+    writer.write(rows(0..3).project(&[0]).unwrap()).unwrap_err();
+    eventually("an empty budget", || budget.used() == 0);
+}
+
+#[test]
 fn columns_that_a_file_lacks_wait_for_the_budget() {
     let Some(process) = isolate() else { return };
     let file = grouped_file(Format::IpcStream, &[rows(0..100_000)]);

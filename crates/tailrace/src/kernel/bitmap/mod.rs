@@ -56,6 +56,12 @@ impl Bitmap {
         self.words[index / 64] >> (index % 64) & 1 == 1
     }
 
+    /// Makes room for `total` bits, those held included.
+    pub(crate) fn reserve(&mut self, total: usize) {
+        self.words
+            .reserve(total.div_ceil(64).saturating_sub(self.words.len()));
+    }
+
     pub(crate) fn clear(&mut self) {
         self.words.clear();
         self.len = 0;
@@ -99,19 +105,25 @@ impl Bitmap {
     /// Appends the bits of `bytes` in `range`.
     #[inline]
     pub(crate) fn extend(&mut self, bytes: &[u8], mut range: Range<usize>) {
-        if self.len.is_multiple_of(64) && range.start.is_multiple_of(8) {
-            let whole = bytes[range.start / 8..][..range.len() / 64 * 8]
-                .as_chunks()
-                .0;
+        // Once the last word is full, the others need not be joined with it.
+        let first = range.len().min(self.len.wrapping_neg() % 64);
+        if first > 0 {
+            self.push(word_at(bytes, range.start), first);
+            range.start += first;
+        }
+        let (start, words) = (range.start, range.len() / 64);
+        if start.is_multiple_of(8) {
+            let whole = bytes[start / 8..][..words * 8].as_chunks().0;
             self.words
                 .extend(whole.iter().map(|word| u64::from_le_bytes(*word)));
-            self.len += whole.len() * 64;
-            range.start += whole.len() * 64;
+        } else {
+            self.words
+                .extend((0..words).map(|word| word_at(bytes, start + word * 64)));
         }
-        while !range.is_empty() {
-            let count = range.len().min(64);
-            self.push(word_at(bytes, range.start), count);
-            range.start += count;
+        self.len += words * 64;
+        range.start += words * 64;
+        if !range.is_empty() {
+            self.push(word_at(bytes, range.start), range.len());
         }
     }
 
@@ -303,6 +315,14 @@ mod tests {
             assert_eq!(fast, plain);
             assert_eq!(fast.take_front(cut), bitmap(vec![true; cut]));
             assert_eq!(fast, bitmap(bits.clone()));
+
+            let (held, end) = (rng.usize(..130), rng.usize(cut..=bits.len()));
+            let mut joined = Bitmap::filled(true, held);
+            joined.extend(fast.bytes(), cut..end);
+            assert_eq!(
+                joined,
+                bitmap([&vec![true; held], &bits[cut..end]].concat())
+            );
 
             let ones_before = |end: usize| bits[..end].iter().filter(|bit| **bit).count();
             assert_eq!(fast.ones_before(cut), ones_before(cut));

@@ -44,13 +44,11 @@ impl BufferCompressor {
     pub(super) fn compress(self, buffer: Option<Buffer>) -> Result<(i64, Option<Buffer>)> {
         if let Some(uncompressed) = &buffer
             && self.may_shrink(uncompressed)?
-            && let Some(mut compressed) = self.compress_if_smaller(uncompressed)?
+            && let Some(compressed) = self.compress_if_smaller(uncompressed)?
         {
-            compressed.shrink_to_fit();
-            return Ok((
-                uncompressed.len() as i64,
-                Some(Buffer::from_vec(compressed)),
-            ));
+            // Unlike shrinking it, a copy leaves the allocator its block, still in the cache, for the next.
+            let compressed = Buffer::from_slice_ref(compressed);
+            return Ok((uncompressed.len() as i64, Some(compressed)));
         }
         Ok((NOT_COMPRESSED, buffer))
     }

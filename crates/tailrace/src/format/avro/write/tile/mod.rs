@@ -8,6 +8,8 @@ mod lists;
 
 use std::ops::Range;
 
+use arrow_buffer::bit_chunk_iterator::BitChunks;
+
 use self::lists::Items;
 use super::interpreter::{put, put_decimal, put_inline, put_tag, value, verbatim};
 use super::op::{BranchTag, EncodeOp, EncodeStop, ValueSource, WINDOW};
@@ -149,8 +151,8 @@ impl Tile {
         hidden: u128,
     ) -> Result<(), Refusal> {
         let mut nulls = op.nulls.map_or(0, |nulls| {
-            let bits = nulls.inner().slice(rows.start, rows.len());
-            let words = bits.bit_chunks().iter_padded().take(2).zip([0, 64]);
+            let bits = BitChunks::new(nulls.validity(), nulls.offset() + rows.start, rows.len());
+            let words = bits.iter_padded().take(2).zip([0, 64]);
             let valid = words.fold(0, |all, (word, shift)| all | u128::from(word) << shift);
             !valid & !hidden & u128::MAX >> (MOST_ROWS - rows.len())
         });

@@ -34,8 +34,9 @@ impl ColumnReader {
             1.0
         };
         let slots = (rows as f64 * self.entries_per_row * spare).ceil() as usize;
-        self.values
-            .reserve(slots.min(bytes / self.slot_width().max(1)));
+        let slots = slots.min(bytes / self.slot_width().max(1));
+        self.values.reserve(slots);
+        self.levels.reserve(slots);
         if self.pages.ahead >= MIN_SHARED_COPY {
             self.values.defer_copies();
         }

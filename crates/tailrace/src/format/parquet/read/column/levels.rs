@@ -26,6 +26,13 @@ impl LevelBitmaps {
         }
     }
 
+    /// Makes room for `entries`, those held included. A footer may overstate them, so however deep
+    /// the column is, each gets at most a byte.
+    pub(crate) fn reserve(&mut self, entries: usize) {
+        let bitmaps = self.repeated.iter_mut().chain(&mut self.defined);
+        bitmaps.take(8).for_each(|bitmap| bitmap.reserve(entries));
+    }
+
     /// Appends the entries in `range` of `repeated`. `defined` holds just those entries.
     pub(crate) fn extend(&mut self, repeated: &[Bitmap], range: Range<usize>, defined: &[Bitmap]) {
         self.repeated

@@ -179,6 +179,24 @@ fn on_unix_a_replaced_directory_stays_as_private_as_it_was() {
 }
 
 #[test]
+fn on_linux_replacing_gives_nobody_the_rows_of_anothers_file() {
+    for setup in ["chgrp 12345", "setfacl -m u:12345:r"] {
+        let scratch = Scratch::new();
+        scratch.ok("tailrace convert orders.arrow out --max-file-rows 250; chmod 640 out/*");
+        if scratch
+            .run(&format!("{setup} out/part-00000.parquet"))
+            .status
+            != Some(0)
+        {
+            writeln!(std::io::stderr(), "skipped `{setup}`, which fails here").unwrap();
+            continue;
+        }
+        let script = "tailrace convert out out/ --if-exists replace; stat -c %a out/*";
+        assert_eq!(scratch.ok(script), "600\n", "{setup}");
+    }
+}
+
+#[test]
 fn on_linux_replacing_keeps_an_access_list() {
     let scratch = Scratch::new();
     scratch.ok("tailrace convert orders.arrow a.avro; tailrace convert orders.arrow out/");

@@ -1,6 +1,8 @@
 //! Linux, macOS and other Unix systems.
 
 mod access;
+#[cfg_attr(target_vendor = "apple", path = "acl_apple.rs")]
+mod acl;
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, Metadata};

@@ -18,7 +18,7 @@ use windows_sys::Win32::Storage::FileSystem::{
     FILE_SHARE_READ, FILE_SHARE_WRITE,
 };
 
-use super::paths::wide;
+use super::paths::{canonicalize, wide};
 use super::{check, code};
 
 /// A self-relative security descriptor that has only the discretionary access list, in aligned words.
@@ -57,7 +57,11 @@ impl Access {
 
     /// Lists have no order of privacy, so it prefers a protected one, and then the shortest.
     pub(crate) fn of(files: impl IntoIterator<Item = PathBuf>) -> Option<Self> {
-        let found = files.into_iter().flat_map(|path| Self::read(&path));
+        // A symbolic link has a list of its own.
+        let targets = files
+            .into_iter()
+            .map(|path| canonicalize(&path).unwrap_or(path));
+        let found = targets.flat_map(|path| Self::read(&path));
         found.min_by_key(|access| (!access.is_protected(), access.0.len()))
     }
 

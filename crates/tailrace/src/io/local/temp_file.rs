@@ -240,7 +240,8 @@ fn rename(staged: &Path, target: &Path, may_replace: bool) -> Result<()> {
         return Ok(sys::rename(staged, target)?);
     }
     match sys::rename_new(staged, target) {
-        Err(cause) if !matches!(cause.kind(), AlreadyExists | NotFound) => {
+        // Windows has such a rename on every mount, so others would not take the lock.
+        Err(cause) if !cfg!(windows) && !matches!(cause.kind(), AlreadyExists | NotFound) => {
             rename_under_lock(staged, target)
         }
         renamed => Ok(renamed?),

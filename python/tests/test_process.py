@@ -152,6 +152,26 @@ def test_a_forked_child_works_and_leaves_its_parents_writer_alone(python, table,
     assert pq.read_table("parent.parquet") == pq.read_table("child.parquet") == table
 
 
+@pytest.mark.parametrize("misuse", ["roll()", "write(table.select([0]))"])
+def test_a_forked_childs_mistake_leaves_its_parents_file(python, table, parquet, misuse):
+    python(f"""
+        import os, sys, pyarrow, tailrace
+        table = pyarrow.table(tailrace.read("input.parquet"))
+        writer = tailrace.Writer("parent.parquet", table.schema)
+        writer.write(table)
+        writer.flush()
+        if os.fork() == 0:
+            try:
+                writer.{misuse}
+            except tailrace.UsageError as error:
+                os._exit("fork" not in str(error))
+            sys.exit("the child used its parent's writer")
+        assert os.wait()[1] == 0
+        writer.finish()
+    """)
+    assert pq.read_table("parent.parquet") == table
+
+
 def test_python_exits_cleanly_with_work_under_way(python, parquet):
     python("""
         import numpy, pyarrow, tailrace

@@ -65,7 +65,11 @@ pub(crate) fn spawn<T: Send + 'static>(
         return super::seeded::spawn(super::catching(future));
     }
     let pool = POOL.get();
-    let schedule = unless_held(|task| pool.schedule(task));
+    // A forked child must neither run nor drop its parent's tasks, since both touch the parent's output.
+    let schedule = unless_held(move |task| match std::ptr::eq(pool, POOL.get()) {
+        true => pool.schedule(task),
+        false => std::mem::forget(task),
+    });
     let (runnable, task) = async_task::spawn(in_callers_context(future), schedule);
     runnable.schedule();
     task

@@ -15,7 +15,7 @@ use super::sequencer::write_output;
 use super::shared::Shared;
 use super::small::SmallOutput;
 use super::sorting::Sorting;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::io::destination::Destination;
 use crate::options::WriteOptions;
 use crate::runtime::budget::{Purpose, Reservation, Waiter};
@@ -154,7 +154,7 @@ impl Driver {
         self.unsent
             .push((batch, budget.reserve(Purpose::Writing, bytes)));
         self.unsent_bytes = self.unsent_bytes.saturating_add(bytes);
-        // Nobody can be waiting for the rows of a staged file that only a later call ends.
+        // Rows for a staged file can wait, unless they might fill it and so publish it.
         let may_wait = progress.is_staged.load(Ordering::Relaxed) && !self.publishes_as_it_goes;
         if !may_wait || self.unsent_bytes > MAX_UNSENT_BYTES.min(budget.limit() / 16) {
             self.send_batches();
@@ -165,13 +165,6 @@ impl Driver {
         self.send_batches();
         // The batcher goes away only after a failure, which the next poll reports.
         let _ = self.commands.unbounded_send(command);
-    }
-
-    /// Stops the writer, and gives its first failure.
-    pub(super) fn fail(&mut self, error: Error) -> Error {
-        let first = self.shared.state.fail(error);
-        self.send_batches();
-        first
     }
 
     /// After a failure, this drops them.

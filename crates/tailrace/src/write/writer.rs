@@ -19,7 +19,7 @@ use super::slices::Slices;
 use crate::array::size::ARRAY_OVERHEAD;
 use crate::commit::naming::Names;
 use crate::commit::prepared::PreparedFile;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::info::Summary;
 use crate::io::destination::Destination;
 use crate::options::{Inputs, WriteOptions};
@@ -133,8 +133,7 @@ impl Writer {
     pub async fn roll(&mut self) -> Result<()> {
         self.refuse_if_partitioned("roll");
         if !self.is_directory && self.ending.is_none() {
-            self.driver
-                .fail(error!(Usage, "only a writer to a directory can roll"));
+            self.fail(error!(Usage, "only a writer to a directory can roll"));
         }
         poll_fn(|cx| self.poll_health(cx)).await?;
         self.command(Command::Roll)?;
@@ -168,8 +167,7 @@ impl Writer {
     /// returned the files, dropping the writer removes them.
     pub async fn prepare(&mut self) -> Result<Vec<PreparedFile>> {
         if !self.defers_commit && self.ending.is_none() {
-            self.driver
-                .fail(error!(Usage, "`prepare` needs the option `defer_commit`"));
+            self.fail(error!(Usage, "`prepare` needs the option `defer_commit`"));
         }
         self.end(Ending::Prepare, HeldTasks::run_in_background)?;
         poll_fn(|cx| self.before_wait(self.driver.shared.state.poll_prepared(cx))).await
@@ -186,7 +184,7 @@ impl Writer {
         if self.driver.check().is_err() {
             return Ok(());
         }
-        self.driver.fail(error!(Usage, "the writer was aborted"));
+        self.fail(error!(Usage, "the writer was aborted"));
         let shared = &self.driver.shared;
         let _ = poll_fn(|cx| self.before_wait(shared.state.poll_ended(cx))).await;
         shared.state.guard.cleanup()
@@ -212,11 +210,21 @@ impl Writer {
 
     fn refuse_if_partitioned(&mut self, call: &str) {
         if self.is_partitioned && self.ending.is_none() {
-            self.driver.fail(error!(
+            self.fail(error!(
                 Usage,
                 "`{call}` cannot go with `partition_by`, which starts no file before it has all the rows"
             ));
         }
+    }
+
+    /// Stops the writer, and gives its first failure. After a fork, what is staged is the parent's.
+    fn fail(&mut self, error: Error) -> Error {
+        if let Err(forked) = self.driver.check() {
+            return forked;
+        }
+        let first = self.driver.shared.state.fail(error);
+        self.driver.send_batches();
+        first
     }
 
     /// Comes before each wait. Fails if a fork has left the threads behind, and else starts any held tasks.
@@ -245,18 +253,14 @@ impl Writer {
     }
 
     fn accept(&mut self, batch: RecordBatch) -> Result<()> {
-        // The batch may release the tasks, which a forked child must not run.
-        if self.driver.small.tasks().is_some() {
-            self.driver.check()?;
-        }
         if self.ending.is_none() {
-            check::check(&self.schema, &batch).map_err(|error| self.driver.fail(error))?;
+            check::check(&self.schema, &batch).map_err(|error| self.fail(error))?;
             if batch.num_rows() == 0 {
                 return Ok(());
             }
         }
         let admitted = self.slices.admit(batch, self.driver.shared.budget.limit());
-        let (batch, bytes) = admitted.map_err(|error| self.driver.fail(error))?;
+        let (batch, bytes) = admitted.map_err(|error| self.fail(error))?;
         let bytes = bytes + (batch.num_columns() + 1) * ARRAY_OVERHEAD;
         self.begin_command(true)?;
         self.driver.write(batch, bytes);
@@ -346,7 +350,7 @@ impl Sink<RecordBatch> for Writer {
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), ArrowError>> {
         let writer = self.get_mut();
         if writer.defers_commit && writer.ending.is_none() {
-            writer.driver.fail(error!(
+            writer.fail(error!(
                 Usage,
                 "closing the sink cannot choose between committing and preparing deferred files; \
                  use `send_all` in place of `forward`, and then call `finish` or `prepare`"

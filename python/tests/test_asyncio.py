@@ -235,13 +235,20 @@ def test_a_call_goes_on_when_the_task_that_wakes_it_is_cancelled(table, ipc_stre
     run(main)
 
 
-@pytest.mark.skipif(not hasattr(asyncio, "eager_task_factory"), reason="it needs Python 3.12")
-def test_a_waiting_call_is_not_polled_again_and_again_under_an_eager_task_factory():
+def test_a_task_factory_does_not_start_the_task_that_wakes_calls():
+    """An eager one would run it before any call waits, and the call would then spin."""
+    made = []
+
+    def factory(loop, coroutine, **keywords):
+        made.append(asyncio.Task(coroutine, loop=loop, **keywords))
+        return made[-1]
+
     async def main():
-        asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        asyncio.get_running_loop().set_task_factory(factory)
         opening = asyncio.create_task(tailrace.read_async(asyncio.StreamReader()))
-        await asyncio.sleep(0.01)
-        assert [task for task in asyncio.all_tasks() if task.get_name() == "tailrace"]
+        while not (listeners := [t for t in asyncio.all_tasks() if t.get_name() == "tailrace"]):
+            await asyncio.sleep(0)
+        assert opening in made and listeners[0] not in made
         opening.cancel()
 
     run(main)

@@ -2,7 +2,6 @@ import io
 import os
 import pathlib
 import threading
-import time
 from datetime import timedelta
 
 import fastavro
@@ -158,9 +157,11 @@ def test_abort_ends_a_write_that_waits_in_another_thread(table, ipc_stream):
     assert os.listdir() == ["live.arrows"]
 
 
-def test_a_failure_is_raised_though_the_input_is_idle():
-    batch = pa.record_batch({"id": [1, 2]})
-    with pa.ipc.new_stream("live.arrows", batch.schema) as live:
+def test_a_failure_is_raised_though_the_input_is_idle(python):
+    output = python("""
+        import os, pathlib, threading, time, pyarrow, tailrace
+        batch = pyarrow.record_batch({"id": [1, 2]})
+        live = pyarrow.ipc.new_stream("live.arrows", batch.schema)
         live.write(batch)
 
         def take_the_next_name():
@@ -169,11 +170,13 @@ def test_a_failure_is_raised_though_the_input_is_idle():
             pathlib.Path("parts/part-00001.parquet").write_text("mine")
             live.write(batch)
 
-        other = threading.Thread(target=take_the_next_name, daemon=True)
-        other.start()
-        with pytest.raises(FileExistsError, match="part-00001"):
+        threading.Thread(target=take_the_next_name, daemon=True).start()
+        try:
             tailrace.write(tailrace.read("live.arrows", follow=True), "parts", max_file_rows=2)
-        other.join()
+        except FileExistsError as error:
+            print(error)
+    """)
+    assert "part-00001" in output
     assert pathlib.Path("parts/part-00001.parquet").read_text() == "mine"
 
 

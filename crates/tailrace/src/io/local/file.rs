@@ -44,7 +44,7 @@ fn padded_buffer(range: &Range<u64>) -> Result<Vec<u8>> {
     Ok(buffer)
 }
 
-/// How many bytes after the start of `bytes` an address first lies where `place` does in its page.
+/// The bytes from the start of `bytes` to the first address with the same page offset as `place`.
 fn distance_in_page(bytes: &[u8], place: usize) -> usize {
     place.wrapping_sub(bytes.as_ptr().addr()) % PAGE_BYTES
 }

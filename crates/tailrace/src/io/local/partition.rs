@@ -10,7 +10,7 @@ use super::sys;
 use crate::error::{Result, error};
 use crate::io::key_value::is_key_value;
 
-/// Other writers may remove a partition and make it again, for as long as it is empty.
+/// Tries at making a partition that other writers keep removing while it is empty.
 const MAX_ATTEMPTS: usize = 100;
 
 /// Whether names in `directory` that differ only in case stand for one file. It writes there to see.

@@ -46,7 +46,7 @@ impl BufferCompressor {
             && self.may_shrink(uncompressed)?
             && let Some(compressed) = self.compress_if_smaller(uncompressed)?
         {
-            // Unlike shrinking it, a copy leaves the allocator its block, still in the cache, for the next.
+            // Copied rather than shrunk, so that the next buffer reuses the large block while it is cached.
             let compressed = Buffer::from_slice_ref(compressed);
             return Ok((uncompressed.len() as i64, Some(compressed)));
         }

@@ -26,8 +26,8 @@ impl LevelBitmaps {
         }
     }
 
-    /// Makes room for `entries`, those held included. A footer may overstate them, so however deep
-    /// the column is, each gets at most a byte.
+    /// Makes room for `entries`, those held included. A footer may overstate them, so only eight
+    /// bitmaps reserve: at most a byte for each entry.
     pub(crate) fn reserve(&mut self, entries: usize) {
         let bitmaps = self.repeated.iter_mut().chain(&mut self.defined);
         bitmaps.take(8).for_each(|bitmap| bitmap.reserve(entries));

@@ -14,14 +14,17 @@ use mimalloc::sys::{mi_option_arena_purge_min_size, mi_option_purge_delay};
 const MIN_FOR_HUGE_PAGES: u64 = 256 << 20;
 /// Without huge pages, the allocator may return this little at a time.
 const MIN_PURGE_KIB: std::ffi::c_long = 64;
-/// The program's code and stacks take this much of a budget that is at least four times as large.
-const OWN_BYTES: u64 = 8 << 20;
+/// The program's code, its stacks and the allocator's partly used pages get this much of a budget, but
+/// at most a quarter.
+const OWN_BYTES: u64 = 16 << 20;
+/// A smaller budget is left whole, since the process cannot stay near it anyway.
+const MIN_TO_SHARE: u64 = 32 << 20;
 const INTERVAL: Duration = Duration::from_millis(2);
 
 /// Gives the part of `budget` that is left for readers and writers.
 pub(crate) fn hold_near(budget: u64) -> u64 {
-    let left = if budget >= 4 * OWN_BYTES {
-        budget - OWN_BYTES
+    let left = if budget >= MIN_TO_SHARE {
+        budget - OWN_BYTES.min(budget / 4)
     } else {
         budget
     };
@@ -32,7 +35,7 @@ pub(crate) fn hold_near(budget: u64) -> u64 {
             let _ = rustix::thread::disable_transparent_huge_pages(true);
             mimalloc::option_set(mi_option_arena_purge_min_size, MIN_PURGE_KIB);
         }
-        let _ = thread::Builder::new().spawn(move || watch(left));
+        let _ = thread::Builder::new().spawn(move || watch(budget));
     });
     left
 }

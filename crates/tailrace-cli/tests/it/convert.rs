@@ -180,19 +180,31 @@ fn on_unix_a_replaced_directory_stays_as_private_as_it_was() {
 
 #[test]
 fn on_linux_replacing_gives_nobody_the_rows_of_anothers_file() {
-    for setup in ["chgrp 12345", "setfacl -m u:12345:r"] {
+    for (mode, setup, after) in [
+        (640, "chgrp 12345 k=b/*", 600),
+        (604, "chgrp 12345 k=b/*", 600),
+        (644, "chgrp 12345 k=b/*", 644),
+        (640, "setfacl -m u:12345:r k=b/*", 600),
+        (644, "setfacl -m u:12345:- k=b/*", 600),
+        // These lists differ only as the modes do.
+        (660, "setfacl -m u:12345:rw */*; chmod 640 k=b/*", 640),
+        (644, "chmod 750 k=b", 640),
+        (644, "chgrp 12345 k=b", 644),
+        (644, "chgrp 12345 k=b; chmod 750 k=b", 600),
+        (644, "setfacl -m u:12345:- k=b", 600),
+        (644, "setfacl -m u:12345:rwx k=b", 644),
+        (640, "setfacl -m u:12345:r */*; chmod 750 k=b", 600),
+        (600, "chmod 700 *; setfacl -R -m u:12345:rX .", 640),
+    ] {
         let scratch = Scratch::new();
-        scratch.ok("tailrace convert orders.arrow out --max-file-rows 250; chmod 640 out/*");
-        if scratch
-            .run(&format!("{setup} out/part-00000.parquet"))
-            .status
-            != Some(0)
-        {
+        scratch.ok("umask 022; printf 'k,v\\na,1\\nb,2\\n' >rows.csv; tailrace convert rows.csv out --partition-by k");
+        let setup = format!("set -e; cd out; chmod {mode} */*; {setup}");
+        if scratch.run(&setup).status != Some(0) {
             writeln!(std::io::stderr(), "skipped `{setup}`, which fails here").unwrap();
             continue;
         }
         let script = "tailrace convert out out/ --if-exists replace; stat -c %a out/*";
-        assert_eq!(scratch.ok(script), "600\n", "{setup}");
+        assert_eq!(scratch.ok(script), format!("{after}\n"), "{setup}");
     }
 }
 

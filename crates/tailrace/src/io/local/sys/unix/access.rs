@@ -1,6 +1,5 @@
 //! The owner, mode and access lists that a new file takes over from those that it replaces.
 
-use std::cmp::min_by_key;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
@@ -21,46 +20,56 @@ pub(crate) struct Access {
 impl Access {
     /// No permission that any of `files` lacks.
     pub(crate) fn of(files: impl IntoIterator<Item = PathBuf>) -> Option<Self> {
-        let found = files.into_iter().filter_map(|path| {
-            let metadata = fs::metadata(&path).ok()?;
-            Some(Self {
-                owner: Some(metadata.uid()),
-                group: metadata.gid(),
-                mode: metadata.mode() & 0o7777,
-                lists: Lists::of(&path),
-            })
-        });
+        let found = files.into_iter().filter_map(|path| Self::read(&path));
         found.reduce(Self::common)
     }
 
-    /// What both allow. The group's bits also bound the entries of a POSIX access list.
+    fn read(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        Some(Self {
+            owner: Some(metadata.uid()),
+            group: metadata.gid(),
+            mode: metadata.mode() & 0o7777,
+            lists: Lists::of(path),
+        })
+    }
+
+    /// What both allow.
     fn common(self, other: Self) -> Self {
         let mut mode = self.mode & other.mode;
-        if self.group != other.group || self.lists != other.lists {
-            mode = group_like_others(mode);
+        if self.group != other.group {
+            mode = for_any_group(mode);
         }
-        let owner = self.owner.filter(|_| self.owner == other.owner);
-        let more_private = min_by_key(self, other, |it| (it.mode & 0o77).count_ones());
+        // An entry of either list may grant or deny, so neither can stand for the other.
+        let (mode, lists) = match self.lists == other.lists {
+            true => (mode, self.lists),
+            false => (mode & !0o77, Lists::default()),
+        };
         Self {
-            owner,
+            owner: self.owner.filter(|_| self.owner == other.owner),
+            group: self.group,
             mode,
-            ..more_private
+            lists,
         }
     }
 
-    /// The same without the access of a group, or of others, who cannot enter one of `directories`.
-    pub(crate) fn behind(mut self, directories: impl IntoIterator<Item = PathBuf>) -> Self {
-        for mode in directories
-            .into_iter()
-            .flat_map(fs::metadata)
-            .map(|it| it.mode())
-        {
-            for class in [0o70, 0o7]
-                .into_iter()
-                .filter(|class| mode & class & 0o11 == 0)
-            {
-                self.mode &= !class;
-            }
+    /// The same without the access of those who cannot enter one of `directories`.
+    pub(crate) fn behind(self, directories: impl IntoIterator<Item = PathBuf>) -> Self {
+        let directories = directories.into_iter().filter_map(|it| Self::read(&it));
+        directories.fold(self, Self::inside)
+    }
+
+    fn inside(mut self, directory: Self) -> Self {
+        let classes = [0o70, 0o7].into_iter();
+        let mut denied: u32 = classes.filter(|it| directory.mode & it & 0o11 == 0).sum();
+        let is_open = denied == 0 && directory.lists.let_all_enter();
+        let is_alike = self.group == directory.group && self.lists.agree_with(&directory.lists);
+        if !is_open && !is_alike {
+            denied = 0o77;
+        }
+        self.mode &= !denied;
+        if denied & 0o70 != 0 {
+            self.lists = Lists::default();
         }
         self
     }
@@ -75,7 +84,7 @@ impl Access {
         let current = file.metadata()?;
         let mode = match current.gid() == self.group {
             true => self.mode,
-            false => group_like_others(self.mode),
+            false => for_any_group(self.mode),
         };
         // Mounts with fixed permissions refuse even a change that changes nothing.
         if current.mode() & 0o7777 == mode {
@@ -85,9 +94,10 @@ impl Access {
     }
 }
 
-/// For another group, which must not get more than everybody had.
-fn group_like_others(mode: u32) -> u32 {
-    mode & (!0o70 | mode << 3)
+/// Gives the group and others only what both had, so that nobody gains by a change of group.
+fn for_any_group(mode: u32) -> u32 {
+    let both = mode & mode >> 3 & 0o7;
+    mode & !0o77 | both << 3 | both
 }
 
 /// Creates a file to write to. One that will get `access` starts with no more than that.

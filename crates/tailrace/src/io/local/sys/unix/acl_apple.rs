@@ -24,7 +24,7 @@ unsafe extern "C" {
 }
 
 /// A file's list, if it has one, in its external form and in aligned words.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Lists(Option<Vec<u32>>);
 
 impl Lists {
@@ -39,6 +39,16 @@ impl Lists {
             acl_free(acl);
             (copied > 0).then_some(words)
         }))
+    }
+
+    /// For a directory's. Any entry counts as one that may deny.
+    pub(super) fn let_all_enter(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether a file's list is known to allow nobody whom its directory's does not.
+    pub(super) fn agree_with(&self, directory: &Self) -> bool {
+        self.0.is_none() && directory.0.is_none()
     }
 
     /// Unlike `fcopyfile`, it also removes the entries that `file` got from its directory.

@@ -6,6 +6,8 @@ import asyncio
 import os
 import socket
 import weakref
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from ._errors import UsageError
@@ -98,6 +100,32 @@ async def complete(call: Call[T]) -> T:
             await channel.listener().wait(id(call))
     finally:
         call.cancel()
+
+
+@asynccontextmanager
+async def unless_raised(call: Call[None]) -> AsyncIterator[None]:
+    """Cancels the block once `call` raises, and raises that in its place."""
+    raised: list[Exception] = []
+
+    async def watch(scope: asyncio.Timeout) -> None:
+        try:
+            await complete(call)
+        except Exception as error:
+            raised.append(error)
+            scope.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as scope:
+            watching = asyncio.Task(watch(scope), name="tailrace")
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if not scope.expired():
+            raise
+    if raised:
+        raise raised.pop()
 
 
 def refuse_to_block(loop: asyncio.AbstractEventLoop | None) -> None:

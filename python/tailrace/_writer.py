@@ -9,7 +9,7 @@ from inspect import CORO_CREATED, getcoroutinestate
 from typing import Any, Self, TypeVar, Unpack
 
 from . import _file_objects, _native
-from ._calls import complete, refuse_to_block
+from ._calls import complete, refuse_to_block, unless_raised
 from ._dataset import Dataset
 from ._errors import UsageError
 from ._keywords import ArrowSchema, Destination, Table, WriteKeywords
@@ -232,7 +232,8 @@ class AsyncWriter:
             self._writes_under_way -= 1
 
     async def _write_parts(self, parts: AsyncIterator[Part]) -> None:
-        async with self._giving_up_on_failure():
+        # The next part may be long in coming.
+        async with self._giving_up_on_failure(), unless_raised(self._native.failure()):
             async for part in parts:
                 await complete(self._writer._send(part))
 

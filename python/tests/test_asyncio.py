@@ -278,3 +278,55 @@ def test_a_loop_that_is_closed_while_a_call_waits_is_freed(python):
         print(loop() is None)
     """
     assert python(script) == "True"
+
+
+class BrokenFile:
+    def write(self, _):
+        raise BrokenPipeError("nobody listens")
+
+
+def test_a_failure_is_raised_though_an_async_iterable_is_idle():
+    stopped = []
+
+    async def batches():
+        try:
+            yield pa.record_batch({"id": [1]})
+            await asyncio.Event().wait()
+        finally:
+            stopped.append(True)
+
+    with pytest.raises(BrokenPipeError, match="nobody listens"):
+        run(lambda: tailrace.write_async(batches(), BrokenFile(), format="jsonl"))
+    assert stopped == [True]
+
+
+def test_abort_ends_a_write_whose_async_iterable_is_idle():
+    batch = pa.record_batch({"id": [1]})
+
+    async def main():
+        is_idle = asyncio.Event()
+
+        async def batches():
+            yield batch
+            is_idle.set()
+            await asyncio.Event().wait()
+
+        async with tailrace.Writer("a.parquet", batch.schema) as writer:
+            writing = asyncio.create_task(writer.write(batches()))
+            await is_idle.wait()
+            await writer.abort()
+            with pytest.raises(tailrace.UsageError, match="aborted"):
+                await writing
+
+    run(main)
+    assert os.listdir() == []
+
+
+def test_an_async_iterables_own_timeout_is_raised():
+    async def batches():
+        yield pa.record_batch({"id": [1]})
+        raise TimeoutError("the queue is silent")
+
+    with pytest.raises(TimeoutError, match="the queue is silent"):
+        run(lambda: tailrace.write_async(batches(), "a.parquet"))
+    assert os.listdir() == []

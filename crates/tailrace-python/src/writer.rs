@@ -11,7 +11,9 @@ use futures::{FutureExt, TryStreamExt};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tailrace::frontend::{Origin, dictionaries_are_enums, lock, wait_for_input, yield_now};
+use tailrace::frontend::{
+    Origin, dictionaries_are_enums, failure_of, lock, wait_for_input, yield_now,
+};
 use tailrace::{Error, ErrorKind, Result};
 
 use crate::arrow::batch::Batch;
@@ -174,6 +176,12 @@ impl Writer {
         let turn = Arc::clone(&self.writer).lock_owned();
         let published = turn.map(|writer| Ok(writer.summary()));
         Call::converting(published, |py, summary| records::summary(py, &summary))
+    }
+
+    /// Raises once the writer has failed, and never returns.
+    fn failure(&self) -> Call {
+        let turn = Arc::clone(&self.writer).lock_owned();
+        Call::new(turn.then(|writer| failure_of(&writer)).map(Err::<(), _>))
     }
 
     /// Gives the files that stay.

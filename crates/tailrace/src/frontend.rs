@@ -133,6 +133,11 @@ pub async fn wait_for_input<T, E: Into<Error>>(
     .await
 }
 
+/// Waits until `writer` fails or is aborted, for a caller that waits for input in another language.
+pub fn failure_of(writer: &Writer) -> impl Future<Output = Error> + Send + use<> {
+    writer.failure()
+}
+
 /// For a reader whose writer has the same sort. It keeps its own only to give the top rows.
 pub fn leave_sort_to_writer(mut options: ReadOptions) -> ReadOptions {
     options.sort_by.take_if(|_| options.limit.is_none());

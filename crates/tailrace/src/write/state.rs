@@ -79,13 +79,17 @@ impl WriterState {
         first
     }
 
+    /// Waits until the writer has been stopped.
+    pub(super) async fn failure(&self) -> Error {
+        self.changed.wait_for(|| lock(&self.phase).failure()).await
+    }
+
     /// Runs `work`, but cancels it if the writer is stopped.
     pub(super) async fn unless_failed<T>(
         &self,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let failure = self.changed.wait_for(|| lock(&self.phase).failure());
-        match select(pin!(failure), pin!(work)).await {
+        match select(pin!(self.failure()), pin!(work)).await {
             Either::Left((failure, _)) => Err(failure),
             Either::Right((outcome, _)) => outcome,
         }
@@ -94,7 +98,7 @@ impl WriterState {
     /// Waits until the writer has been stopped, and cleaning up has then made no progress for a
     /// while. Gives the failure.
     pub(super) async fn stalled_cleanup(&self) -> Result<Error> {
-        let failure = self.changed.wait_for(|| lock(&self.phase).failure()).await;
+        let failure = self.failure().await;
         loop {
             let steps = self.guard.steps();
             sleep(CLEANUP_TIMEOUT).await?;

@@ -195,6 +195,12 @@ impl Writer {
         self.driver.shared.progress.summary()
     }
 
+    /// Waits for a failure, without borrowing the writer.
+    pub(crate) fn failure(&self) -> impl Future<Output = Error> + Send + use<> {
+        let shared = Arc::clone(&self.driver.shared);
+        async move { shared.state.failure().await }
+    }
+
     /// Has the writer fail if it would double or lose the rows of `inputs`, which are about to come.
     pub(crate) fn check_inputs(&mut self, inputs: &Arc<Inputs>) -> Result<()> {
         if self

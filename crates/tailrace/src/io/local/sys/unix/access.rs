@@ -96,8 +96,8 @@ impl Access {
 
 /// Gives the group and others only what both had, so that nobody gains by a change of group.
 fn for_any_group(mode: u32) -> u32 {
-    let both = mode & mode >> 3 & 0o7;
-    mode & !0o77 | both << 3 | both
+    let both = mode & (mode >> 3) & 0o7;
+    (mode & !0o77) | (both << 3) | both
 }
 
 /// Creates a file to write to. One that will get `access` starts with no more than that.

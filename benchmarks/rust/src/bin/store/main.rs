@@ -73,10 +73,8 @@ fn speed(table: &str, scratch: &str, runs: usize, only: Option<Format>) -> Resul
             Err("rows are missing".into())
         }
     };
-    println!(
-        "| Task | File, MB | Local, s | Store, s | 1.3 × local + 0.5 | arrow-rs on the store, s |"
-    );
-    println!("| --- | ---: | ---: | ---: | ---: | ---: |");
+    println!("| Task | File, MB | Local, s | Store, s | arrow-rs on the store, s |");
+    println!("| --- | ---: | ---: | ---: | ---: |");
     let mut selections = Vec::new();
     for format in FORMATS
         .into_iter()
@@ -110,10 +108,8 @@ fn speed(table: &str, scratch: &str, runs: usize, only: Option<Format>) -> Resul
                 }
                 _ => "–".to_owned(),
             };
-            let (size, goal) = (fs::metadata(&*path)?.len() / 1_000_000, 1.3 * local + 0.5);
-            println!(
-                "| {format} {name} | {size} | {local:.2} | {remote:.2} | {goal:.2} | {theirs} |"
-            );
+            let size = fs::metadata(&*path)?.len() / 1_000_000;
+            println!("| {format} {name} | {size} | {local:.2} | {remote:.2} | {theirs} |");
         }
         if matches!(format, Format::Parquet | Format::IpcFile) {
             let (names, own) = two_columns(&path, &batches)?;

@@ -96,8 +96,12 @@ impl Server {
                     client.write_all(UPLOAD.as_bytes())?;
                 }
                 "HEAD" | "GET" => {
-                    let file =
-                        File::open(self.directory.join(target.rsplit('/').next().unwrap_or("")))?;
+                    let name = target.rsplit('/').next().unwrap_or("");
+                    // A writer asks whether its output exists.
+                    let Ok(file) = File::open(self.directory.join(name)) else {
+                        answer("404 Not Found\r\n", 0, 0)?;
+                        continue;
+                    };
                     let size = file.metadata()?.len() as usize;
                     let range = header("range: bytes=").and_then(|text| parse_range(text, size));
                     let Some((first, last)) = range else {

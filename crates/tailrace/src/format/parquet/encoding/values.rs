@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::format::parquet::metadata::types::PhysicalType;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Values<'a> {
     /// The bits of `INT32` or `FLOAT` values, or the ids of dictionary entries.
     Bits32(Cow<'a, [u32]>),

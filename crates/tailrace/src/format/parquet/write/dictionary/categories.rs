@@ -19,7 +19,8 @@ impl Categories {
             self.first = Some(dictionary);
             return Ok(());
         };
-        if first.iter().eq(dictionary.iter()) {
+        // Comparing whole buffers is quicker, and this runs on the driver.
+        if *first == dictionary || first.iter().eq(dictionary.iter()) {
             return Ok(());
         }
         if self.ranks.is_empty() {

@@ -19,8 +19,8 @@ impl Categories {
             self.first = Some(dictionary);
             return Ok(());
         };
-        // Comparing whole buffers is quicker, and this runs on the driver.
-        if *first == dictionary || first.iter().eq(dictionary.iter()) {
+        // A dictionary is never a slice, so the same values have the same buffers.
+        if *first == dictionary {
             return Ok(());
         }
         if self.ranks.is_empty() {
